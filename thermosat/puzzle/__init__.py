@@ -1,0 +1,21 @@
+"""The immutable puzzle, its validation, and the rules."""
+
+from thermosat.puzzle.geometry import MAX_SIDE, Cell, Tube, check_size, name_cells
+from thermosat.puzzle.ir import Clue, Filling, Line, Puzzle
+from thermosat.puzzle.rules import from_rows, to_rows, totals_conflict, violations
+
+__all__ = [
+    "MAX_SIDE",
+    "Cell",
+    "Clue",
+    "Filling",
+    "Line",
+    "Puzzle",
+    "Tube",
+    "check_size",
+    "from_rows",
+    "name_cells",
+    "to_rows",
+    "totals_conflict",
+    "violations",
+]

@@ -1,0 +1,190 @@
+"""The one representation of a puzzle that everything else reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise, product
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, NoReturn
+
+from thermosat.errors import InputError, excerpt, plural
+from thermosat.puzzle.geometry import Cell, Tube, as_list, check_size, corners, tile, whole_number
+
+Clue = int | None
+Filling = frozenset[Cell]
+Axis = Literal["row", "column", "grid"]
+
+EXPECTATIONS = ("unique", "multiple", "solvable", "unsolvable")
+
+
+class Line(NamedTuple):
+    """Cells of which exactly `clue` are filled.
+
+    A chain is the cells that one thermometer has in the line, in bulb order. They fill in that
+    order, so a chain is already a sorted unary number. Chains are ordered by their first cells.
+    """
+
+    axis: Axis
+    number: int
+    clue: int
+    cells: tuple[Cell, ...]
+    chains: tuple[tuple[Cell, ...], ...]
+
+
+class Puzzle:
+    """A valid Thermometers puzzle. Cells are (row, column) from 0; a missing clue is None.
+
+    Thermometers are kept in reading order of their bulbs, so a puzzle is the same whatever file
+    it came from. Equality looks at the clues and thermometers, not at `name` or `notes`.
+
+    >>> puzzle = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 1), (1, 1), (1, 0)], [(1, 2), (0, 2)]])
+    >>> puzzle.clued_lines[0].chains
+    (((0, 0), (0, 1)), ((0, 2),))
+    """
+
+    row_sums: tuple[Clue, ...]
+    col_sums: tuple[Clue, ...]
+    height: int
+    width: int
+    thermometers: tuple[Tube, ...]
+    name: str
+    notes: Mapping[str, Any]
+
+    def __init__(
+        self,
+        row_sums: Iterable[Clue],
+        col_sums: Iterable[Clue],
+        thermometer_waypoints: Iterable[Iterable[Sequence[int]]],
+        name: str = "puzzle",
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        rows, columns = as_list(row_sums, "row_sums"), as_list(col_sums, "col_sums")
+        height, width = len(rows), len(columns)
+        check_size(height, width)
+        notes = dict(notes or {})
+        if notes.get("expect") not in (None, *EXPECTATIONS):
+            raise InputError(
+                f"expect is one of {', '.join(EXPECTATIONS)}, not {excerpt(notes['expect'])}"
+            )
+        self.__dict__.update(
+            row_sums=_clues(rows, "row", width),
+            col_sums=_clues(columns, "column", height),
+            height=height,
+            width=width,
+            thermometers=tile(thermometer_waypoints, height, width),
+            name=name,
+            notes=MappingProxyType(notes),
+        )
+
+    @cached_property
+    def cells(self) -> tuple[Cell, ...]:
+        """Every cell, in reading order."""
+        return tuple(product(range(self.height), range(self.width)))
+
+    @cached_property
+    def steps(self) -> tuple[tuple[Cell, Cell], ...]:
+        """Each pair of neighbours in a thermometer, the one nearer the bulb first."""
+        return tuple([step for tube in self.thermometers for step in pairwise(tube)])
+
+    @cached_property
+    def places(self) -> Mapping[Cell, tuple[int, int]]:
+        """For each cell, its thermometer's index and its depth there (0 at the bulb)."""
+        tubes = enumerate(self.thermometers)
+        return MappingProxyType(
+            {cell: (index, depth) for index, tube in tubes for depth, cell in enumerate(tube)}
+        )
+
+    @cached_property
+    def clued_lines(self) -> tuple[Line, ...]:
+        """The rows and then the columns that have a clue."""
+        across: list[list[tuple[Cell, ...]]] = [[] for _ in self.row_sums]
+        down: list[list[tuple[Cell, ...]]] = [[] for _ in self.col_sums]
+        for tube in self.thermometers:
+            in_row: dict[int, tuple[Cell, ...]] = {}
+            in_column: dict[int, tuple[Cell, ...]] = {}
+            for cell in tube:
+                row, column = cell
+                in_row[row] = in_row[row] + (cell,) if row in in_row else (cell,)  # noqa: RUF005
+                in_column[column] = (
+                    in_column[column] + (cell,) if column in in_column else (cell,)  # noqa: RUF005
+                )
+            for row, chain in in_row.items():
+                across[row].append(chain)
+            for column, chain in in_column.items():
+                down[column].append(chain)
+        cells, width = self.cells, self.width
+        rows = [
+            Line("row", r, clue, cells[r * width : (r + 1) * width], tuple(sorted(across[r])))
+            for r, clue in enumerate(self.row_sums)
+            if clue is not None
+        ]
+        columns = [
+            Line("column", c, clue, cells[c::width], tuple(sorted(down[c])))
+            for c, clue in enumerate(self.col_sums)
+            if clue is not None
+        ]
+        return (*rows, *columns)
+
+    @property
+    def thermometer_waypoints(self) -> list[list[Cell]]:
+        return [corners(tube) for tube in self.thermometers]
+
+    @cached_property
+    def id(self) -> str:
+        """A digest of the clues and thermometers."""
+        from hashlib import sha256
+
+        content = (self.row_sums, self.col_sums, self.thermometer_waypoints)
+        return sha256(repr(content).encode()).hexdigest()[:16]
+
+    @property
+    def shape(self) -> str:
+        bends = any(len(corners(tube)) > 2 for tube in self.thermometers)
+        return "curved" if bends else "straight"
+
+    @property
+    def family(self) -> str:
+        """The family in the notes, or else the shape and size."""
+        return str(self.notes.get("family") or f"{self.shape}-{self.height}x{self.width}")
+
+    @property
+    def expect(self) -> str | None:
+        expect: str | None = self.notes.get("expect")
+        return expect
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Puzzle) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def _content(self) -> tuple[object, ...]:
+        return self.row_sums, self.col_sums, self.thermometers
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Puzzle cannot be changed")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        parts = self.row_sums, self.col_sums, self.thermometer_waypoints
+        return Puzzle, (*parts, self.name, dict(self.notes))
+
+    def __repr__(self) -> str:
+        tubes = plural(len(self.thermometers), "thermometer")
+        return f"<Puzzle {self.name!r}: {self.height}x{self.width}, {tubes}>"
+
+
+def _clues(values: Sequence[Any], axis: str, length: int) -> tuple[Clue, ...]:
+    clues: list[Clue] = []
+    for number, value in enumerate(values):
+        clue = value if value is None or type(value) is int else whole_number(value)
+        if value is not None and (clue is None or clue < 0):
+            raise InputError(
+                f"the clue of {axis} {number} is {excerpt(value)}; "
+                "a clue is a whole number from 0, or null (None) if it is missing"
+            )
+        if clue is not None and clue > length:
+            first = f" (the first {axis})" if number == 0 else " (counting from 0)"
+            raise InputError(
+                f"{axis} {number}{first} has {plural(length, 'cell')} and a clue of {excerpt(clue)}"
+            )
+        clues.append(clue)
+    return tuple(clues)

@@ -1,0 +1,71 @@
+"""The rules of the puzzle, checked with no solver and none of the views that encodings read."""
+
+from collections.abc import Iterable, Set
+
+from thermosat.errors import plural
+from thermosat.puzzle.geometry import Cell
+from thermosat.puzzle.ir import Filling, Puzzle
+
+
+def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
+    """Each rule that the filling breaks, in words. A solution breaks none."""
+    broken = []
+    in_row, in_column = [0] * puzzle.height, [0] * puzzle.width
+    for tube in puzzle.thermometers:
+        gap = None
+        for cell in tube:
+            if cell in filled:
+                in_row[cell[0]] += 1
+                in_column[cell[1]] += 1
+                if gap is not None:
+                    broken.append(
+                        f"the thermometer with its bulb at {tube[0]} has a gap: "
+                        f"{gap} is empty but {cell} is filled"
+                    )
+                    gap = None
+            elif gap is None:
+                gap = cell
+    if sum(in_row) != len(filled):
+        strays = sorted(set(filled).difference(puzzle.cells), key=repr)
+        broken += [f"{cell} is filled but is not in the grid" for cell in strays]
+    for axis, clues, counts in (
+        ("row", puzzle.row_sums, in_row),
+        ("column", puzzle.col_sums, in_column),
+    ):
+        for number, (clue, count) in enumerate(zip(clues, counts)):
+            if clue is not None and clue != count:
+                broken.append(
+                    f"{axis} {number} has {plural(count, 'filled cell')} and a clue of {clue}"
+                )
+    return broken
+
+
+def totals_conflict(puzzle: Puzzle) -> str | None:
+    """Why rows and columns cannot be counting the same cells, if the clues alone show it."""
+    rows_least = sum(filter(None, puzzle.row_sums))
+    columns_least = sum(filter(None, puzzle.col_sums))
+    rows_most = rows_least + puzzle.row_sums.count(None) * puzzle.width
+    columns_most = columns_least + puzzle.col_sums.count(None) * puzzle.height
+    if rows_least <= columns_most and columns_least <= rows_most:
+        return None
+    reason = f"the row clues total {rows_least} and the column clues {columns_least}"
+    if None in puzzle.row_sums + puzzle.col_sums:
+        reason += ", and the lines without a clue cannot make up the difference"
+    return reason
+
+
+def to_rows(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
+    """A filling as rows of `x` and `.`."""
+    return [
+        "".join(["x" if (row, column) in filled else "." for column in range(puzzle.width)])
+        for row in range(puzzle.height)
+    ]
+
+
+def from_rows(rows: Iterable[str]) -> Filling:
+    return frozenset(
+        (row, column)
+        for row, text in enumerate(rows)
+        for column, mark in enumerate(text)
+        if mark == "x"
+    )
