@@ -1,0 +1,97 @@
+"""Reading and writing puzzles. One module a format, imported when it is used."""
+
+import os
+import re
+from collections.abc import Iterable
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+
+from thermosat.errors import InputError, excerpt, unknown
+from thermosat.files import PathLike
+from thermosat.formats.text import (
+    STANDARD_INPUT,
+    content_lines,
+    display_name,
+    has_content,
+    located,
+    read_text,
+)
+from thermosat.puzzle import Puzzle
+
+READABLE = {
+    "json": "json_text",
+    "ascii": "ascii_grid",
+    "lp": "asp_facts",
+    "labels": "labels",
+    "task": "task_strings",
+    "python": "python_text",
+}
+WRITABLE = ("json", "ascii", "lp", "labels", "task")
+_HOLD_MANY = ("json", "task")
+
+# The first that matches decides. Task strings lead, since ASCII clues also use `_` and `;`.
+_SIGNS = (
+    ("task", r"^\W*+(?:(?:\w+ +)?task *=\W*+)?[0-9]++(?:_[0-9]++)++ *; *[0-9]++ *,"),
+    ("python", r"Puzzle\(|_sums\s*(?::[^=\n]{0,80})?=|^\s*(?:\w+\s*=|return)\s*[\[{]"),
+    ("json", r"_sums|_waypoints|^\s*\{|\A\s*\[\s*[\[\]{]"),
+    ("lp", r"\b(?:(?:bulb|body|turn)_at|row_clue|col_clue|dim)\s*\(\s*[0-9]"),
+    ("labels", r"^\W*+[cr]labels\b|^\s*+(?:[0-9]++\.[0-9]++[\s,;]++){2}"),
+)
+_SAMPLE = 200_000
+
+
+def detect(text: str) -> str:
+    sample = text[:_SAMPLE]
+    if text.lstrip().startswith('{"') and "_sums" in sample.partition("\n")[0]:
+        return "json"  # Whatever its strings hold.
+    lines = islice(content_lines(sample, longest=_SAMPLE), 2000)
+    content = "".join(line.text + "\n" for line in lines)
+    signs = (name for name, sign in _SIGNS if re.search(sign, content, re.I | re.M))
+    return next(signs, "ascii")
+
+
+def parse(text: str, format: str | None = None, name: str = "puzzle") -> list[Puzzle]:
+    """The puzzles in a text. Those with no name of their own are named after `name`."""
+    if format is not None and format not in READABLE:
+        raise unknown("format", format, READABLE)
+    puzzles: list[Puzzle] = []
+    if has_content(text):
+        puzzles += import_module(f"{__name__}.{READABLE[format or detect(text)]}").read(text)
+    if not puzzles:
+        raise InputError("the file holds no puzzle")
+    for number, puzzle in enumerate(puzzles, 1):
+        if not puzzle.name:  # Nobody else has seen it yet, so it can still be named.
+            vars(puzzle)["name"] = f"{name}-{number}" if len(puzzles) > 1 else name
+    return puzzles
+
+
+def load(path: PathLike, format: str | None = None) -> list[Puzzle]:
+    """The puzzles in a file, or on standard input for `-`. The content tells the format."""
+    stem = "stdin" if os.fspath(path) == STANDARD_INPUT else Path(path).stem
+    with located(display_name(path)):
+        return parse(read_text(path), format, stem.encode(errors="replace").decode())
+
+
+def load_one(path: PathLike, format: str | None = None) -> Puzzle:
+    first, *others = load(path, format)
+    if others:
+        raise InputError(f"{display_name(path)}: it holds {len(others) + 1} puzzles; give one")
+    return first
+
+
+def convert(puzzles: Puzzle | Iterable[Puzzle], to: str) -> str:
+    """The puzzles as text in the format `to`, if that format can hold them."""
+    if to not in WRITABLE:
+        raise unknown("format", to, WRITABLE)
+    puzzles = [puzzles] if isinstance(puzzles, Puzzle) else list(puzzles)
+    if len(puzzles) > 1 and to not in _HOLD_MANY:
+        raise InputError(
+            f"the {to} format holds one puzzle a file, not {len(puzzles)}; json and task hold many"
+        )
+    write = import_module(f"{__name__}.{READABLE[to]}").write
+    parts = []
+    for puzzle in puzzles:
+        with located(f"puzzle {excerpt(puzzle.name)}"):
+            parts.append(write(puzzle))
+    return "".join(parts)

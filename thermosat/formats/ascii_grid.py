@@ -1,0 +1,56 @@
+"""A grid of arrows, then a line of column clues and a line of row clues."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from thermosat.errors import InputError
+from thermosat.formats.arrows import BODIES, BULBS, TURNS, symbol_grid, trace_tubes
+from thermosat.formats.text import TextLine, grid_lines, looks_like_clues, read_margins, write_clues
+from thermosat.puzzle import Puzzle, check_size
+
+_SYMBOLS = frozenset([*BULBS, *BODIES, *TURNS])
+_SPELLINGS = str.maketrans("udlrV└┗╰╚┌┏╭╔┐┓╮╗┘┛╯╝", "UDLRv0000111122223333")
+
+
+def read(text: str) -> Iterator[Puzzle]:
+    lines = grid_lines(text)
+    if len(lines) < 3 or not all(map(looks_like_clues, lines[-2:])):
+        culprit = next((line for line in lines[:-3:-1] if not looks_like_clues(line)), lines[-1])
+        raise culprit.error("two clue lines are expected after the grid, columns then rows")
+    *above, column_line, row_line = lines
+    rows = _grid(above, len(column_line.words), len(row_line.words))
+    row_sums, col_sums = read_margins(column_line, row_line, len(rows), len(rows[0]))
+    yield Puzzle(row_sums, col_sums, trace_tubes(rows), name="")
+
+
+def _grid(lines: list[TextLine], column_clues: int, row_clues: int) -> list[str]:
+    """The rows of symbols, without the title above them."""
+    rows = ["".join(line.words) for line in lines]
+    check_size(row_clues, column_clues)
+    rows = [row.translate(_SPELLINGS) for row in rows]
+    gridlike = [2 * sum(map(_SYMBOLS.__contains__, row)) > len(row) for row in rows]
+    widths = Counter(len(row) for row, like in zip(rows, gridlike) if like)
+    if not widths:
+        raise lines[-1].error("no grid of U D L R ^ v < > 0 1 2 3 stands above the clues")
+    last = len(rows[-1])
+    width = max(widths, key=lambda w: (w == last == column_clues, widths[w], w == column_clues))
+    first = next(i for i, row in enumerate(rows) if gridlike[i] and len(row) == width)
+    # With rows to spare for it, a line of symbols is better called a ragged row than a title.
+    while first and len(rows) - first < row_clues and _SYMBOLS.issuperset(rows[first - 1]):
+        first -= 1
+    check_size(len(rows) - first, width)
+    for line, row in zip(lines[first:], rows[first:]):
+        for column, symbol in enumerate(row, 1):
+            if symbol not in _SYMBOLS:
+                raise InputError(
+                    f"line {line.number}, column {column} holds {symbol!r}; a cell is one of "
+                    "U D L R (bulbs), ^ v < > (bodies) or 0 1 2 3 (turns)"
+                )
+        if len(row) != width:
+            raise InputError(f"line {line.number} has {len(row)} cells, the other rows {width}")
+    return rows[first:]
+
+
+def write(puzzle: Puzzle) -> str:
+    rows = ["".join(row) for row in symbol_grid(puzzle)]
+    return "\n".join([*rows, write_clues(puzzle.col_sums), write_clues(puzzle.row_sums)]) + "\n"

@@ -1,0 +1,95 @@
+"""The native format: one JSON object, a list of them, or one a line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from thermosat.errors import InputError
+from thermosat.formats.records import from_record, refuse_oversized, to_record, unique_keys
+from thermosat.formats.text import located
+from thermosat.puzzle import Puzzle
+
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
+_GAP = re.compile(r"(?:[\s\ufeff\u200b]++|(?:#|%|//|```)[^\n]*+)*+")
+_OPENING = re.compile(r"""^[^\S\n]*+(?=\{\s*+["'}]|\[\s*+[{\[\]])""", re.MULTILINE)
+
+
+class _NotJsonError(InputError):
+    """The syntax is wrong, though it may be right as Python."""
+
+
+def read(text: str) -> Iterator[Puzzle]:
+    refuse_oversized(text)
+    try:
+        puzzles = list(_puzzles(text))
+    except _NotJsonError as complaint:
+        from thermosat.formats import python_text
+
+        try:  # Trailing commas, single quotes, None and comments are all good Python.
+            puzzles = list(python_text.read_literals(text))
+        except SyntaxError:
+            raise complaint from None
+    yield from puzzles
+
+
+def _puzzles(text: str) -> Iterator[Puzzle]:
+    line, counted = 1, 0
+    for position, record in _values(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        with located(f"line {line}"):
+            puzzle = from_record(record)
+        yield puzzle
+
+
+def _values(text: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, or each item of a top-level list, with where it starts."""
+    opening = _OPENING.search(text)
+    title = text[: opening.start()] if opening else ""
+    damaged = re.search(r"_sums|_waypoints|\]\s*[],}]", _GAP.sub("", title))  # Not a title.
+    position = _skip(text, 0 if damaged else len(title))
+    in_list = False
+    while position < len(text):
+        if text[position] == ("]" if in_list else "["):
+            in_list = not in_list
+            position = _skip(text, position + 1)
+            continue
+        value, end = _decode(text, position)
+        yield position, value
+        position = _skip(text, end)
+        if text.startswith(",", position):
+            position = _skip(text, position + 1)
+    if in_list:
+        raise InputError(f"line {_line(text, position)}: the file ends before its list does")
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _line(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _decode(text: str, position: int) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, position)
+    except json.JSONDecodeError as error:
+        start = _line(text, position)
+        within = f" in the puzzle that starts on line {start}" if start != error.lineno else ""
+        raise _NotJsonError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON{within} ({error.msg})"
+        ) from None
+    except InputError as error:
+        reason = str(error)
+    except RecursionError:
+        reason = "lists are nested far too deeply"
+    except ValueError:
+        reason = "a number is far too long"
+    raise InputError(f"line {_line(text, position)}: {reason}")
+
+
+def write(puzzle: Puzzle) -> str:
+    return json.dumps(to_record(puzzle), separators=(",", ":")) + "\n"

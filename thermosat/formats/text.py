@@ -1,0 +1,180 @@
+"""From files as people really save and type them to clean lines. Every reader starts here."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from thermosat.errors import InputError, excerpt
+from thermosat.files import PathLike
+from thermosat.puzzle import MAX_SIDE, Clue
+
+MAX_BYTES = 256 * 2**20
+MAX_LINE = 50_000  # Far more than a row of the widest grid takes.
+STANDARD_INPUT = "-"
+
+MISSING = frozenset("?-_.–—")  # Word processors turn a hyphen into a dash.
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_INVISIBLE = re.compile('[\ufeff\u200b-\u200f\u2060\x1a"]')  # And a spreadsheet's quotes.
+_VISIBLE = re.compile(r"\S")
+_DELIMITER = re.compile(r"[,;\t]")
+_SEPARATORS = re.compile(r"[\s,;]+")
+
+
+class TextLine(NamedTuple):
+    number: int
+    text: str
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"line {self.number}: {message}")
+
+    @property
+    def words(self) -> list[str]:
+        return [word for word in _SEPARATORS.split(self.text) if word]
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the place in front of any complaint from inside the block."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(place) from None
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
+
+
+def read_text(path: PathLike) -> str:
+    too_large = InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
+    try:
+        if os.fspath(path) == STANDARD_INPUT:
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            size = Path(path).stat().st_size
+            if size > MAX_BYTES:
+                raise too_large
+            with Path(path).open("rb") as file:
+                data = file.read(size or MAX_BYTES + 1)  # Pipes and devices have no size.
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from None
+    if len(data) > MAX_BYTES:
+        raise too_large
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        if encoding != "utf-8-sig":
+            raise InputError(f"the file starts as {encoding.upper()} but is not valid") from None
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError("this is a binary file, not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def content_lines(text: str, longest: int = MAX_LINE) -> Iterator[TextLine]:
+    """The lines that hold more than separators, without indentation and comments."""
+    number, end = 1, 0
+    while first := _VISIBLE.search(text, end):
+        number += text.count("\n", end, first.start())
+        end = text.find("\n", first.start())
+        end = len(text) if end < 0 else end
+        if first[0] in "#%":
+            continue
+        if end - first.start() > longest:
+            raise TextLine(number, "").error(
+                f"the line is too long for a grid within the limit of {MAX_SIDE} by {MAX_SIDE}"
+            )
+        content = text[first.start() : end].partition("#")[0].partition("%")[0]
+        content = _INVISIBLE.sub("", content).strip()
+        if content and not _SEPARATORS.fullmatch(content):
+            yield TextLine(number, content)
+
+
+def has_content(text: str) -> bool:
+    try:
+        return any(content_lines(text))
+    except InputError:  # A long line is content, and its reader will judge it.
+        return True
+
+
+def grid_lines(text: str) -> list[TextLine]:
+    """The content of a file that holds one grid, which cannot run to many lines."""
+    lines: list[TextLine] = []
+    for line in content_lines(text):
+        if len(lines) > 10 * MAX_SIDE:
+            raise line.error(f"too many lines for the limit of {MAX_SIDE} by {MAX_SIDE}")
+        lines.append(line)
+    return lines
+
+
+def is_number(word: str) -> bool:
+    return word.isascii() and word.isdigit() and len(word) < 100
+
+
+def looks_like_clues(line: TextLine) -> bool:
+    words = line.words
+    return 2 * sum(is_number(word.lstrip("+-")) or word in MISSING for word in words) >= len(words)
+
+
+def read_clues(line: TextLine) -> list[Clue]:
+    """Empty fields at the end are a spreadsheet's padding; the count of clues is checked later."""
+    clues: list[Clue] = []
+    for field in _DELIMITER.split(re.sub(r"([,;])\t+", r"\1", line.text).rstrip(",; \t").strip()):
+        if not field.strip():
+            raise line.error(f"clue {len(clues) + 1} is empty; write ? for a missing clue")
+        for word in field.split():
+            if word not in MISSING and not is_number(word):
+                raise line.error(
+                    f"clue {len(clues) + 1} is {excerpt(word)}; "
+                    "write a whole number from 0, or ? for a missing clue"
+                )
+            clues.append(None if word in MISSING else int(word))
+    return clues
+
+
+def read_margins(
+    column_line: TextLine, row_line: TextLine, rows: int, columns: int
+) -> tuple[list[Clue], list[Clue]]:
+    """The row and column clues of a grid of known size."""
+    col_sums, row_sums = read_clues(column_line), read_clues(row_line)
+    if rows != columns and (len(col_sums), len(row_sums)) == (rows, columns):
+        raise column_line.error(
+            f"{rows} column clues for {columns} columns: the two clue lines look swapped "
+            "(columns come first)"
+        )
+    for line, clues, axis, length, other in (
+        (column_line, col_sums, "column", columns, rows),
+        (row_line, row_sums, "row", rows, columns),
+    ):
+        if len(clues) != length:
+            hint = "; write ? for a missing clue" if len(clues) < length else ""
+            raise line.error(f"the grid has {length} {axis}s and {len(clues)} {axis} clues{hint}")
+        for number, clue in enumerate(clues):
+            if clue is not None and clue > other:
+                first = f"the first {axis}" if number == 0 else "counting from 0"
+                raise line.error(
+                    f"{axis} {number} ({first}) has {other} cells and a clue of {excerpt(clue)}"
+                )
+    return row_sums, col_sums
+
+
+def write_clues(clues: tuple[Clue, ...]) -> str:
+    return " ".join("?" if clue is None else str(clue) for clue in clues)
