@@ -1,0 +1,130 @@
+"""The SAT solvers of PySAT, from one table of what each can really do."""
+
+import signal
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from thermosat.backends.base import Ability, Backend, Solver
+from thermosat.errors import SolverError
+from thermosat.formula.cnf import Cnf, blocking_clause, truth_values
+
+_FULL: set[Ability] = {"incremental", "assumptions", "budgets", "counters", "proofs"}
+_NO_PROOFS = _FULL - {"proofs"}
+
+
+class _Row(NamedTuple):
+    title: str
+    wrapper: str  # The class in pysat.solvers.
+    abilities: set[Ability]
+    cardinality: bool = False  # Natively; a propagator written in Python does not count.
+    dead_counters: tuple[str, ...] = ()  # These always read 0.
+    module: str = ""  # What it needs beside PySAT.
+
+
+_TABLE = {
+    "minicard": _Row("MiniCard 1.2", "Minicard", _NO_PROOFS, cardinality=True),
+    "gluecard3": _Row("Gluecard 3", "Gluecard3", _FULL, cardinality=True),
+    "gluecard4": _Row("Gluecard 4.1", "Gluecard4", _FULL, cardinality=True),
+    "cadical103": _Row("CaDiCaL 1.0.3", "Cadical103", _FULL),
+    "cadical153": _Row("CaDiCaL 1.5.3", "Cadical153", _FULL),
+    "cadical195": _Row("CaDiCaL 1.9.5", "Cadical195", _FULL),
+    "cadical300": _Row("CaDiCaL 3.0.0", "Cadical300", _FULL),
+    # Kissat ignores assumptions, and aborts the process if it is asked to solve twice.
+    "kissat404": _Row("Kissat 4.0.4", "Kissat404", set()),
+    "ergo": _Row("Ergo", "Ergo", _FULL),
+    "glucose3": _Row("Glucose 3", "Glucose3", _FULL),
+    "glucose4": _Row("Glucose 4.1", "Glucose4", _FULL),
+    "glucose42": _Row("Glucose 4.2.1", "Glucose42", _FULL),
+    "lingeling": _Row("Lingeling", "Lingeling", _FULL - {"budgets"}),
+    "maplechrono": _Row("MapleLCMDistChronoBT", "MapleChrono", _FULL),
+    "maplecm": _Row("MapleCM", "MapleCM", _FULL, dead_counters=("propagations",)),
+    # MapleSAT writes proofs, but invalid ones.
+    "maplesat": _Row("MapleSAT", "Maplesat", _NO_PROOFS, dead_counters=("propagations",)),
+    "mergesat3": _Row("MergeSat 3", "Mergesat3", _NO_PROOFS),
+    "minisat22": _Row("MiniSat 2.2", "Minisat22", _NO_PROOFS),
+    "minisat-gh": _Row("MiniSat, GitHub version", "MinisatGH", _NO_PROOFS),
+    "minisatep": _Row("MiniSat with external propagators", "MinisatEP", _NO_PROOFS),
+    "cryptominisat": _Row("CryptoMiniSat", "CryptoMinisat", {"incremental"}, module="pycryptosat"),
+}
+
+
+class _PysatSolver(Solver[int]):
+    def __init__(self, row: _Row, cnf: Cnf, proof: bool) -> None:
+        from pysat import solvers
+
+        self._row = row
+        wrapper = getattr(solvers, row.wrapper)
+        self._solver: Any = wrapper(with_proof=True) if proof else wrapper()
+        add_clause = self._solver.add_clause
+        for clause in cnf.clauses:
+            add_clause(clause)
+        for literals, bound in cnf.at_mosts:
+            self._solver.add_atmost(literals, bound)
+        if not cnf.clauses:
+            add_clause([1, -1])  # MapleSAT crashes on a formula with no variables.
+
+    def solve(self) -> bool:
+        answer = self._call(self._solver.solve)
+        if answer is None:
+            raise SolverError(f"{self._row.title} stopped without an answer")
+        return answer
+
+    def solve_within(self, conflicts: int, assumptions: Sequence[int] = ()) -> bool | None:
+        self._solver.conf_budget(conflicts)
+        return self._call(self._solver.solve_limited, assumptions)
+
+    def _call(self, method: Callable[..., bool | None], *arguments: object) -> bool | None:
+        try:
+            return method(*arguments)
+        except Exception as error:
+            if "keyboard interrupt" not in str(error).lower():
+                raise
+        # PySAT jumps out of its own handler for Ctrl-C, which leaves that handler installed, the
+        # signal blocked, and the solver in a state that can crash whatever frees it.
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        self._solver.delete = lambda: None
+        raise KeyboardInterrupt
+
+    def values(self, terms: Sequence[int]) -> list[bool]:
+        return truth_values(terms, self._solver.get_model())
+
+    def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
+        self._solver.add_clause(blocking_clause(terms, values))
+
+    def core(self) -> list[int]:
+        return self._solver.get_core() or []
+
+    def counters(self) -> dict[str, int]:
+        if "counters" not in self._row.abilities:
+            return {}
+        counters: dict[str, int] = self._solver.accum_stats()
+        for name in self._row.dead_counters:
+            del counters[name]
+        return counters
+
+    def proof(self) -> bytes:
+        return "\n".join(self._solver.get_proof()).encode()
+
+    def close(self) -> None:
+        self._solver.delete()
+
+
+def _backend(name: str, row: _Row) -> Backend:
+    def load(cnf: Cnf, proof: bool = False) -> _PysatSolver:
+        return _PysatSolver(row, cnf, proof)
+
+    more = [row.module] if row.module else []
+    return Backend(
+        name,
+        f"{row.title}, through PySAT",
+        load,
+        formulas=["cnf", "cnf+cardinality"] if row.cardinality else ["cnf"],
+        abilities=row.abilities,
+        modules=["pysat.solvers", *more],
+        distributions=["python-sat", *more],
+        extra=name if more else "",
+    )
+
+
+BACKENDS = [_backend(name, row) for name, row in _TABLE.items()]

@@ -1,0 +1,120 @@
+"""z3, fed SMT-LIB text: its Python objects take over ten times as long to build."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from thermosat.backends.base import Backend, Solver
+from thermosat.errors import SolverError
+from thermosat.formula.smt import Smt, Term, differs
+
+# z3 reports one quantity under a different name for each engine.
+_COUNTERS = {
+    "conflicts": ("conflicts", "sat conflicts"),
+    "decisions": ("decisions", "sat decisions"),
+    "propagations": ("propagations", "sat propagations 2ary", "sat propagations nary"),
+    "arith-pivots": ("arith-pivots", "arith pivots"),
+}
+
+
+class Z3Solver(Solver[Term]):
+    """`smt` is the DPLL(T) core, the only engine that does arithmetic: z3's usual entry points
+    turn bounded integers into a SAT problem. `sat` is the finite-domain engine. `by-logic` takes
+    the first for formulas with integers, and else the second.
+    """
+
+    def __init__(
+        self, smt: Smt, engine: Literal["by-logic", "smt", "sat"] = "by-logic", seed: int = 0
+    ) -> None:
+        import z3
+
+        if engine == "by-logic":
+            engine = "sat" if smt.logic in ("QF_FD", "QF_BV") else "smt"
+        self._smt = smt
+        self._terms: tuple[Sequence[Term], Any] = ((), None)
+        with _memory_errors():
+            # In a shared context, earlier formulas change the search.
+            self._context = z3.Context()
+            if engine == "smt":
+                self._solver = z3.SimpleSolver(ctx=self._context)
+            else:
+                self._solver = z3.SolverFor("QF_FD", ctx=self._context)
+            if seed:
+                self._solver.set(random_seed=seed)
+            self._solver.add(self._parse(smt.assertions, conjoin=True))
+
+    def _parse(self, terms: Sequence[Term], conjoin: bool = False) -> Any:
+        import z3
+
+        if conjoin:  # One Python object is much cheaper than one for each assertion.
+            terms = [("and", True, *terms)]
+        return z3.parse_smt2_string(self._smt.commands(terms), ctx=self._context)
+
+    def solve(self) -> bool:
+        with _memory_errors():
+            answer = str(self._solver.check())
+        if answer == "unknown":
+            raise no_answer(self._solver)
+        return answer == "sat"
+
+    def values(self, terms: Sequence[Term]) -> list[bool]:
+        import z3
+
+        if self._terms[0] is not terms:
+            self._terms = terms, self._parse(terms)
+        # The C interface, for the same reason as the text.
+        context, model, parsed = self._context.ref(), self._solver.model(), self._terms[1].vector
+        value = (z3.Ast * 1)()
+        values = []
+        for index in range(len(terms)):
+            term = z3.Z3_ast_vector_get(context, parsed, index)
+            if not z3.Z3_model_eval(context, model.model, term, True, value):
+                raise SolverError("z3 could not evaluate its model")
+            values.append(z3.Z3_get_bool_value(context, value[0]) == z3.Z3_L_TRUE)
+        return values
+
+    def forbid(self, terms: Sequence[Term], values: Sequence[bool]) -> None:
+        self._solver.add(self._parse([differs(terms, values)]))
+
+    def counters(self) -> dict[str, int]:
+        return z3_counters(self._solver)
+
+
+def z3_counters(solver: Any) -> dict[str, int]:
+    statistics = dict(iter(solver.statistics()))
+    return {name: sum(statistics.get(key, 0) for key in keys) for name, keys in _COUNTERS.items()}
+
+
+def no_answer(solver: Any) -> BaseException:
+    """What z3's `unknown` stands for."""
+    reason = solver.reason_unknown()
+    if "memory" in reason:
+        return MemoryError(reason)
+    if "interrupt" in reason or "cancel" in reason:
+        return KeyboardInterrupt()
+    return SolverError(f"z3 gave up: {reason}")
+
+
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    import z3
+
+    try:
+        yield
+    except z3.Z3Exception as error:
+        if "out of memory" in str(error):
+            raise MemoryError("z3 is out of memory") from None
+        raise
+
+
+BACKENDS = [
+    Backend(
+        "z3",
+        "z3, directly",
+        Z3Solver,
+        formulas=["smt", "smt+pb"],
+        abilities={"incremental", "counters"},
+        modules=["z3"],
+        distributions=["z3-solver"],
+    )
+]

@@ -1,0 +1,116 @@
+"""Clauses, with optional native cardinality constraints. Literals are signed integers."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import count
+from random import Random
+from typing import TypeVar
+
+from thermosat.formula.base import Formula, Kind, Size, permuted
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Numbered(Formula[int]):
+    """A formula whose variables are numbered from 1. It alone hands them out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.variable_count = 0
+
+    def variable(self) -> int:
+        self.variable_count += 1
+        return self.variable_count
+
+    def block(self, size: int) -> list[int]:
+        """That many new variables."""
+        first = self.variable_count + 1
+        self.variable_count += size
+        return list(range(first, first + size))
+
+    def variables(self, keys: Iterable[K]) -> dict[K, int]:
+        """A new variable for each key."""
+        named = dict(zip(keys, count(self.variable_count + 1)))
+        self.variable_count = max(named.values(), default=self.variable_count)
+        return named
+
+    def _renaming(self, rng: Random) -> list[int]:
+        """A random permutation of the variables, indexed by literal."""
+        names = permuted(range(1, self.variable_count + 1), rng)
+        return [0, *names, *[-name for name in reversed(names)]]
+
+
+class Cnf(Numbered):
+    """A conjunction of clauses and of "at most k of these literals".
+
+    >>> cnf = Cnf()
+    >>> rain, wet = cnf.block(2)
+    >>> cnf.implies(rain, wet)
+    >>> cnf.clauses
+    [[-1, 2]]
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.clauses: list[list[int]] = []
+        self.at_mosts: list[tuple[list[int], int]] = []
+
+    def add(self, clause: Iterable[int]) -> None:
+        """At least one of the literals is true."""
+        self.clauses.append(list(clause))
+
+    def implies(self, condition: int, consequence: int) -> None:
+        self.clauses.append([-condition, consequence])
+
+    def at_most(self, literals: Iterable[int], bound: int) -> None:
+        """A native constraint, which only some backends take."""
+        literals = list(literals)
+        if bound < 0:
+            self.clauses.append([])
+        elif bound < len(literals):
+            self.at_mosts.append((literals, bound))
+
+    def at_least(self, literals: Iterable[int], bound: int) -> None:
+        """A native constraint, which only some backends take."""
+        negated = [-literal for literal in literals]
+        self.at_most(negated, len(negated) - bound)
+
+    @property
+    def kind(self) -> Kind:
+        return "cnf+cardinality" if self.at_mosts else "cnf"
+
+    def size(self) -> Size:
+        size = {"variables": self.variable_count, "clauses": len(self.clauses)}
+        if self.at_mosts:
+            size["cardinalities"] = len(self.at_mosts)
+        return size
+
+    def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
+        self.clauses.append(blocking_clause(terms, values))
+
+    def shuffled(self, terms: Sequence[int], rng: Random) -> tuple["Cnf", list[int]]:
+        rename = self._renaming(rng).__getitem__
+        other = Cnf()
+        other.variable_count = self.variable_count
+        other.clauses = [list(map(rename, clause)) for clause in permuted(self.clauses, rng)]
+        other.at_mosts = [
+            (list(map(rename, literals)), bound) for literals, bound in permuted(self.at_mosts, rng)
+        ]
+        return other, list(map(rename, terms))
+
+    def content(self) -> object:
+        return self.clauses, self.at_mosts
+
+    def dimacs(self) -> str:
+        lines = [f"p cnf {self.variable_count} {len(self.clauses)}"]
+        lines += [" ".join(map(str, [*clause, 0])) for clause in self.clauses]
+        return "\n".join(lines) + "\n"
+
+
+def blocking_clause(literals: Sequence[int], values: Sequence[bool]) -> list[int]:
+    return [-literal if value else literal for literal, value in zip(literals, values)]
+
+
+def truth_values(literals: Sequence[int], model: Iterable[int]) -> list[bool]:
+    """Read literals off a model. A variable that the solver never saw counts as false."""
+    true = set(model)
+    return [literal in true if literal > 0 else -literal not in true for literal in literals]

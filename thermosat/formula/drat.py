@@ -1,0 +1,82 @@
+"""A forward checker for DRAT proofs that a CNF formula has no model."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from thermosat.formula.cnf import Cnf
+from thermosat.formula.propagation import Propagator
+
+Verdict = Literal["certified", "refuted", "not checked"]
+
+
+def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Verdict:
+    """Check each lemma in turn, until propagation alone contradicts the clauses so far."""
+    deadline = time.monotonic() + seconds
+    state = Propagator(cnf)
+    live: defaultdict[frozenset[int], list[list[int]]] = defaultdict(list)
+    for clause in state.clauses:
+        live[frozenset(clause)].append(clause)
+    try:
+        for deletes, literals in _steps(proof):
+            if state.refuted:
+                break
+            if time.monotonic() > deadline:
+                return "not checked"
+            copies = live[frozenset(literals)]
+            if deletes:
+                # Literals at the root are never retracted, so their possible reasons must stay.
+                if copies and sum(-literal not in state.true for literal in copies[-1]) > 1:
+                    copies.pop().clear()
+            elif _implied(state, literals) or _resolution_asymmetric(state, literals):
+                copies.append(state.add(literals))
+                state.clauses.append(copies[-1])
+            else:
+                return "refuted"
+    except ValueError:  # Not a proof at all.
+        return "refuted"
+    return "certified" if state.refuted else "refuted"
+
+
+def _implied(state: Propagator, clause: list[int]) -> bool:
+    return state.consequences([-literal for literal in clause]) is None
+
+
+def _resolution_asymmetric(state: Propagator, lemma: list[int]) -> bool:
+    """Whether every resolvent on the lemma's first literal is implied."""
+    return bool(lemma) and all(
+        _implied(state, lemma + [literal for literal in clause if literal != -lemma[0]])
+        for clause in state.clauses
+        if -lemma[0] in clause
+    )
+
+
+def _steps(proof: bytes) -> Iterator[tuple[bool, list[int]]]:
+    """Whether each step deletes, and its clause. Only the binary form holds zero bytes."""
+    if b"\0" in proof:
+        for step in proof.split(b"\0")[:-1]:
+            if step[:1] not in (b"a", b"d"):
+                raise ValueError("a binary step starts with a or d")
+            yield step[:1] == b"d", list(_binary_literals(step[1:]))
+        return
+    for line in proof.splitlines():
+        words = line.split()
+        if words and words[0] != b"c":
+            deletes = words[0] == b"d"
+            *literals, end = map(int, words[deletes:])
+            if end or 0 in literals:
+                raise ValueError("a step ends with its only 0")
+            yield deletes, literals
+
+
+def _binary_literals(data: bytes) -> Iterator[int]:
+    value = shift = 0
+    for byte in data:
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            if value < 2:
+                raise ValueError("0 is not a literal")
+            yield -(value >> 1) if value & 1 else value >> 1
+            value = shift = 0

@@ -1,0 +1,86 @@
+"""Unit propagation of our own. PySAT's `propagate` leaves out what is fixed at the root."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from thermosat.formula.cnf import Cnf
+
+
+class Propagator:
+    """A clause set with two watched literals a clause, and the literals known to be true."""
+
+    def __init__(self, cnf: Cnf) -> None:
+        self.true: set[int] = set()
+        self.refuted = False  # Whether propagation alone contradicts the clauses.
+        self._trail: list[int] = []
+        self._watchers: defaultdict[int, list[list[int]]] = defaultdict(list)
+        self._at_mosts: defaultdict[int, list[tuple[list[int], int]]] = defaultdict(list)
+        for literals, bound in cnf.at_mosts:
+            for literal in literals:
+                self._at_mosts[literal].append((literals, bound))
+        units = [[-x] for literals, bound in cnf.at_mosts if bound == 0 for x in literals]
+        self.clauses = [self.add(clause) for clause in units + cnf.clauses]
+
+    def add(self, literals: Iterable[int]) -> list[int]:
+        """Add a clause. Emptying the list that is returned deletes it."""
+        true = self.true
+        clause = sorted(dict.fromkeys(literals), key=lambda literal: -literal in true)
+        if len(clause) > 1:
+            self._watchers[clause[0]].append(clause)
+            self._watchers[clause[1]].append(clause)
+        if not clause or ((len(clause) == 1 or -clause[1] in true) and not self._set(clause[:1])):
+            self.refuted = True
+        return clause
+
+    def consequences(self, assumptions: Iterable[int]) -> list[int] | None:
+        """What the assumptions add to `true`, or None if they lead to a conflict."""
+        if self.refuted:
+            return None
+        mark = len(self._trail)
+        consistent = self._set(assumptions)
+        added = self._trail[mark:]
+        self.true.difference_update(added)
+        del self._trail[mark:]
+        return added if consistent else None
+
+    def _set(self, literals: Iterable[int]) -> bool:
+        true, trail = self.true, self._trail
+        pending = list(literals)
+        for literal in pending:  # The list grows as it is read.
+            if -literal in true:
+                return False
+            if literal in true:
+                continue
+            true.add(literal)
+            trail.append(literal)
+            self._visit(-literal, pending)
+            for members, bound in self._at_mosts.get(literal, ()):
+                count = sum(member in true for member in members)
+                if count > bound:
+                    return False
+                if count == bound:
+                    pending += [-member for member in members if member not in true]
+        return True
+
+    def _visit(self, false: int, pending: list[int]) -> None:
+        """Find another watch for each clause that watched a literal now false."""
+        true, watchers = self.true, self._watchers
+        kept = []
+        for clause in watchers[false]:
+            if not clause:
+                continue
+            if clause[0] == false:
+                clause[0], clause[1] = clause[1], false
+            if clause[0] in true:
+                kept.append(clause)
+                continue
+            for position in range(2, len(clause)):
+                candidate = clause[position]
+                if -candidate not in true:
+                    clause[1], clause[position] = candidate, false
+                    watchers[candidate].append(clause)
+                    break
+            else:
+                kept.append(clause)
+                pending.append(clause[0])
+        watchers[false] = kept

@@ -1,0 +1,137 @@
+"""Quantifier-free SMT formulas. A term is an SMT-LIB expression written as nested tuples."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from random import Random
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from thermosat.formula.base import Formula, Kind, Size, permuted
+
+K = TypeVar("K", bound=Hashable)
+
+# A variable, a constant, or an operator followed by its arguments: ("<=", ("+", x, y), 3).
+# An indexed operator is a tuple too: (("_", "extract", 3, 0), bits).
+Term: TypeAlias = "str | int | tuple[Term, ...]"
+
+
+class Declaration(NamedTuple):
+    name: str
+    sort: str  # Bool, Int or BitVec.
+    width: int = 0
+
+
+class Smt(Formula[Term]):
+    """Assertions over Booleans, integers and bit-vectors.
+
+    >>> smt = Smt()
+    >>> level = smt.integer(0, 4)
+    >>> to_text((">", level, 2))
+    '(> v1 2)'
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.declarations: list[Declaration] = []
+        self.assertions: list[Term] = []
+        self._pseudo_boolean = False
+
+    def _declare(self, sort: str, width: int = 0) -> str:
+        name = f"v{len(self.declarations) + 1}"
+        self.declarations.append(Declaration(name, sort, width))
+        return name
+
+    def variables(self, keys: Iterable[K]) -> dict[K, Term]:
+        """A new Boolean variable for each key."""
+        return {key: self._declare("Bool") for key in keys}
+
+    def integer(self, low: int, high: int) -> Term:
+        name = self._declare("Int")
+        self.assertions += [(">=", name, low), ("<=", name, high)]
+        return name
+
+    def bit_vector(self, width: int) -> Term:
+        return self._declare("BitVec", width)
+
+    @staticmethod
+    def bits(value: int, width: int) -> Term:
+        """A bit-vector constant."""
+        return f"#b{value:0{width}b}"
+
+    @staticmethod
+    def sum(terms: Sequence[Term]) -> Term:
+        """The sum of any number of integer terms; SMT-LIB's `+` needs two."""
+        return ("+", *terms) if len(terms) > 1 else terms[0] if terms else 0
+
+    def add(self, term: Term) -> None:
+        self.assertions.append(term)
+
+    def implies(self, condition: Term, consequence: Term) -> None:
+        self.assertions.append(("=>", condition, consequence))
+
+    def exactly(self, terms: Sequence[Term], bound: int) -> None:
+        """Exactly `bound` terms are true, in z3's pseudo-Boolean extension of SMT-LIB."""
+        self._pseudo_boolean = True
+        self.add((("_", "pbeq", bound, *[1] * len(terms)), *terms) if terms else bound == 0)
+
+    @property
+    def kind(self) -> Kind:
+        return "smt+pb" if self._pseudo_boolean else "smt"
+
+    @property
+    def logic(self) -> str:
+        sorts = {declaration.sort for declaration in self.declarations} - {"Bool"}
+        if self._pseudo_boolean:
+            return "ALL" if "Int" in sorts else "QF_FD"
+        return "ALL" if len(sorts) > 1 else "QF_BV" if "BitVec" in sorts else "QF_LIA"
+
+    def size(self) -> Size:
+        return {"variables": len(self.declarations), "constraints": len(self.assertions)}
+
+    def forbid(self, terms: Sequence[Term], values: Sequence[bool]) -> None:
+        self.add(differs(terms, values))
+
+    def shuffled(self, terms: Sequence[Term], rng: Random) -> tuple["Smt", list[Term]]:
+        other = Smt()
+        other._pseudo_boolean = self._pseudo_boolean
+        names = {
+            name: other._declare(sort, width)
+            for name, sort, width in permuted(self.declarations, rng)
+        }
+
+        def rename(term: Term) -> Term:
+            if isinstance(term, tuple):
+                return tuple(map(rename, term))
+            return names.get(term, term) if isinstance(term, str) else term
+
+        other.assertions = list(map(rename, permuted(self.assertions, rng)))
+        return other, list(map(rename, terms))
+
+    def content(self) -> object:
+        return [tuple(declaration) for declaration in self.declarations], self.assertions
+
+    def commands(self, assertions: Iterable[Term]) -> str:
+        """SMT-LIB that declares this formula's variables and makes the given assertions."""
+        lines = [
+            f"(declare-const {name} {f'(_ BitVec {width})' if width else sort})"
+            for name, sort, width in self.declarations
+        ]
+        return "\n".join(lines + [f"(assert {to_text(term)})" for term in assertions]) + "\n"
+
+    def smtlib(self) -> str:
+        header = f"(set-option :produce-models true)\n(set-logic {self.logic})\n"
+        return header + self.commands(self.assertions) + "(check-sat)\n(get-model)\n"
+
+
+def differs(terms: Sequence[Term], values: Sequence[bool]) -> Term:
+    """At least one term differs from its value."""
+    options = [("not", term) if value else term for term, value in zip(terms, values)]
+    return ("or", *options) if len(options) > 1 else options[0]
+
+
+def to_text(term: Term) -> str:
+    if isinstance(term, str):
+        return term
+    if isinstance(term, tuple):
+        return f"({' '.join(map(to_text, term))})"
+    if isinstance(term, bool):
+        return "true" if term else "false"
+    return str(term) if term >= 0 else f"(- {-term})"
