@@ -1,0 +1,1 @@
+"""Reasoning about levels, with no solver."""
