@@ -1,0 +1,143 @@
+"""`solve`: in the caller's process, or in a worker if a limit is asked for."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Self
+
+from thermosat.errors import InputError
+from thermosat.files import PathLike
+from thermosat.puzzle import Filling, Puzzle, totals_conflict
+from thermosat.solving.attempt import Attempt
+from thermosat.solving.config import DEFAULT, Config, configure
+from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.result import Result, conclude
+
+if TYPE_CHECKING:
+    from thermosat.limits import Worker
+    from thermosat.limits.child import Link
+
+LONGEST_TIMEOUT = 10**6  # Timers overflow not far above this.
+
+Each = Callable[[Filling], None]
+
+
+def solve(
+    puzzle: Puzzle,
+    config: str = DEFAULT,
+    *,
+    limit: int | None = 1,
+    each: Each | None = None,
+    timeout: float | None = None,
+    memory: int | None = None,
+    plugins: Iterable[PathLike] = (),
+    solvers: Mapping[str, str] | None = None,
+) -> Result:
+    """Find up to `limit` solutions: 1 to solve, 2 to settle uniqueness, None to count.
+
+    `each` is called with every solution as it is found. With `timeout` (seconds) or `memory`
+    (MB), the work is done in another process, which is killed at the limit.
+
+    >>> puzzle = Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])
+    >>> result = solve(puzzle, limit=2)
+    >>> result.status, sorted(result.filled), result.unique
+    ('solved', [(0, 0), (1, 0), (1, 1)], True)
+    """
+    with Engine(config, Extensions.read(plugins, solvers), timeout, memory) as engine:
+        return engine.solve(puzzle, limit, each)
+
+
+def check_limits(timeout: float | None, memory: int | None) -> None:
+    if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
+        raise InputError(f"timeout is above 0 and at most {LONGEST_TIMEOUT:,} s, not {timeout}")
+    if memory is not None and not 0 < memory < 2**32:
+        raise InputError(f"memory is a positive number of MB, not {memory}")
+
+
+class Engine:
+    """One configuration under its limits. Several puzzles share its worker."""
+
+    def __init__(
+        self, config: str, extensions: Extensions, timeout: float | None, memory: int | None
+    ) -> None:
+        check_limits(timeout, memory)
+        self._extensions, self._timeout, self._memory = extensions, timeout, memory
+        self._config = configure(config, registry_for(extensions))
+        self._worker: Worker | None = None
+
+    def solve(self, puzzle: Puzzle, limit: int | None = 1, each: Each | None = None) -> Result:
+        if limit is not None and limit < 1:
+            raise InputError(f"limit is at least 1, not {limit}")
+        if reason := totals_conflict(puzzle):
+            return Result("unsolvable", complete=True, message=reason)
+        found = Result("error")  # What survives a failure.
+
+        def keep(filling: Filling) -> None:
+            found.first = found.first if found.count else filling
+            found.count += 1
+            if each:
+                each(filling)
+
+        if self._timeout is None and self._memory is None:
+            return self._solve_here(puzzle, limit, keep, found)
+        return self._solve_in_worker(puzzle, limit, keep, found)
+
+    def _solve_here(self, puzzle: Puzzle, limit: int | None, keep: Each, found: Result) -> Result:
+        in_callback = False
+
+        def guarded(filling: Filling) -> None:
+            nonlocal in_callback
+            in_callback = True
+            keep(filling)
+            in_callback = False
+
+        try:
+            return _run(puzzle, self._config, limit, guarded)
+        except (Exception, SystemExit) as error:
+            if in_callback:  # The caller's own exception is not the solver's failure.
+                raise
+            found.status = "memout" if isinstance(error, MemoryError) else "error"
+            found.message = f"{type(error).__name__}: {error}"
+            return found
+
+    def _solve_in_worker(
+        self, puzzle: Puzzle, limit: int | None, keep: Each, found: Result
+    ) -> Result:
+        from thermosat.limits import Call, Failure
+
+        label = self._config.label
+        self._worker = self._worker or start_worker(self._extensions, [label])
+        call = Call(f"{__name__}:_serve", (self._extensions, label, puzzle, limit))
+        outcome: Result | Failure = self._worker.call(call, self._timeout, self._memory, keep)
+        if isinstance(outcome, Result):
+            return outcome
+        found.status, found.message = outcome.status, outcome.message
+        return found
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._worker:
+            self._worker.close()
+
+
+def _run(puzzle: Puzzle, config: Config, limit: int | None, each: Each) -> Result:
+    with Attempt(puzzle, config) as attempt:
+        return conclude(attempt, limit, each)
+
+
+def start_worker(extensions: Extensions, labels: Iterable[str]) -> "Worker":
+    """A worker that has imported all that these configurations need."""
+    from thermosat.limits import Call, Worker
+
+    return Worker(Call(f"{__name__}:preload", (extensions, list(labels))))
+
+
+def preload(extensions: Extensions, labels: Iterable[str]) -> None:
+    for label in labels:
+        configure(label, registry_for(extensions)).preload()
+
+
+def _serve(
+    link: "Link", extensions: Extensions, label: str, puzzle: Puzzle, limit: int | None
+) -> Result:
+    return _run(puzzle, configure(label, registry_for(extensions)), limit, link.tell)

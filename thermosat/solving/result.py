@@ -1,0 +1,76 @@
+"""Driving an attempt to a checked result."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from thermosat.puzzle import Filling, violations
+from thermosat.solving.attempt import Attempt
+
+Status = Literal["solved", "unsolvable", "timeout", "memout", "error", "wrong"]
+
+
+class Result:
+    """What came of solving a puzzle.
+
+    `count` solutions were found, and `first` is the first of them. If `complete`, there are no
+    others. `message` says why there is no solution or no answer, where there is more to say.
+    """
+
+    def __init__(
+        self,
+        status: Status,
+        first: Filling | None = None,
+        count: int = 0,
+        complete: bool = False,
+        message: str = "",
+        seconds: float = 0.0,
+        cpu_seconds: float = 0.0,
+    ) -> None:
+        self.status, self.first, self.count, self.complete = status, first, count, complete
+        self.message, self.seconds, self.cpu_seconds = message, seconds, cpu_seconds
+
+    @property
+    def filled(self) -> Filling | None:
+        """The solution, or None unless `status` is `solved`. The empty set is a real solution."""
+        return self.first if self.status == "solved" else None
+
+    @property
+    def unique(self) -> bool | None:
+        """Whether there is exactly one solution, or None if that is not known."""
+        return False if self.count > 1 else self.count == 1 if self.complete else None
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status}: {self.count} found, complete={self.complete}>"
+
+
+def conclude(
+    attempt: Attempt, limit: int | None = 1, each: Callable[[Filling], None] | None = None
+) -> Result:
+    """Find up to `limit` solutions. Each is checked, off the clock, before `each` sees it."""
+    clock = attempt.clock
+    result = Result("unsolvable", complete=True)
+    seen: set[bytes] = set()
+    clock.enter("encode")
+    for filling in attempt.fillings():
+        clock.stop()
+        broken = violations(attempt.puzzle, filling)
+        if limit != 1:
+            key = bytes(map(filling.__contains__, attempt.puzzle.cells))
+            broken += ["it was given twice"] if key in seen else []
+            seen.add(key)
+        if broken:
+            result.status, result.complete = "wrong", False
+            result.message = f"the solver gave an illegal filling: {broken[0]}"
+            break
+        result.status, result.count = "solved", result.count + 1
+        if result.first is None:
+            result.first = filling
+        if each:
+            each(filling)
+        if result.count == limit:
+            result.complete = False
+            break
+        clock.enter("solve")
+    clock.stop()
+    result.seconds, result.cpu_seconds = clock.seconds, clock.cpu_seconds
+    return result
