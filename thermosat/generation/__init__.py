@@ -1,0 +1,1 @@
+"""Making puzzles, from gentle to beyond every solver."""

@@ -1,0 +1,69 @@
+"""A puzzle in the making: a layout, a level for each thermometer, and the clues that follow."""
+
+from collections.abc import Collection, Mapping
+from random import Random
+from typing import Any
+
+from thermosat.logic.bounds import Bounds, Layout
+from thermosat.puzzle import Clue, Filling, Puzzle
+
+_FILL_TOLERANCE = 0.03
+
+
+class Draft:
+    """`blank` lines get no clue. More than `trivial_allowed` clues of 0 or full are a blemish."""
+
+    def __init__(
+        self, layout: Layout, blank: Collection[int], fill: float, trivial_allowed: int, rng: Random
+    ) -> None:
+        self.layout, self.rng = layout, rng
+        self._blank, self._fill, self._trivial_allowed = blank, fill, trivial_allowed
+        cells = sum(map(len, layout.tubes))
+        self._target, self._tolerance = fill * cells, max(1.5, _FILL_TOLERANCE * cells)
+        self.levels = [self.random_level(index) for index in range(len(layout.tubes))]
+        self.counts = layout.counts(self.levels)
+        while abs(excess := sum(self.levels) - self._target) > self._tolerance:
+            index = rng.randrange(len(self.levels))
+            level = self.levels[index] + (-1 if excess > 0 else 1)
+            if 0 <= level <= len(layout.tubes[index]):
+                self.set_level(index, level)
+
+    def random_level(self, index: int) -> int:
+        """Uniform when half is to be filled, and skewed to give any other share."""
+        length = len(self.layout.tubes[index])
+        share: float = self.rng.random() ** ((1 - self._fill) / self._fill) if self._fill else 0
+        return min(length, int((length + 1) * share))
+
+    def set_level(self, index: int, level: int) -> int:
+        """Returns the level that it had."""
+        old, self.levels[index] = self.levels[index], level
+        for crossing in self.layout.lines_at[index][min(old, level) : max(old, level)]:
+            for line in crossing:
+                self.counts[line] += 1 if level > old else -1
+        return old
+
+    @property
+    def clues(self) -> list[Clue]:
+        return [None if line in self._blank else count for line, count in enumerate(self.counts)]
+
+    @property
+    def blemishes(self) -> int:
+        """How far it is from looking like a published puzzle."""
+        lines = zip(self.clues, self.layout.line_lengths)
+        trivial = sum(clue == 0 or clue == length for clue, length in lines)
+        off_target = abs(sum(self.levels) - self._target) - self._tolerance
+        return max(0, trivial - self._trivial_allowed) + max(0, int(off_target + 0.999))
+
+    @property
+    def filled(self) -> Filling:
+        tubes = zip(self.layout.tubes, self.levels)
+        return frozenset(cell for tube, level in tubes for cell in tube[:level])
+
+    def propagated(self) -> Bounds:
+        bounds = Bounds(self.layout, self.clues)
+        bounds.propagate()
+        return bounds
+
+    def puzzle(self, name: str = "draft", notes: Mapping[str, Any] | None = None) -> Puzzle:
+        clues, height = self.clues, self.layout.height
+        return Puzzle(clues[:height], clues[height:], self.layout.tubes, name, notes)

@@ -1,0 +1,142 @@
+"""Random tilings of a grid by thermometers."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from random import Random
+from typing import Literal
+
+from thermosat.puzzle import Cell
+
+Shape = Literal["straight", "curved", "winding"]
+Path = list[Cell]
+
+_HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_TURN_CHANCE = 0.35
+_BACKBITES_PER_CELL = 30
+
+
+def layout(
+    height: int, width: int, shape: Shape, length: float, rng: Random, tick: Callable[[], None]
+) -> list[Path]:
+    """Thermometers whose mean length is as near to `length` as the shape allows.
+
+    `tick` is called now and then, so that the caller can give up.
+    """
+    wanted = min(max(1, round(height * width / length)), height * width // 2)
+    if shape == "winding":
+        paths = _cut(_hamiltonian_path(height, width, rng, tick), wanted, rng)
+    else:
+        # Paths that run into each other fall short, so aim higher until the count is right.
+        aim, paths = length, []
+        for _ in range(8):
+            tick()
+            attempt = _Tiling(height, width, shape == "curved", rng).fill(aim)
+            if not paths or abs(len(attempt) - wanted) < abs(len(paths) - wanted):
+                paths = attempt
+            if abs(len(paths) - wanted) <= 0.04 * wanted:
+                break
+            aim = max(2.0, aim * (len(attempt) / wanted) ** 1.5)
+    return [path[::-1] if rng.random() < 0.5 else path for path in paths]
+
+
+class _Tiling:
+    """Grows paths from random free cells, and then finds a place for each cell left alone."""
+
+    def __init__(self, height: int, width: int, curved: bool, rng: Random) -> None:
+        self.curved, self.rng = curved, rng
+        self.cells = [(row, column) for row in range(height) for column in range(width)]
+        self.free = set(self.cells)
+        self.path_at: dict[Cell, Path] = {}
+        self.singles: list[Cell] = []
+
+    def fill(self, mean: float) -> list[Path]:
+        for cell in self.rng.sample(self.cells, len(self.cells)):
+            if cell in self.free:
+                extra = self.rng.gammavariate(2, (mean - 2) / 2) if mean > 2 else 0
+                self._place(self._grow(cell, 2 + round(extra)))
+        while self.singles:
+            cell = self.singles.pop()
+            if len(self.path_at[cell]) == 1:
+                self._attach(cell)
+        return [self.path_at[cell] for cell in self.cells if self.path_at[cell][0] == cell]
+
+    def _grow(self, start: Cell, length: int) -> Path:
+        path = [start]
+        self.free.remove(start)
+        for _ in range(2):  # From one end until it is blocked, and then from the other.
+            while len(path) < length and (cell := self._next(path)):
+                path.append(cell)
+                self.free.remove(cell)
+            path.reverse()
+        return path
+
+    def _next(self, path: Path) -> Cell | None:
+        row, column = path[-1]
+        ahead = (2 * row - path[-2][0], 2 * column - path[-2][1]) if len(path) > 1 else None
+        if ahead and not self.curved:
+            return ahead if ahead in self.free else None
+        if ahead in self.free and self.rng.random() > _TURN_CHANCE:
+            return ahead
+        options = [cell for cell in _neighbours(path[-1]) if cell in self.free]
+        turns = [cell for cell in options if cell != ahead]
+        return self.rng.choice(turns or options) if options else None
+
+    def _place(self, path: Path) -> None:
+        self.path_at.update(dict.fromkeys(path, path))
+        if len(path) == 1:
+            self.singles.append(path[0])
+
+    def _attach(self, single: Cell) -> None:
+        """Extend a neighbouring path if one allows it, and else take a piece of one."""
+        options = []
+        for neighbour in filter(self.path_at.__contains__, _neighbours(single)):
+            for path in self.path_at[neighbour], self.path_at[neighbour][::-1]:
+                cut = path.index(neighbour) + 1
+                in_line = cut == 1 or path[cut - 2][0] == single[0] or path[cut - 2][1] == single[1]
+                keep = 0 if self.curved or in_line else cut - 1
+                pieces = [path[:keep], [*path[keep:cut], single], path[cut:]]
+                # Noise, so that a cell which is only passed on cannot go round in circles.
+                harm = sum(2 if len(piece) == 1 else bool(piece) for piece in pieces)
+                options.append((0 if harm == 1 else harm + 4 * self.rng.random(), pieces))
+        self.rng.shuffle(options)
+        for piece in filter(None, min(options, key=lambda option: option[0])[1]):
+            self._place(piece)
+
+
+def _neighbours(cell: Cell) -> list[Cell]:
+    return [(cell[0] + down, cell[1] + right) for down, right in _HEADINGS]
+
+
+def _hamiltonian_path(height: int, width: int, rng: Random, tick: Callable[[], None]) -> Path:
+    """A snake through every cell, scrambled by backbite moves.
+
+    A move joins an end of the path to a neighbouring cell, and cuts the loop that this closes.
+    """
+    import numpy as np
+
+    order = np.arange(height * width)
+    snake = order.reshape(height, width).copy()
+    snake[1::2] = snake[1::2, ::-1]
+    path = snake.ravel()
+    position = np.argsort(path)
+    for move in range(_BACKBITES_PER_CELL * len(path)):
+        if move % 1000 == 0:
+            tick()
+        at_head = rng.random() < 0.5
+        row, column = rng.choice(_neighbours(divmod(int(path[0 if at_head else -1]), width)))
+        if 0 <= row < height and 0 <= column < width:
+            bitten = int(position[row * width + column])
+            loop = slice(0, bitten) if at_head else slice(bitten + 1, None)
+            path[loop] = reversal = path[loop][::-1].copy()
+            position[reversal] = order[loop]
+    return [divmod(cell, width) for cell in path.tolist()]
+
+
+def _cut(path: Path, pieces: int, rng: Random) -> list[Path]:
+    """Pieces of at least two cells, most of them near the mean length."""
+    weights = [rng.gammavariate(3, 1) for _ in range(pieces)]
+    spare, total, running, cuts = len(path) - 2 * pieces, sum(weights), 0.0, [0]
+    for number, weight in enumerate(weights, 1):
+        running += weight
+        cuts.append(2 * number + round(spare * running / total))
+    return [path[start:stop] for start, stop in pairwise(cuts)]
