@@ -44,3 +44,8 @@ def needs_extra(purpose: str, extra: str) -> InputError:
 
 def install_hint(extra: str) -> str:
     return f"pip install '.[{extra}]' in a clone of thermosat"
+
+
+def printable(text: str) -> str:
+    """A user's text on one line, with no control character that a terminal would act on."""
+    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in text)

@@ -50,6 +50,7 @@ class Worker:
         if os.name != "posix":
             raise InputError("time and memory limits need Linux or macOS (on Windows, use WSL)")
         self.peak_mb = self.base_mb = 0.0  # Of the last call.
+        self._deadline_set = self.seconds = 0.0  # From its last deadline being set to its end.
         self._connection: Connection | None = None
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._control, theirs = socket.socketpair()
@@ -86,7 +87,7 @@ class Worker:
         """What the call returns, or a `Failure`. `memory` is in MB, beyond the warm worker's."""
         connection = self._connection or self._fork()
         self._output.truncate(0)
-        deadline = _after(seconds)
+        deadline = self._after(seconds)
         with suppress(OSError):  # If it has died, the next read says so.
             connection.send((*call, seconds, memory))
         while True:
@@ -101,10 +102,11 @@ class Worker:
             if kind not in ("allow", "news"):
                 break
             if kind == "allow":
-                deadline = _after(detail)
+                deadline = self._after(detail)
             if value is not None:
                 on_news(value)
         self.peak_mb, self.base_mb = detail["peak_mb"], detail["base_mb"]
+        self.seconds = time.monotonic() - self._deadline_set
         if detail["retire"]:
             self._kill()
         if kind == "returned":
@@ -113,6 +115,15 @@ class Worker:
         if kind == "memout" or _OUT_OF_MEMORY.search(message + self._last_words()):
             return Failure("memout", _over(memory), value)
         return Failure("error", message, value)
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether the next call goes to the same process as the last."""
+        return self._connection is not None
+
+    def _after(self, seconds: float | None) -> float | None:
+        self._deadline_set = time.monotonic()
+        return None if seconds is None else self._deadline_set + seconds
 
     def _fork(self) -> Connection:
         ours, theirs = socket.socketpair()
@@ -137,6 +148,7 @@ class Worker:
         return ended
 
     def _bury(self, memory: int | None, overdue: bool) -> Failure:
+        self.seconds = time.monotonic() - self._deadline_set
         code, self.peak_mb = self._kill()
         self.base_mb = self._fresh_mb
         if (overdue and code == -signal.SIGKILL) or code == -signal.SIGALRM:
@@ -174,10 +186,6 @@ class Worker:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _after(seconds: float | None) -> float | None:
-    return None if seconds is None else time.monotonic() + seconds
 
 
 def _over(memory: int | None) -> str:
