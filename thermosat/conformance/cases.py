@@ -1,0 +1,97 @@
+"""The puzzles that an encoding is tested on, and their solutions by brute force."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from random import Random
+
+from thermosat.puzzle import Cell, Clue, Filling, Puzzle
+
+MOST_SOLUTIONS = 40  # A backend that cannot solve twice reloads for each.
+
+_SIZES = [(1, 2), (2, 1), (2, 2), (1, 5), (2, 3), (3, 2), (3, 3), (2, 5), (3, 4), (4, 3), (1, 13)]
+_SIZES += [(7, 2), (3, 5), (4, 4), (2, 8), (5, 5), (4, 7), (6, 6)]
+
+
+def brute_force(puzzle: Puzzle) -> set[Filling]:
+    """Every solution: try every level of every thermometer, leaving off where a clue is lost."""
+    clues, height = puzzle.row_sums + puzzle.col_sums, puzzle.height
+
+    def within_clues(filled: Sequence[Cell], empty: Sequence[Cell]) -> bool:
+        least, most = [0] * len(clues), [puzzle.width] * height + [height] * puzzle.width
+        for cells, counts, change in (filled, least, 1), (empty, most, -1):
+            for row, column in cells:
+                counts[row] += change
+                counts[height + column] += change
+        return all(k is None or low <= k <= high for k, low, high in zip(clues, least, most))
+
+    def extend(index: int, filled: tuple[Cell, ...], empty: tuple[Cell, ...]) -> Iterator[Filling]:
+        if not within_clues(filled, empty):
+            return
+        if index == len(puzzle.thermometers):
+            yield frozenset(filled)
+            return
+        tube = puzzle.thermometers[index]
+        for level in range(len(tube) + 1):
+            yield from extend(index + 1, filled + tube[:level], empty + tube[level:])
+
+    return set(extend(0, (), ()))
+
+
+def random_tubes(height: int, width: int, rng: Random, length: float = 3.5) -> list[list[Cell]]:
+    """Pieces of a randomly scrambled path through the grid."""
+    path = [(r, c if r % 2 else width - 1 - c) for r in range(height) for c in range(width)]
+    for _ in range(min(6 * len(path), 3000)):
+        path.reverse()
+        (row, column), (down, right) = path[0], rng.choice([(0, 1), (1, 0), (0, -1), (-1, 0)])
+        if 0 <= row + down < height and 0 <= column + right < width:
+            bitten = path.index((row + down, column + right))
+            path[:bitten] = reversed(path[:bitten])
+    cuts = [0]
+    for position in range(2, len(path) - 1):
+        if position - cuts[-1] >= 2 and rng.random() < 1 / (length - 1):
+            cuts.append(position)
+    return [path[a:b][:: rng.choice([1, -1])] for a, b in pairwise([*cuts, len(path)])]
+
+
+def planted(height: int, width: int, rng: Random, length: float = 3.5) -> tuple[Puzzle, Filling]:
+    tubes = random_tubes(height, width, rng, length)
+    filled = frozenset(cell for tube in tubes for cell in tube[: rng.randint(0, len(tube))])
+    rows = [sum((r, c) in filled for c in range(width)) for r in range(height)]
+    columns = [sum((r, c) in filled for r in range(height)) for c in range(width)]
+    return Puzzle(rows, columns, tubes, f"random {height}x{width}"), filled
+
+
+def _edge_cases() -> Iterator[Puzzle]:
+    bars = [[(0, 0), (0, 2)], [(1, 2), (1, 0)]]
+    yield Puzzle([0, 0], [0, 0, 0], bars, "every clue 0")
+    yield Puzzle([3, 3], [2, 2, 2], bars, "every line full")
+    yield Puzzle([3, 0], [1, 1, 1], bars, "a full line and a clue of 0")
+    yield Puzzle([None, None], [None, None, None], bars, "no clue at all")
+    yield Puzzle([1, None], [None, 1, 1], bars, "missing clues")
+    yield Puzzle([1, 1], [1, 1, 0], bars, "unsolvable with equal totals")
+    yield Puzzle([2, 2], [1, 1, 1], bars, "totals that differ")
+    stairs = [(0, 0), (0, 1), (1, 1), (1, 2), (2, 2), (2, 3)]
+    rest = [[(1, 3), (0, 3), (0, 2)], [(1, 0), (2, 0), (2, 1)]]
+    zigzag = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 2), (1, 2), (1, 3), (0, 3)]
+    yield Puzzle([None, 2, None], [None, 2, 1, None], [stairs, *rest], "four turns in a row")
+    yield Puzzle([None, None], [None] * 4, [zigzag], "turns and no clue")
+    yield Puzzle([2, 3], [None] * 4, [zigzag], "a chain with breaks in it")
+
+
+def cases(seed: int = 0, rounds: int = 6) -> list[Puzzle]:
+    """The edge cases, and seeded puzzles with clues hidden or disturbed. Small ones first."""
+    rng = Random(seed)
+    puzzles = list(_edge_cases())
+    for variant in range(rounds):
+        for height, width in _SIZES:
+            puzzle, _ = planted(height, width, rng, rng.choice([2.5, 3.5, 6]))
+            clues: list[Clue] = [*puzzle.row_sums, *puzzle.col_sums]
+            if variant % 3 == 1:
+                clues = [None if rng.random() < 0.4 else clue for clue in clues]
+            elif variant % 3 == 2:  # Most such puzzles have equal totals and no solution.
+                clues[:height] = rng.sample(clues[:height], height)
+                clues[height:] = rng.sample(clues[height:], width)
+            puzzle = Puzzle(clues[:height], clues[height:], puzzle.thermometers, puzzle.name)
+            if len(brute_force(puzzle)) <= MOST_SOLUTIONS:
+                puzzles.append(puzzle)
+    return sorted(dict.fromkeys(puzzles), key=lambda puzzle: len(puzzle.cells))
