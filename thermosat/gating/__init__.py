@@ -1,0 +1,1 @@
+"""The CI gate: answers, then work against a baseline, then time against a revision."""
