@@ -7,24 +7,70 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from thermosat.errors import InputError
+    from thermosat.benchmarking.comparison import compare
+    from thermosat.benchmarking.results import replay
+    from thermosat.benchmarking.session import bench
+    from thermosat.conformance.api import check
+    from thermosat.drawing import draw
+    from thermosat.errors import InputError, SolverError
     from thermosat.formats import convert, load
+    from thermosat.gating.api import gate
+    from thermosat.generation.api import generate
+    from thermosat.logic.explanation import explain, summarise
     from thermosat.puzzle import Puzzle
+    from thermosat.reporting.api import report
     from thermosat.solving.api import solve
+    from thermosat.solving.catalogue import catalogue
+    from thermosat.solving.exchange import export, verify
     from thermosat.solving.result import Result
 
 __version__ = "0.1.0"
 
-__all__ = ["InputError", "Puzzle", "Result", "convert", "load", "solve"]
+__all__ = [
+    "InputError",
+    "Puzzle",
+    "Result",
+    "SolverError",
+    "bench",
+    "catalogue",
+    "check",
+    "compare",
+    "convert",
+    "draw",
+    "explain",
+    "export",
+    "gate",
+    "generate",
+    "load",
+    "replay",
+    "report",
+    "solve",
+    "summarise",
+    "verify",
+]
 
 # Start-up is felt, so each name is imported when it is first used.
 _HOMES = {
     "InputError": "errors",
     "Puzzle": "puzzle",
     "Result": "solving.result",
+    "SolverError": "errors",
+    "bench": "benchmarking.session",
+    "catalogue": "solving.catalogue",
+    "check": "conformance.api",
+    "compare": "benchmarking.comparison",
     "convert": "formats",
+    "draw": "drawing",
+    "explain": "logic.explanation",
+    "export": "solving.exchange",
+    "gate": "gating.api",
+    "generate": "generation.api",
     "load": "formats",
+    "replay": "benchmarking.results",
+    "report": "reporting.api",
     "solve": "solving.api",
+    "summarise": "logic.explanation",
+    "verify": "solving.exchange",
 }
 
 if not TYPE_CHECKING:

@@ -46,7 +46,7 @@ class Solver(ABC, Generic[T]):
         """`proofs`: the DRAT proof that there is no model, if loaded with `proof=True`."""
         raise NotImplementedError
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Free what the solver holds."""
 
 

@@ -1,6 +1,6 @@
 """The 0-1 solvers of OR-Tools: SCIP and its kin, and CP-SAT. Each runs on one thread."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from thermosat.backends.base import Backend, Solver
@@ -19,13 +19,18 @@ def _interval(constraint: Constraint, infinity: float) -> tuple[float, float]:
 class MipSolver(Solver[int]):
     """Any solver that `pywraplp` can create."""
 
-    def __init__(self, program: Linear, solver_type: str) -> None:
+    def __init__(
+        self, program: Linear, solver_type: str, names: Mapping[int, str] | None = None
+    ) -> None:
         from ortools.linear_solver import pywraplp
 
         self.solver: Any = pywraplp.Solver.CreateSolver(solver_type)
         if self.solver is None:
             raise InputError(f"OR-Tools could not create a solver of type {solver_type!r}")
-        self.variables = [self.solver.BoolVar("") for _ in range(program.variable_count)]
+        self.variables = [
+            self.solver.BoolVar(names[number] if names else "")
+            for number in range(1, program.variable_count + 1)
+        ]
         self._work = {"nodes": 0, "iterations": 0}
         for constraint in program.constraints:
             self._add(constraint)

@@ -73,11 +73,16 @@ def load(path: PathLike, format: str | None = None) -> list[Puzzle]:
         return parse(read_text(path), format, stem.encode(errors="replace").decode())
 
 
+def only(puzzles: list[Puzzle]) -> Puzzle:
+    if len(puzzles) > 1:
+        raise InputError(f"it holds {len(puzzles)} puzzles, and this takes a file of one")
+    return puzzles[0]
+
+
 def load_one(path: PathLike, format: str | None = None) -> Puzzle:
-    first, *others = load(path, format)
-    if others:
-        raise InputError(f"{display_name(path)}: it holds {len(others) + 1} puzzles; give one")
-    return first
+    puzzles = load(path, format)
+    with located(display_name(path)):
+        return only(puzzles)
 
 
 def convert(puzzles: Puzzle | Iterable[Puzzle], to: str) -> str:

@@ -15,7 +15,8 @@ class Answer(NamedTuple):
 
 
 def read_answer(lines: Iterable[str]) -> Answer:
-    claims, model = set(), []
+    claims = set()
+    model: list[int] = []
     for line in lines:
         match line.split():
             case ["s", *words]:

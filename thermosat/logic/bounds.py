@@ -119,7 +119,7 @@ class Bounds:
     def restrict(self, index: int, low: int, high: int) -> bool:
         """Narrow a thermometer to part of its range, and propagate. False on a contradiction."""
         crossings = self.layout.lines_at[index]
-        touched = {}
+        touched: dict[int, None] = {}
         for allowance, cells in (
             (self.need, crossings[self.low[index] : low]),
             (self.spare, crossings[high : self.high[index]]),

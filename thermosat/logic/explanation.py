@@ -158,12 +158,11 @@ def _break(puzzle: Puzzle, bounds: Bounds) -> str:
     return f"{_line(puzzle, bounds.broken)} {fault}"
 
 
-def summarise(explanations: Iterable[Explanation]) -> list[dict[str, Any]]:
+def summarise(puzzles: Iterable[Puzzle]) -> list[dict[str, Any]]:
     """The mean facts and the count of each grade, by size and shape."""
     groups: defaultdict[tuple[int, int, str], list[Explanation]] = defaultdict(list)
-    for explanation in explanations:
-        puzzle = explanation.puzzle
-        groups[puzzle.height, puzzle.width, puzzle.shape].append(explanation)
+    for puzzle in puzzles:
+        groups[puzzle.height, puzzle.width, puzzle.shape].append(explain(puzzle))
     return [
         {
             "size": f"{height}x{width}",

@@ -103,10 +103,8 @@ class Puzzle:
             in_column: dict[int, tuple[Cell, ...]] = {}
             for cell in tube:
                 row, column = cell
-                in_row[row] = in_row[row] + (cell,) if row in in_row else (cell,)  # noqa: RUF005
-                in_column[column] = (
-                    in_column[column] + (cell,) if column in in_column else (cell,)  # noqa: RUF005
-                )
+                in_row[row] = in_row[row] + (cell,) if row in in_row else (cell,)
+                in_column[column] = in_column[column] + (cell,) if column in in_column else (cell,)
             for row, chain in in_row.items():
                 across[row].append(chain)
             for column, chain in in_column.items():

@@ -32,6 +32,7 @@ class Encoding(NamedTuple):
     formula: Kind | None  # None: the most general kind that the default backend takes.
     options: Mapping[str, Option]
     is_strategy: bool = False
+    is_portfolio: bool = False  # It picks among methods, so the virtual best solver leaves it out.
     needs: Collection[Ability] = ()
     modules: Sequence[str] = ()  # What it imports late, and a benchmark imports beforehand.
     file: str = ""

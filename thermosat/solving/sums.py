@@ -17,7 +17,7 @@ def sum_inputs(
     `spatial` follows the line, `length` puts short chains first, `depth` puts cells near their
     bulbs first, and `random` is the same in every run.
     """
-    inputs = list(line.chains) if chains else [(cell,) for cell in line.cells]
+    inputs: list[tuple[Cell, ...]] = list(line.chains if chains else zip(line.cells))
     if order == "length":
         rank = {cell: (len(chain), chain[0]) for chain in line.chains for cell in chain}
         inputs.sort(key=lambda cells: rank[cells[0]])

@@ -1,0 +1,3 @@
+from thermosat.cli import main
+
+raise SystemExit(main())

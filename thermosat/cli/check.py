@@ -1,0 +1,81 @@
+import math
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from tabulate import tabulate
+
+from thermosat.cli import common
+from thermosat.conformance.api import Check, check
+from thermosat.conformance.probes import SIDES, Sizes, Strength
+from thermosat.errors import printable
+from thermosat.files import write_file
+from thermosat.formats import convert
+from thermosat.puzzle import to_rows
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    common.add_configs(parser, "the plug-ins' encodings, or else all")
+    add("--seed", type=int, default=0, metavar="N", help="decides the puzzles (default: 0)")
+    add("--timeout", type=float, default=5, metavar="S", help="what counts as a hang (default: 5)")
+    add("--out", default=".", metavar="DIR", help="where counterexamples are written")
+    common.add_extensions(parser)
+
+
+def run(options: Namespace) -> int:
+    status = common.DONE
+    reports = check(
+        options.config, seed=options.seed, timeout=options.timeout, **common.extensions(options)
+    )
+    for number, report in enumerate(reports):
+        verdict = f"passed on {report.puzzles} puzzles" if report.passed else "FAILED"
+        print("\n" * bool(number) + f"{printable(report.config)}: {verdict}")
+        for block in _details(report, Path(options.out)):
+            print("  " + block.replace("\n", "\n  "), flush=True)
+        status = status if report.passed else common.NEGATIVE
+    return status
+
+
+def _details(report: Check, folder: Path) -> Iterator[str]:
+    if report.finding:
+        yield printable(report.finding.message)
+    if report.finding and (puzzle := report.counterexample):
+        name = re.sub(r"[^\w.-]+", "_", report.config)[:100]
+        path = folder / f"counterexample-{name}.json"
+        write_file(path, convert(puzzle, "json"))
+        yield f"counterexample ({puzzle.height}x{puzzle.width}): {path}"
+        if report.finding.filling is not None:
+            rows = to_rows(puzzle, report.finding.filling)
+            yield "\n  ".join([f"the filling that is {report.finding.kind}:", *rows])
+    if report.strength:
+        yield from _strength(report.strength)
+    if report.sizes:
+        yield _sizes(report.sizes)
+
+
+def _strength(strength: Strength) -> Iterator[str]:
+    percent = math.floor(1000 * strength.share) / 10  # Rounding must not make it 100.
+    yield (
+        f"strength: {percent:g}% (unit propagation finds {strength.found:,} of the "
+        f"{strength.forced:,} cells that bounds propagation forces)"
+    )
+    if miss := strength.miss:
+        state = {True: "filled", False: "empty"}
+        given = ", ".join(f"{cell} {state[value]}" for cell, value in miss.given.items())
+        yield f"a miss: given {given or 'only the clues'}, {miss.cell} must be {state[miss.filled]}"
+        yield f"  in {convert(miss.puzzle, 'json').strip()}"
+
+
+def _sizes(sizes: Sizes) -> str:
+    rows = []
+    for group, size in sizes.by_side[SIDES[-1]].items():
+        for measure in filter(size.get, size):
+            counts = [sizes.by_side[side].get(group, {}).get(measure, 0) for side in SIDES]
+            growth = sizes.growth(group, measure)
+            power = "" if growth is None else f"cells^{growth:.2f}"
+            rows.append([printable(group), measure, *[f"{count:,}" for count in counts], power])
+    headers = ["group", "size", *[f"{side}x{side}" for side in SIDES], "growth"]
+    alignment = ["left", "left", *["right"] * (len(SIDES) + 1)]
+    return tabulate(rows, headers, disable_numparse=True, colalign=alignment)

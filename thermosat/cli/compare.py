@@ -1,0 +1,30 @@
+from argparse import ArgumentParser, Namespace
+
+from thermosat.benchmarking.comparison import DEFAULT_THRESHOLD, compare
+from thermosat.cli import common
+from thermosat.reporting import tables
+from thermosat.reporting.summary import comparison_table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("base", metavar="BASE.jsonl", help="the results from before")
+    parser.add_argument("head", metavar="HEAD.jsonl", help="the results from after")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=DEFAULT_THRESHOLD,
+        metavar="PERCENT",
+        help="a smaller change counts as the same (default: %(default)g)",
+    )
+
+
+def run(options: Namespace) -> int:
+    comparison = compare(options.base, options.head, threshold=options.threshold)
+    for note in comparison.notes:
+        common.complain(note)
+    if not comparison.differences:
+        common.complain("nothing is comparable: no configuration ran the same puzzle in both")
+        return common.NO_ANSWER
+    print(tables.terminal(comparison_table(comparison)))
+    verdicts = {difference.verdict for difference in comparison.differences}
+    return common.NEGATIVE if verdicts & {"slower", "wrong"} else common.DONE

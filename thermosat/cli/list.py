@@ -1,0 +1,52 @@
+import json
+import textwrap
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from thermosat.cli import common
+from thermosat.errors import printable
+from thermosat.options import spell
+from thermosat.solving.catalogue import catalogue
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    common.add_extensions(parser)
+
+
+def run(options: Namespace) -> int:
+    entries = catalogue(**common.extensions(options))
+    if options.json:
+        print(json.dumps(entries))
+        return common.DONE
+    print("Encodings. Each also takes presolve=off|bounds|lookahead. Defaults come first.")
+    for encoding in entries["encodings"]:
+        print(f"\n{encoding['name']}  ({encoding['formula']}, on {encoding['backend']})")
+        for paragraph in _paragraphs(encoding["doc"]):
+            _indented(paragraph)
+        for option in encoding["options"]:
+            if option["name"] != "presolve":
+                _indented(f"- {_option(option)}")
+    print("\nBackends\n")
+    for backend in entries["backends"]:
+        print(f"{backend['name']:<14} {printable(backend['summary'])}")
+        facts = [f"takes {', '.join(backend['formulas'])}", ", ".join(backend["abilities"])]
+        _indented("; ".join(filter(None, [*facts, *map(_option, backend["options"])])), 15)
+        if not backend["available"]:
+            _indented(f"not installed: {backend['install']}", 15)
+    return common.DONE
+
+
+def _paragraphs(doc: str) -> list[str]:
+    for heading in ("Source:", "Strength:"):
+        doc = doc.replace(f"\n{heading}", f"\n\n{heading}")
+    return [" ".join(paragraph.split()) for paragraph in doc.split("\n\n") if paragraph.strip()]
+
+
+def _option(option: dict[str, Any]) -> str:
+    values = dict.fromkeys([option["default"], *option["choices"]])
+    return f"{option['name']}={'|'.join(map(spell, values))}"
+
+
+def _indented(text: str, depth: int = 4) -> None:
+    print(textwrap.indent(textwrap.fill(printable(text), 100 - depth), " " * depth))

@@ -1,0 +1,159 @@
+"""The classes of thermometers-mip-solver 0.2.0, so that its scripts need only a new import."""
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+from thermosat.backends.ortools_solvers import MipSolver
+from thermosat.errors import InputError, SolverError, needs_extra
+from thermosat.formula.linear import Linear
+from thermosat.puzzle import MAX_SIDE, Cell, Clue, Puzzle, totals_conflict, violations
+from thermosat.puzzle.geometry import trace
+from thermosat.solving.api import solve
+from thermosat.solving.registry import Extensions, registry_for
+
+__all__ = ["Thermometer", "ThermometerPuzzle", "ThermometersSolver"]
+
+
+class Thermometer:
+    """A path of cells, `positions`, that fills from the first."""
+
+    def __init__(self, thermometer_id: int, waypoints: Sequence[Cell]) -> None:
+        self.id = thermometer_id
+        # Alone, a thermometer is on no grid, so trace it from its own corner.
+        top, left = (min((point[axis] for point in waypoints), default=0) for axis in (0, 1))
+        top, left = min(top, 0), min(left, 0)
+        tube = trace([(row - top, column - left) for row, column in waypoints], MAX_SIDE, MAX_SIDE)
+        self.positions = [(row + top, column + left) for row, column in tube]
+        if len(set(tube)) < len(tube):
+            raise InputError("a thermometer cannot have duplicate positions")
+
+    @property
+    def length(self) -> int:
+        return len(self.positions)
+
+    @property
+    def bulb_position(self) -> Cell:
+        return self.positions[0]
+
+    @property
+    def top_position(self) -> Cell:
+        return self.positions[-1]
+
+    def is_valid_fill_state(self, filled_positions: Set[Cell]) -> bool:
+        marks = [cell in filled_positions for cell in self.positions]
+        return marks == sorted(marks, reverse=True)
+
+    def __repr__(self) -> str:
+        return f"Thermometer({self.id}, {self.positions})"
+
+
+class ThermometerPuzzle:
+    """Raises ValueError for a malformed puzzle, and also for totals that differ."""
+
+    def __init__(
+        self,
+        row_sums: Sequence[Clue],
+        col_sums: Sequence[Clue],
+        thermometer_waypoints: Sequence[Sequence[Cell]],
+    ) -> None:
+        puzzle = Puzzle(row_sums, col_sums, thermometer_waypoints)
+        if None not in puzzle.row_sums + puzzle.col_sums and (reason := totals_conflict(puzzle)):
+            raise InputError(reason)
+        self.height, self.width = puzzle.height, puzzle.width
+        self.row_sums, self.col_sums = list(puzzle.row_sums), list(puzzle.col_sums)
+        self.thermometers = [Thermometer(*pair) for pair in enumerate(thermometer_waypoints)]
+
+    def _ir(self) -> Puzzle:
+        """Made on demand, since scripts may edit the attributes."""
+        return Puzzle(self.row_sums, self.col_sums, [tube.positions for tube in self.thermometers])
+
+    def is_valid_solution(self, filled_positions: Set[Cell]) -> bool:
+        return not violations(self._ir(), set(filled_positions))
+
+    def get_thermometer_at(self, position: Cell) -> Thermometer | None:
+        return next((tube for tube in self.thermometers if position in tube.positions), None)
+
+    def get_position_to_thermometer_map(self) -> dict[Cell, Thermometer]:
+        return {cell: tube for tube in self.thermometers for cell in tube.positions}
+
+    def __repr__(self) -> str:
+        count = len(self.thermometers)
+        return f"ThermometerPuzzle({self.height}x{self.width}, {count} thermometers)"
+
+
+class ThermometersSolver:
+    """The `mip` encoding on an OR-Tools solver, by default SCIP.
+
+    Without OR-Tools and without a `solver_type`, thermosat's own solver stands in; `solver` is
+    then None and `cell_vars` is empty.
+    """
+
+    def __init__(self, puzzle: ThermometerPuzzle, solver_type: str | None = None) -> None:
+        if not isinstance(puzzle, ThermometerPuzzle):
+            raise InputError("puzzle must be a ThermometerPuzzle instance")
+        self.puzzle, self._ir = puzzle, puzzle._ir()
+        self._program: Linear
+        self._program, self._filled = registry_for(Extensions()).encoding("mip").function(self._ir)
+        self._mip: MipSolver | None = None
+        self.solver: Any = None
+        self.cell_vars: dict[Cell, Any] = {}
+        names = {number: f"cell_{row}_{column}" for (row, column), number in self._filled.items()}
+        try:
+            self._mip = MipSolver(
+                self._program, "SCIP" if solver_type is None else solver_type, names
+            )
+        except ImportError:
+            if solver_type is not None:
+                raise needs_extra(f"the solver type {solver_type!r}", "ortools") from None
+        else:
+            self.solver = self._mip.solver
+            self.cell_vars = {c: self._mip.variables[n - 1] for c, n in self._filled.items()}
+
+    def solve(self, verbose: bool = False) -> set[Cell] | None:
+        """The filled cells, or None if there is no solution."""
+        say = print if verbose else lambda line: None
+        info = self.get_solver_info()
+        say(f"Solving {info['grid_size']} puzzle with {info['num_thermometers']} thermometers...")
+        try:
+            filled, status = self._search(), "INFEASIBLE"
+        except SolverError:
+            if self._mip is None:
+                raise
+            filled, status = None, "NOT_SOLVED"  # As under a limit that the script has set.
+        if filled is None:
+            say(f"Solver status: {status}\nNo solution found")
+            return None
+        if broken := violations(self._ir, filled):
+            raise SolverError(f"{info['solver_type']} gave an illegal filling: {broken[0]}")
+        say("Solver status: OPTIMAL")
+        if self.solver is not None:
+            say(f"Objective value: {self.solver.Objective().Value()}")
+            say(f"Time: {self.solver.WallTime()} ms")
+        say(f"Solution found with {len(filled)} filled cells")
+        return filled
+
+    def _search(self) -> set[Cell] | None:
+        if self._mip is not None:
+            if not self._mip.solve():
+                return None
+            values = self._mip.values(list(self._filled.values()))
+            return {cell for cell, value in zip(self._filled, values) if value}
+        result = solve(self._ir)
+        if result.status not in ("solved", "unsolvable"):
+            raise SolverError(result.message)
+        return None if result.filled is None else set(result.filled)
+
+    def get_solver_info(self) -> dict[str, Any]:
+        solver, size = self.solver, self._program.size()
+        fallback = "thermosat (fallback: OR-Tools is not installed)"
+        return {
+            "solver_type": solver.SolverVersion() if solver else fallback,
+            "num_variables": solver.NumVariables() if solver else size["variables"],
+            "num_constraints": solver.NumConstraints() if solver else size["constraints"],
+            "grid_size": f"{self.puzzle.height}x{self.puzzle.width}",
+            "num_thermometers": len(self.puzzle.thermometers),
+            "total_cells": self.puzzle.height * self.puzzle.width,
+        }
+
+    def validate_solution(self, solution: Set[Cell]) -> bool:
+        return self.puzzle.is_valid_solution(solution)
