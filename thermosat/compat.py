@@ -1,12 +1,13 @@
 """The classes of thermometers-mip-solver 0.2.0, so that its scripts need only a new import."""
 
 from collections.abc import Sequence, Set
+from itertools import product
 from typing import Any
 
 from thermosat.backends.ortools_solvers import MipSolver
 from thermosat.errors import InputError, SolverError, needs_extra
 from thermosat.formula.linear import Linear
-from thermosat.puzzle import MAX_SIDE, Cell, Clue, Puzzle, totals_conflict, violations
+from thermosat.puzzle import Cell, Clue, Puzzle, check_size, totals_conflict, violations
 from thermosat.puzzle.geometry import trace
 from thermosat.solving.api import solve
 from thermosat.solving.registry import Extensions, registry_for
@@ -19,12 +20,14 @@ class Thermometer:
 
     def __init__(self, thermometer_id: int, waypoints: Sequence[Cell]) -> None:
         self.id = thermometer_id
-        # Alone, a thermometer is on no grid, so trace it from its own corner.
-        top, left = (min((point[axis] for point in waypoints), default=0) for axis in (0, 1))
-        top, left = min(top, 0), min(left, 0)
-        tube = trace([(row - top, column - left) for row, column in waypoints], MAX_SIDE, MAX_SIDE)
-        self.positions = [(row + top, column + left) for row, column in tube]
-        if len(set(tube)) < len(tube):
+        # Alone, a thermometer is on no grid, so trace it in the box around it.
+        rows, columns = (
+            range(min(axis), max(axis) + 1) for axis in zip(*waypoints or [(0, 0)], strict=True)
+        )
+        check_size(len(rows), len(columns))
+        within = [(row - rows[0], column - columns[0]) for row, column in waypoints]
+        self.positions = list(trace(within, tuple(product(rows, columns)), len(columns)))
+        if len(set(self.positions)) < len(self.positions):
             raise InputError("a thermometer cannot have duplicate positions")
 
     @property

@@ -49,7 +49,7 @@ def measure(
 ) -> dict[str, Any]:
     config = configure(label, registry_for(extensions))
     limit = 2 if settings.task == "unique" else 1
-    for view in ("cells", "steps", "places", "clued_lines"):  # The IR is free, for everyone.
+    for view in ("steps", "places", "clued_lines"):  # The IR is free, for everyone.
         getattr(puzzle, view)
     warm_up = Clock()
     warm_up.enter("warm-up")

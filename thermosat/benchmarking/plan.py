@@ -60,7 +60,10 @@ def describe(config: Config, settings: Settings) -> dict[str, Any]:
 
     `code` changes with any source or solver behind it; `setup` also with options and limits.
     """
-    code = digest(repr((config.encoding.source, config.backend.version, library_digest())))
+    encoding = config.encoding
+    if encoding.is_strategy:
+        encoding = registry_for(Extensions()).encoding(encoding.builds_on)
+    code = digest(repr((encoding.source, config.backend.version, library_digest())))
     limits = {name: value for name, value in asdict(settings).items() if name != "repeats"}
     return {
         "config": config.label,

@@ -1,8 +1,7 @@
 """From waypoints to tubes that tile the grid, and back."""
 
-from collections.abc import Iterable, Sequence
-from itertools import repeat
-from operator import index
+from collections.abc import Iterable, Iterator, Sequence
+from operator import index, itemgetter
 from typing import Any
 
 from thermosat.errors import InputError, excerpt, plural
@@ -53,75 +52,78 @@ def _cell(point: Any) -> Cell:
     return pair[0], pair[1]
 
 
-def trace(waypoints: Any, rows: int, columns: int) -> Tube:
-    """Every cell from the first waypoint to the last."""
+def trace(waypoints: Any, grid: tuple[Cell, ...], columns: int) -> Tube:
+    """Every cell from the first waypoint to the last. `grid` is all cells, in reading order."""
     cells: list[Cell] = []
+    rows, origin = len(grid) // columns, -1
     from_row = from_column = 0
-    for point in as_list(waypoints, "its waypoints"):
-        match point:
-            case [row, column] if type(row) is int and type(column) is int:
-                pass
-            case _:
+    for point in waypoints if type(waypoints) is list else as_list(waypoints, "its waypoints"):
+        if (type(point) is list or type(point) is tuple) and len(point) == 2:
+            row, column = point
+            if type(row) is not int or type(column) is not int:
                 row, column = _cell(point)
+        else:
+            row, column = _cell(point)
         if not (0 <= row < rows and 0 <= column < columns):
             raise InputError(
                 f"waypoint {excerpt((row, column))} is outside the {rows}x{columns} grid"
             )
-        if not cells:
-            cells.append((row, column))
+        target = row * columns + column
+        if origin < 0:
+            pass
         elif row == from_row:
-            step = 1 if column > from_column else -1
-            cells += zip(repeat(row), range(from_column + step, column + step, step))
+            cells += grid[origin : target : 1 if target > origin else -1]
         elif column == from_column:
-            step = 1 if row > from_row else -1
-            cells += zip(range(from_row + step, row + step, step), repeat(column))
+            cells += grid[origin : target : columns if target > origin else -columns]
         else:
             raise InputError(
                 f"waypoints {from_row, from_column} and {row, column} "
                 "are in neither one row nor one column"
             )
-        if len(cells) > 2 * rows * columns:
+        origin, from_row, from_column = target, row, column
+        if len(cells) > len(grid):
             break  # It must overlap itself, and the caller will say where.
-        from_row, from_column = row, column
-    if len(cells) < 2:
-        found = f"only the cell {cells[0]}" if cells else "no cell"
+    if not cells:
+        found = f"only the cell {grid[origin]}" if origin >= 0 else "no cell"
         raise InputError(f"it has {found}; a thermometer has two or more")
+    cells.append(grid[origin])
     return tuple(cells)
 
 
-def tile(thermometers: Any, rows: int, columns: int) -> tuple[Tube, ...]:
+def tile(thermometers: Any, grid: tuple[Cell, ...], columns: int) -> tuple[Tube, ...]:
     """The tubes in reading order of their bulbs, if they cover each cell exactly once."""
     tubes: list[Tube] = []
-    covered: set[Cell] = set()
-    for number, waypoints in enumerate(as_list(thermometers, "thermometer_waypoints"), 1):
-        try:
-            tube = trace(waypoints, rows, columns)
-        except InputError as error:
-            raise error.at(f"thermometer {number}") from None
-        tubes.append(tube)
-        expected = len(covered) + len(tube)
-        covered.update(tube)
-        if len(covered) != expected:
-            raise InputError(_first_overlap(tubes))
-    if len(covered) != rows * columns:
-        bare = [(r, c) for r in range(rows) for c in range(columns) if (r, c) not in covered]
+    covered: list[Cell] = []
+    listed = as_list(thermometers, "thermometer_waypoints")
+    try:
+        for waypoints in listed:
+            tubes.append(tube := trace(waypoints, grid, columns))
+            covered += tube
+            if len(covered) > len(grid):
+                break
+    except InputError as error:
+        raise error.at(f"thermometer {len(tubes) + 1}") from None
+    if len(set(covered)) < len(covered):
+        raise InputError(next(_overlaps(tubes)))
+    if len(covered) < len(grid):
+        bare = sorted(set(grid).difference(covered))
         raise InputError(f"no thermometer covers {plural(len(bare), 'cell')}: {name_cells(bare)}")
-    return tuple(sorted(tubes))
+    tubes.sort(key=itemgetter(0))
+    return tuple(tubes)
 
 
-def _first_overlap(tubes: Sequence[Tube]) -> str:
-    *earlier, last = tubes
-    owner = {cell: number for number, tube in enumerate(earlier, 1) for cell in tube}
-    for cell in last:
-        if cell in owner:
-            break
-        owner[cell] = len(tubes)
-    if owner[cell] == len(tubes):
-        return f"thermometer {len(tubes)} passes through cell {cell} twice"
-    return (
-        f"cell {cell} is in both thermometer {owner[cell]} (bulb at {tubes[owner[cell] - 1][0]}) "
-        f"and thermometer {len(tubes)} (bulb at {last[0]})"
-    )
+def _overlaps(tubes: Sequence[Tube]) -> Iterator[str]:
+    owner: dict[Cell, int] = {}
+    for number, tube in enumerate(tubes, 1):
+        for cell in tube:
+            if owner.get(cell) == number:
+                yield f"thermometer {number} passes through cell {cell} twice"
+            elif other := owner.get(cell):
+                yield (
+                    f"cell {cell} is in both thermometer {other} (bulb at {tubes[other - 1][0]}) "
+                    f"and thermometer {number} (bulb at {tube[0]})"
+                )
+            owner[cell] = number
 
 
 def corners(tube: Tube) -> list[Cell]:

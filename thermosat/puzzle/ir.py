@@ -45,6 +45,7 @@ class Puzzle:
     col_sums: tuple[Clue, ...]
     height: int
     width: int
+    cells: tuple[Cell, ...]  # In reading order.
     thermometers: tuple[Tube, ...]
     name: str
     notes: Mapping[str, Any]
@@ -65,20 +66,17 @@ class Puzzle:
             raise InputError(
                 f"expect is one of {', '.join(EXPECTATIONS)}, not {excerpt(notes['expect'])}"
             )
+        cells = tuple(product(range(height), range(width)))
         self.__dict__.update(
             row_sums=_clues(rows, "row", width),
             col_sums=_clues(columns, "column", height),
             height=height,
             width=width,
-            thermometers=tile(thermometer_waypoints, height, width),
+            cells=cells,
+            thermometers=tile(thermometer_waypoints, cells, width),
             name=name,
             notes=MappingProxyType(notes),
         )
-
-    @cached_property
-    def cells(self) -> tuple[Cell, ...]:
-        """Every cell, in reading order."""
-        return tuple(product(range(self.height), range(self.width)))
 
     @cached_property
     def steps(self) -> tuple[tuple[Cell, Cell], ...]:
@@ -171,18 +169,19 @@ class Puzzle:
 
 
 def _clues(values: Sequence[Any], axis: str, length: int) -> tuple[Clue, ...]:
-    clues: list[Clue] = []
+    clues = list(values)
     for number, value in enumerate(values):
-        clue = value if value is None or type(value) is int else whole_number(value)
-        if value is not None and (clue is None or clue < 0):
+        if value is None or (type(value) is int and 0 <= value <= length):
+            continue
+        clue = clues[number] = whole_number(value)
+        if clue is None or clue < 0:
             raise InputError(
                 f"the clue of {axis} {number} is {excerpt(value)}; "
                 "a clue is a whole number from 0, or null (None) if it is missing"
             )
-        if clue is not None and clue > length:
+        if clue > length:
             first = f" (the first {axis})" if number == 0 else " (counting from 0)"
             raise InputError(
                 f"{axis} {number}{first} has {plural(length, 'cell')} and a clue of {excerpt(clue)}"
             )
-        clues.append(clue)
     return tuple(clues)

@@ -8,7 +8,7 @@ from itertools import compress
 from random import Random
 from typing import Any, NamedTuple, Self
 
-from thermosat.backends.base import Solver
+from thermosat.backends.base import Backend, Solver
 from thermosat.errors import SolverError, excerpt
 from thermosat.formula.base import Formula, Size
 from thermosat.options import Value
@@ -16,6 +16,9 @@ from thermosat.puzzle import Cell, Filling, Puzzle
 from thermosat.solving.clock import Clock
 from thermosat.solving.config import Config
 from thermosat.solving.declarations import Encoded
+
+# A solver each time one holds a model, and then None for "there is no other".
+Models = Iterator[Solver[Any] | None]
 
 
 class Problem(NamedTuple):
@@ -69,20 +72,29 @@ class Attempt:
         return consistent
 
     def _plain(self) -> Iterator[Filling]:
+        def models() -> Models:
+            while True:
+                solver = self.solvers[0] if self.solvers else self.load(problem)
+                yield solver if solver.solve() else None
+
         problem = self.encode(self.config.encoding.function, self.config.options)
-        solver = self.load(problem)
-        while solver.solve():
+        return self.each_model(problem, models())
+
+    def each_model(self, problem: Problem, models: Models) -> Iterator[Filling]:
+        """Decode each model, and rule its filling out before the next is sought."""
+        incremental = "incremental" in self.config.backend.abilities
+        while solver := next(models):
             values = self.read(solver, problem)
             yield self.filling(values)
             self.clock.enter("load")
-            if "incremental" in self.config.backend.abilities:
-                solver.forbid(problem.terms, values)
-                self.clock.enter("solve")
-            else:
+            if not incremental:
                 self.work.update(solver.counters())
                 self.solvers.pop().close()
+            if not incremental or self.config.encoding.is_strategy:  # For solvers yet to load.
                 problem.formula.forbid(problem.terms, values)
-                solver = self.load(problem)
+            for loaded in self.solvers:
+                loaded.forbid(problem.terms, values)
+            self.clock.enter("solve")
 
     def encode(self, encoder: Callable[..., Encoded], options: Mapping[str, Value]) -> Problem:
         self.clock.enter("encode")
@@ -110,12 +122,14 @@ class Attempt:
                 self._on_encoded(self.size)
         return problem
 
-    def load(self, problem: Problem) -> Solver[Any]:
+    def load(self, problem: Problem, other: Backend | None = None) -> Solver[Any]:
         """A solver that holds the formula. The clock is left on the solving phase."""
-        backend = self.config.backend
+        backend = other or self.config.backend
         if problem.formula.kind not in backend.formulas:
             raise SolverError(f"{backend.name} does not take {problem.formula.kind} formulas")
-        options = {**self.config.backend_options, **({"proof": True} if self._proof else {})}
+        options = {} if other else dict(self.config.backend_options)
+        if self._proof:
+            options["proof"] = True
         self.clock.enter("load")
         with _no_collections():
             self.solvers.append(backend.load(problem.formula, **options))

@@ -14,7 +14,7 @@ from thermosat.options import Option, Value, resolve, spell
 from thermosat.solving.declarations import PRESOLVE, Encoding
 from thermosat.solving.registry import Registry
 
-DEFAULT = "native"
+DEFAULT = "auto"
 
 
 class Config(NamedTuple):

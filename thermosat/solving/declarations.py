@@ -31,12 +31,16 @@ class Encoding(NamedTuple):
     backend: str
     formula: Kind | None  # None: the most general kind that the default backend takes.
     options: Mapping[str, Option]
-    is_strategy: bool = False
+    builds_on: str = ""  # For a strategy: the encoding whose formula it searches.
     is_portfolio: bool = False  # It picks among methods, so the virtual best solver leaves it out.
     needs: Collection[Ability] = ()
     modules: Sequence[str] = ()  # What it imports late, and a benchmark imports beforehand.
     file: str = ""
     source: str = ""
+
+    @property
+    def is_strategy(self) -> bool:
+        return bool(self.builds_on)
 
     @property
     def doc(self) -> str:

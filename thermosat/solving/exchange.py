@@ -49,7 +49,7 @@ def _encode(puzzle: Puzzle, config: Config) -> Problem:
     if config.encoding.is_strategy:
         raise InputError(
             f"{config.label} is a strategy that makes many solver calls, and has no single "
-            "formula; the one it starts from is that of native"
+            f"formula; the one it starts from is that of {config.encoding.builds_on}"
         )
     attempt = Attempt(puzzle, config)
     consistent = config.presolve == "off" or attempt.presolve()

@@ -18,7 +18,6 @@ from thermosat.formats.text import located, read_text
 from thermosat.solving.declarations import DECLARED, Encoding
 
 ENTRY_POINT_GROUP = "thermosat.plugins"
-_STRATEGIES: dict[str, str] = {}
 
 
 class Extensions(NamedTuple):
@@ -87,10 +86,10 @@ class Registry:
         return new
 
     def _load_builtins(self, only: str | None = None) -> None:
-        for name, module in _STRATEGIES.items():
-            if only in (None, name) and self._first_time(module):
-                self._add(import_module(module).STRATEGY)
-        if only not in _STRATEGIES:
+        if self._first_time("strategies"):
+            for strategy in import_module("thermosat.solving.strategies").STRATEGIES:
+                self._add(strategy)
+        if only not in self._encodings:
             for path in sorted(bundled("encodings").glob("*.py")):
                 if only in (None, path.stem.replace("_", "-")) and self._first_time(str(path)):
                     self._load_file(str(path), path.read_text(encoding="utf-8"))

@@ -1,0 +1,143 @@
+"""How likely each cell is to be filled, estimated without search.
+
+Give each clued line a multiplier, and each level of a thermometer a weight: the exponential of
+the sum of the multipliers over the cells that it fills. The multipliers that make every line's
+expected count equal its clue minimise a convex function, and give the distribution of greatest
+entropy among those that meet the clues on average.
+
+A solution meets them exactly, so a thermometer cannot stray from its mean share of a line by more
+than the others there can make up. Each correction charges a level for that, in proportion to the
+squared distance over the line's variance, and fits the multipliers again (the reaction term of
+Thouless, Anderson and Palmer). On tight puzzles this makes the search about ten times shorter.
+
+Arrays have a slot for each level of each thermometer, end to end with no padding. The slot of
+level k > 0 also stands for the thermometer's kth cell.
+"""
+
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thermosat.puzzle import Puzzle
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_CORRECTIONS = 4
+_TOLERANCE = 0.1  # The fit has converged when no line is off by more cells than this.
+_MOST_STEPS = 200
+_MEMORY = 6  # Of L-BFGS, in steps.
+_RIDGE = 0.01  # Keeps the multipliers finite where a cell is certain, or there is no solution.
+_LEAST_VARIANCE = 0.3
+
+
+class _Axis:
+    """The rows or the columns: each slot's line, its chain, and its place in that chain from 1."""
+
+    def __init__(self, line: Indices, tube: Indices, line_count: int) -> None:
+        self.line, self._line_count = line, line_count
+        keys = tube * line_count + line
+        order = np.argsort(keys, kind="stable")
+        opens = np.diff(keys[order], prepend=-1) != 0
+        chains, firsts = np.cumsum(opens) - 1, np.flatnonzero(opens)
+        self._chain, self._place = np.empty_like(line), np.empty_like(line)
+        self._chain[order], self._place[order] = chains, np.arange(len(line)) - firsts[chains] + 1
+        self._line_of_chain = line[order[firsts]]
+
+    def total(self, filled: Floats) -> Floats:
+        return np.bincount(self.line, filled, self._line_count).astype(np.float64, copy=False)
+
+    def spread(self, filled: Floats) -> tuple[Floats, Floats]:
+        """Each line's variance, and for each slot how far below its chain's mean it lies."""
+        mean = np.bincount(self._chain, filled)
+        variance = np.bincount(self._chain, (2 * self._place - 1) * filled) - mean**2
+        by_line = np.bincount(self._line_of_chain, variance, self._line_count)
+        return np.maximum(by_line, 0.0), mean[self._chain] - self._place + 0.5
+
+
+class Likelihood:
+    """For each slot, `filled` is the chance that its cell is filled, and `cell` that cell's place
+    in reading order (-1 at level 0).
+
+    `freedom` is the entropy of the levels over the information in the clues. Above 1, expect many
+    solutions; below it, one or none.
+    """
+
+    def __init__(self, puzzle: Puzzle) -> None:
+        levels = np.array([len(tube) + 1 for tube in puzzle.thermometers])
+        self._starts = np.cumsum(levels) - levels
+        self._tube = np.repeat(np.arange(len(levels)), levels)
+        coordinates = chain.from_iterable(chain.from_iterable(puzzle.thermometers))
+        rows, columns = np.fromiter(coordinates, np.intp).reshape(-1, 2).T
+        bulbs = self._starts - np.arange(len(levels))
+        self.cell: Indices = np.insert(rows * puzzle.width + columns, bulbs, -1)
+
+        # One more line, whose multiplier stays 0, takes level 0 and the lines with no clue.
+        clues = [*puzzle.row_sums, *puzzle.col_sums, None]
+        self._clued = np.array([clue is not None for clue in clues])
+        self._clues = np.array([clue or 0 for clue in clues], np.float64)
+        self._axes = [
+            _Axis(np.insert(line, bulbs, len(clues) - 1), self._tube, len(clues))
+            for line in (rows, columns + puzzle.height)
+        ]
+        self.steps = 0
+        self._reaction = np.zeros(len(self._tube))
+        multipliers = self._fit(np.zeros(len(clues)))
+        for _ in range(_CORRECTIONS):
+            information = self._correct()
+            multipliers = self._fit(multipliers)
+        entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
+        self.freedom = entropy / max(information, 1e-9)
+
+    def _correct(self) -> float:
+        """Set the reaction term. Returns the information in the clues, were they Gaussian."""
+        self._reaction[:], information = 0.0, 0.0
+        for axis in self._axes:
+            variance, below = axis.spread(self.filled)
+            self._reaction += below * (self._clued / (variance + _LEAST_VARIANCE))[axis.line]
+            information += float(np.log1p(2 * np.pi * variance[self._clued]).sum()) / 2
+        return information
+
+    def _evaluate(self, multipliers: Floats) -> tuple[float, Floats]:
+        """The convex function and its gradient, which is each line's expected excess."""
+        rows, columns = self._axes
+        self.steps += 1
+        # Sums run on across thermometers, and each one's offset cancels when it is normalised.
+        scores = np.cumsum(multipliers[rows.line] + multipliers[columns.line] + self._reaction)
+        peaks = np.maximum.reduceat(scores, self._starts)
+        weights = np.exp(scores - peaks[self._tube])
+        totals = np.add.reduceat(weights, self._starts)
+        self._weights = weights = weights / totals[self._tube]
+        self.filled: Floats = self._tube + 1 - np.cumsum(weights) + weights
+        excess = rows.total(self.filled) + columns.total(self.filled) - self._clues
+        value = (np.log(totals) + peaks - scores[self._starts]).sum()
+        value += multipliers @ (_RIDGE / 2 * multipliers - self._clues)
+        return float(value), (excess + _RIDGE * multipliers) * self._clued
+
+    def _fit(self, multipliers: Floats) -> Floats:
+        """L-BFGS with backtracking. SciPy has it, but takes longer to import than this to run."""
+        value, gradient = self._evaluate(multipliers)
+        history: list[tuple[Floats, Floats, float]] = []  # Step, change of gradient, curvature.
+        scale = 4 / len(multipliers)
+        for _ in range(_MOST_STEPS):
+            if np.abs(gradient).max() < _TOLERANCE:
+                break
+            step, shares = -gradient, []
+            for earlier, change, curvature in reversed(history):
+                shares.append(earlier @ step / curvature)
+                step = step - shares[-1] * change
+            step = step * scale
+            for (earlier, change, curvature), share in zip(history, reversed(shares)):
+                step = step + (share - change @ step / curvature) * earlier
+            for _ in range(20):
+                new_value, new_gradient = self._evaluate(multipliers + step)
+                if new_value <= value + 1e-4 * (gradient @ step):
+                    break
+                step = step * 0.3
+            change = new_gradient - gradient
+            if (curvature := float(step @ change)) > 1e-12:
+                history = [*history[1 - _MEMORY :], (step, change, curvature)]
+                scale = curvature / float(change @ change)
+            multipliers, value, gradient = multipliers + step, new_value, new_gradient
+        return multipliers
