@@ -20,16 +20,20 @@ _COUNTERS = {
 class Z3Solver(Solver[Term]):
     """`smt` is the DPLL(T) core, the only engine that does arithmetic: z3's usual entry points
     turn bounded integers into a SAT problem. `sat` is the finite-domain engine. `by-logic` takes
-    the first for formulas with integers, and else the second.
+    the second for bit-vectors, and else the first. `arithmetic` is z3's `arith.solver`.
     """
 
     def __init__(
-        self, smt: Smt, engine: Literal["by-logic", "smt", "sat"] = "by-logic", seed: int = 0
+        self,
+        smt: Smt,
+        engine: Literal["by-logic", "smt", "sat"] = "by-logic",
+        arithmetic: Literal[2, 6] = 2,
+        seed: int = 0,
     ) -> None:
         import z3
 
         if engine == "by-logic":
-            engine = "sat" if smt.logic in ("QF_FD", "QF_BV") else "smt"
+            engine = "sat" if smt.logic == "QF_BV" else "smt"
         self._smt = smt
         self._terms: tuple[Sequence[Term], Any] = ((), None)
         with _memory_errors():
@@ -37,6 +41,7 @@ class Z3Solver(Solver[Term]):
             self._context = z3.Context()
             if engine == "smt":
                 self._solver = z3.SimpleSolver(ctx=self._context)
+                self._solver.set("arith.solver", arithmetic)
             else:
                 self._solver = z3.SolverFor("QF_FD", ctx=self._context)
             if seed:

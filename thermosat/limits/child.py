@@ -29,6 +29,7 @@ from typing import Any
 MB = 2**20
 _PR_SET_CHILD_SUBREAPER = 36
 _BACKSTOP_SECONDS = 5  # After its deadline a worker ends itself, should nobody be left to do it.
+_SLACK_MB = 4
 _BLOAT_MB = 150  # A worker that keeps this much more than it started with is replaced.
 
 
@@ -90,11 +91,16 @@ def _work(connection: Connection) -> None:
     os.setpgid(0, 0)
     _adopt_orphans()
     link, fresh = Link(connection), _memory()
+    after, resident = fresh, fresh.get("VmRSS", 0)
     unlimited, ceiling = resource.getrlimit(resource.RLIMIT_AS)
     while True:
         target, arguments, seconds, memory = connection.recv()
         signal.setitimer(signal.ITIMER_REAL, 0 if seconds is None else seconds + _BACKSTOP_SECONDS)
         gc.collect()
+        if after.get("VmRSS", 0) > resident + _SLACK_MB:
+            with suppress(AttributeError):  # Or this call would reuse, uncounted, what was freed.
+                ctypes.CDLL(None).malloc_trim(0)
+            resident = _memory()["VmRSS"]
         with suppress(OSError):
             Path("/proc/self/clear_refs").write_bytes(b"5")  # Resets the peak.
         before = _memory()

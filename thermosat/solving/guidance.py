@@ -8,7 +8,9 @@ from thermosat.backends.base import Solver
 from thermosat.logic.likelihood import Likelihood
 from thermosat.solving.attempt import Attempt, Problem
 
-_DOUBT = 0.12  # A cell is assumed if its chance of being wrong is below about this.
+# A cell is assumed if its chance of being wrong is below a threshold.
+_FIRST_DOUBT, _LEAST_DOUBT, _MOST_DOUBT = 0.12, 0.01, 0.4
+_REDRAW = 0.9, 2.4
 _DROPPED_SHARE = 0.1
 _CALL_COST = 10  # In conflicts, so that a budget also ends a run of instant refutations.
 
@@ -26,7 +28,7 @@ class Guide:
         self._doubt = np.where(estimate.cell < 0, np.inf, doubt)
         signs = np.where(self._seems_filled, 1, -1)
         self._literals = np.array(problem.terms)[estimate.cell] * signs
-        self._assumed = self._doubt < _DOUBT
+        self._assumed = self._doubt < _FIRST_DOUBT
 
     def search(self, conflicts: int) -> bool | None:
         """As `Solver.solve_within`. After giving up, the next call assumes other cells."""
@@ -43,7 +45,11 @@ class Guide:
             blamed = sorted((slots[literal] for literal in core), key=self._doubt.__getitem__)
             self._assumed[blamed[-1 - int(_DROPPED_SHARE * len(blamed)) :]] = False
             deadline -= _CALL_COST
-        self._assumed = self._doubt < _DOUBT * self._rng.uniform(0.5, 2)
+        # Start from as many cells as survived, so the threshold follows what the puzzle bears.
+        survived = int(self._assumed.sum())
+        borne = np.partition(self._doubt, survived)[survived]
+        threshold = max(_LEAST_DOUBT, borne) * self._rng.uniform(*_REDRAW)
+        self._assumed = self._doubt < min(_MOST_DOUBT, threshold)
         return None
 
     def _frontier(self) -> dict[int, int]:

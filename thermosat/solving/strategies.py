@@ -22,7 +22,7 @@ _MOST_LEAN = 5
 _MOST_CONFLICTS = 2**30
 
 
-def guided(attempt: Attempt, budget: int = 1000) -> Iterator[Filling]:
+def guided(attempt: Attempt, budget: int = 2000) -> Iterator[Filling]:
     """Estimate how likely each cell is to be filled, and assume the most certain ones.
 
     When the solver refutes the assumptions, the least certain tenth of its core is dropped; an
@@ -41,7 +41,7 @@ def guided(attempt: Attempt, budget: int = 1000) -> Iterator[Filling]:
 
 
 def auto(
-    attempt: Attempt, logic: bool = True, opening: int = 1000, budget: int = 1000
+    attempt: Attempt, logic: bool = True, opening: int = 1000, budget: int = 2000
 ) -> Iterator[Filling]:
     """The default: each stage runs only if the cheaper one before it has not answered.
 

@@ -1,0 +1,62 @@
+"""Remake the stored corpus: python benchmarks/make_corpus.py"""
+
+from pathlib import Path
+from typing import Any
+
+import thermosat
+
+SEED = 1
+
+
+def family(side: int, count: int, **request: Any) -> list[thermosat.Puzzle]:
+    return list(thermosat.generate(side, side, count=count, seed=SEED, timeout=600, **request))
+
+
+def corpus() -> dict[str, list[thermosat.Puzzle]]:
+    return {
+        "default": [
+            *family(10, 4),
+            *family(15, 4, shape="curved"),
+            *family(20, 3, shape="curved", missing=4),
+            *family(15, 3, shape="curved", grade="lookahead"),
+            *family(15, 3, grade="search"),
+            *family(22, 3, shape="winding", kind="planted", length=14),
+            *family(24, 3, shape="winding", kind="unsolvable", length=17),
+        ],
+        "ci": [
+            *family(8, 2),
+            *family(10, 2, shape="curved", missing=2),
+            *family(10, 2, shape="curved", grade="lookahead"),
+            *family(11, 2, shape="winding", kind="planted", length=7),
+            *family(12, 2, shape="winding", kind="unsolvable", length=9),
+        ],
+        "scaling": [
+            puzzle
+            for side in (10, 15, 20, 30, 50, 70, 100)
+            for shape in ("straight", "curved")
+            for puzzle in family(side, 2, shape=shape, kind="planted")
+        ],
+        "hard": [
+            *family(100, 4, kind="planted", length=6),
+            *family(100, 4, shape="curved", kind="planted", length=15.5),
+            *family(42, 4, shape="winding", kind="planted", length=21),
+            *family(60, 4, shape="winding", kind="planted", length=26),
+            *family(36, 4, shape="winding", kind="unsolvable", length=21),
+        ],
+        "lab": [
+            *family(25, 5, shape="curved"),
+            *family(30, 5, kind="planted"),
+            *family(26, 5, shape="winding", kind="planted", length=15),
+            *family(28, 5, shape="winding", kind="unsolvable", length=18),
+        ],
+        "mismatched": [
+            puzzle for side in (8, 12, 16, 24) for puzzle in family(side, 2, kind="mismatched")
+        ],
+    }
+
+
+if __name__ == "__main__":
+    for name, puzzles in corpus().items():
+        path = Path(__file__).parent / "corpus" / f"{name}.jsonl"
+        path.write_text(thermosat.convert(puzzles, "json"))
+        print(f"{path.name}: {len(puzzles)} puzzles")
