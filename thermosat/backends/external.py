@@ -13,6 +13,7 @@ from thermosat.backends.base import Backend, Solver
 from thermosat.errors import InputError, SolverError
 from thermosat.formula.answers import read_answer
 from thermosat.formula.cnf import Cnf, truth_values
+from thermosat.formula.drat import as_drat
 from thermosat.options import valid_name
 
 _EXIT_STATUS = {True: 10, False: 20}
@@ -61,7 +62,7 @@ class _Program(Solver[int]):
         return truth_values(terms, self._model)
 
     def proof(self) -> bytes:
-        return self._proof.read_bytes() if self._proof.exists() else b""
+        return as_drat(self._proof.read_bytes()) if self._proof.exists() else b""
 
     def close(self) -> None:
         self._folder.cleanup()

@@ -27,6 +27,8 @@ class MipSolver(Solver[int]):
         self.solver: Any = pywraplp.Solver.CreateSolver(solver_type)
         if self.solver is None:
             raise InputError(f"OR-Tools could not create a solver of type {solver_type!r}")
+        if "SCIP" in self.solver.SolverVersion():  # Or it swallows Ctrl-C.
+            self.solver.SetSolverSpecificParametersAsString("misc/catchctrlc = FALSE")
         self.variables = [
             self.solver.BoolVar(names[number] if names else "")
             for number in range(1, program.variable_count + 1)

@@ -1,5 +1,6 @@
 """A forward checker for DRAT proofs that a CNF formula has no model."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -37,6 +38,14 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Verdict:
     except ValueError:  # Not a proof at all.
         return "refuted"
     return "certified" if state.refuted else "refuted"
+
+
+def as_drat(proof: bytes) -> bytes:
+    """CryptoMiniSat writes FRAT, which is DRAT with numbered clauses, hints and extra steps."""
+    if not proof.startswith(b"o "):
+        return proof
+    steps = re.findall(rb"(?m)^(?:a|(d)) +[0-9]+ +((?:-?[1-9][0-9]* +)*0)", proof)
+    return b"\n".join(map(b" ".join, steps))
 
 
 def _implied(state: Propagator, clause: list[int]) -> bool:

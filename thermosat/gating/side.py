@@ -23,7 +23,8 @@ def prepare(labels: list[str], extensions: dict[str, Any]) -> tuple[dict[str, st
             thermosat.solve(thermosat.Puzzle([1], [1, 0], [[(0, 0), (0, 1)]]), label, **extensions)
         except ValueError as error:
             refused[label] = str(error)
-    files = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    worker = sys.modules["__main__"]  # The same for both sides, and not what is timed.
+    files = [getattr(m, "__file__", None) for m in list(sys.modules.values()) if m is not worker]
     return refused, [str(Path(file).resolve()) for file in files if isinstance(file, str)]
 
 

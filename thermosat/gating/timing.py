@@ -46,10 +46,10 @@ class _Side:
         self._worker = stack.enter_context(Worker(setup, list(map(str, path))))
         self.refused: dict[str, str] = self._worker.setup_result[0]
         loaded = set(map(Path, self._worker.setup_result[1]))
-        if tree != root and (strays := sorted(loaded & own - {_SIDE})):
+        if tree != root and (strays := sorted(loaded & own)):
             raise SolverError(f"it imported {strays[0]} from the working tree")
         inside = own if tree == root else {file for file in loaded if file.is_relative_to(tree)}
-        self.files = sorted(file.relative_to(tree) for file in loaded & inside - {_SIDE})
+        self.files = sorted(file.relative_to(tree) for file in loaded & inside)
 
     def sample(self, label: str, puzzle: Puzzle) -> float | str:
         settings = self._plan.settings

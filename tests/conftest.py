@@ -1,0 +1,38 @@
+import io
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import Outcome
+
+from thermosat.cli import main
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command in this process."""
+
+    def run(*arguments, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as usage:
+            status = usage.code
+        return Outcome(status, *capsys.readouterr())
+
+    return run

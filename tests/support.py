@@ -1,0 +1,146 @@
+"""Puzzles, plug-ins and process helpers that several test files share."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+from itertools import product
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+import thermosat
+from thermosat import Puzzle
+from thermosat.conformance.cases import planted
+from thermosat.puzzle import violations
+
+ROOT = Path(__file__).resolve().parent.parent
+INPUTS = ROOT / "tests/data/inputs"
+FOUR = ROOT / "examples/4x4.txt"
+SIX = ROOT / "examples/mip-6x6.json"
+THREE_WAYS = ROOT / "examples/mip-5x5_curved_missing_values.json"
+FOUR_SOLVED = [".x.x", "...x", "x.xx", ".x.."]
+THERMOSAT = [sys.executable, "-m", "thermosat"]
+
+UNSOLVABLE = Puzzle([1, 1], [1, 1, 0], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]], "unsolvable")
+AWKWARD_NAMES = ["<script>x</script>", "=1+1", "a_b&c|d"]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def one(path):
+    [puzzle] = thermosat.load(path)
+    return puzzle
+
+
+def stored(corpus, family=""):
+    puzzles = thermosat.load(ROOT / f"benchmarks/corpus/{corpus}.jsonl")
+    return [puzzle for puzzle in puzzles if family in puzzle.family]
+
+
+def renamed(puzzle, name, **notes):
+    return Puzzle(puzzle.row_sums, puzzle.col_sums, puzzle.thermometers, name, notes)
+
+
+def without_clues(side):
+    """A puzzle with more solutions than anyone can count."""
+    return Puzzle([None] * side, [None] * side, [[(r, 0), (r, side - 1)] for r in range(side)])
+
+
+def save(puzzles, name="puzzles.jsonl"):
+    Path(name).write_text(thermosat.convert(puzzles, "json"))
+    return name
+
+
+def runs_in(path):
+    records = map(json.loads, Path(path).read_text().splitlines())
+    return [record for record in records if record["type"] == "run"]
+
+
+def every_solution(puzzle):
+    """By the definition alone, so it shares nothing with what it tests but the checker."""
+    levels = product(*[range(len(tube) + 1) for tube in puzzle.thermometers])
+    fillings = (
+        frozenset(cell for tube, level in zip(puzzle.thermometers, choice) for cell in tube[:level])
+        for choice in levels
+    )
+    return {filling for filling in fillings if not violations(puzzle, filling)}
+
+
+def solutions(puzzle, config, **options):
+    found = []
+    result = thermosat.solve(puzzle, config, limit=None, each=found.append, **options)
+    assert result.complete, result.message
+    assert len(found) == len(set(found))
+    return set(found)
+
+
+@st.composite
+def small_puzzles(draw, side=4):
+    """Planted, and then with some clues missing, 0, a full line, or anything."""
+    height, width = draw(st.integers(1, side)), draw(st.integers(2, side))
+    height, width = draw(st.permutations([height, width]))
+    puzzle, _ = planted(height, width, Random(draw(st.integers(0, 10**6))))
+    clues = [*puzzle.row_sums, *puzzle.col_sums]
+    for line in draw(st.lists(st.integers(0, len(clues) - 1), max_size=3)):
+        length = width if line < height else height
+        clues[line] = draw(st.sampled_from([None, None, None, 0, length, 1]))
+    return Puzzle(clues[:height], clues[height:], puzzle.thermometers)
+
+
+_PLUGIN = '''\
+import ctypes, os, time
+from thermosat.plugin import Cnf, Encoded, encoding, exactly
+
+@encoding("{name}", backend="minisat22")
+def encode(puzzle):
+    """For a test."""
+    cnf = Cnf()
+    filled = cnf.variables(puzzle.cells)
+    steps = puzzle.steps
+    lines = [(line.cells, line.clue) for line in puzzle.clued_lines]
+{before}
+    for lower, upper in steps:
+        cnf.implies(filled[upper], filled[lower])
+    for cells, clue in lines:
+        exactly(cnf, [filled[cell] for cell in cells], clue, "seqcounter")
+{after}
+    return Encoded(cnf, filled)
+'''
+
+
+def plugin(before="", after="", name="mine"):
+    """A file with a right encoding, unless the code put before or after its clauses breaks it."""
+    before, after = (textwrap.indent(code, "    ") for code in (before, after))
+    Path(f"{name}.py").write_text(_PLUGIN.format(name=name, before=before, after=after))
+    return f"{name}.py"
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

@@ -1,0 +1,161 @@
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import ROOT, THERMOSAT, plugin, run, save, stored
+
+import thermosat
+
+BURN = "end = time.process_time() + 0.01\nwhile time.process_time() < end: pass"
+MINE = "gate", "suite.toml", "--baseline", "baseline.json"
+
+
+def git(*arguments):
+    outcome = run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *arguments)
+    assert outcome.status == 0, outcome.err
+    return outcome.out
+
+
+def commit():
+    git("init", "-q")
+    git("add", "-A")
+    git("commit", "-qm", "A revision")
+
+
+@pytest.fixture
+def project(cli):
+    """A user's repository of one plug-in, with a baseline."""
+    save(stored("ci", "winding"))
+    suite = f'puzzles = ["puzzles.jsonl"]\nconfigs = ["mine"]\nplugins = ["{plugin()}"]\n'
+    Path("suite.toml").write_text(suite + "repeats = 3\n")
+    assert cli(*MINE, "--update").status == 0
+    commit()
+
+
+def edit_baseline(change):
+    baseline = json.loads(Path("baseline.json").read_text())
+    change(baseline["configs"]["mine"])
+    Path("baseline.json").write_text(json.dumps(baseline))
+
+
+def fewer_propagations(profile):
+    for work in profile["puzzles"].values():
+        work["counters"]["propagations"] = [n // 2 for n in work["counters"]["propagations"]]
+
+
+def test_unchanged_code_passes_and_updates_to_the_same_file(cli, project):
+    assert "unchanged on 4 puzzles" in cli(*MINE).out
+    cli(*MINE, "--update")
+    assert git("status", "--porcelain") == ""
+
+
+def test_a_wrong_answer_fails_and_is_never_recorded(cli, project):
+    plugin("steps = []")
+    assert cli(*MINE, "--summary", "summary.md", "--junit", "junit.xml").status == 1
+    assert Path("summary.md").read_text().startswith("## thermosat gate: failed")
+    failure = ElementTree.parse("junit.xml").find(".//testcase[@classname='gate.answers']/failure")
+    assert "illegal filling" in failure.get("message")
+    assert cli(*MINE, "--update").status == 1
+    assert git("diff", "baseline.json") == ""
+
+
+def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):
+    plugin(after="cnf.clauses += [[1, -1]] * (len(cnf.clauses) // 4)")
+    status, out, _ = cli(*MINE)
+    assert (status, "more work: clauses" in out) == (1, True)
+    assert cli(*MINE, "--threshold", 60).status == 0
+
+
+def test_a_reordered_formula_is_only_a_notice(cli, project):
+    plugin("lines.reverse()")
+    status, out, _ = cli(*MINE)
+    assert (status, "hash changed" in out) == (0, True)
+
+
+def test_counters_fail_only_under_the_same_solver(cli, project):
+    edit_baseline(fewer_propagations)
+    status, out, _ = cli(*MINE)
+    assert (status, "more work: propagations" in out) == (1, True)
+    edit_baseline(lambda profile: profile.update(solver="python-sat 0.1"))
+    status, out, _ = cli(*MINE)
+    assert (status, "not comparable" in out) == (0, True)
+
+
+def test_counters_that_vary_are_not_recorded(cli, project):
+    plugin(after="import random; random.Random().shuffle(cnf.clauses)")
+    assert "since they vary" in cli(*MINE, "--update").out
+    assert "propagations" not in Path("baseline.json").read_text()
+
+
+def test_a_new_timeout_is_a_regression(cli, project):
+    plugin("time.sleep(60 if puzzle.name.endswith('L7-1-1') else 0)")
+    status, out, _ = cli(*MINE, "--timeout", 0.5)
+    assert (status, "a new timeout" in out) == (1, True)
+
+
+def test_the_gate_never_passes_by_testing_nothing(cli, project):
+    assert cli("gate", "suite.toml").status == 2
+    assert cli("gate", "suite.toml", "--baseline", "absent", "--against", "HEAD").status == 2
+    assert "shallow clone" in cli(*MINE, "--against", "HEAD~1").err
+    assert cli(*MINE, "--against=--output=x").status == 2
+    assert cli("gate", "suite.toml", "--baseline", "puzzles.jsonl", "--update").status == 2
+    status, out, _ = cli(*MINE, "--config", "native", "--junit", "junit.xml")
+    assert (status, "added" in out, "removed" in out) == (3, True, True)
+    assert ElementTree.parse("junit.xml").find("testsuite").get("errors") == "1"
+    assert cli("gate", "puzzles.jsonl", "--config", "native", "--against", "HEAD").status == 3
+
+
+def test_a_slower_plugin_fails_against_its_revision(cli, project):
+    assert cli(*MINE, "--against", "HEAD", "--threshold", 100).status == 0
+    plugin(BURN + "\n" + BURN.replace("0.01", "0.04"))
+    before = git("status", "--porcelain", "--ignored"), git("diff")
+    status, out, _ = cli(*MINE, "--against", "HEAD")
+    assert (status, "slower" in out, "again" in out) == (1, True, True)
+    assert (git("status", "--porcelain", "--ignored"), git("diff")) == before
+
+
+def test_a_configuration_that_the_revision_lacks_is_listed(project):
+    verdict = thermosat.gate(
+        "suite.toml", plugins=[plugin(name="new")], against="HEAD", threshold=100
+    )
+    assert verdict.outcome == "passed"
+    assert [f.message[:5] for f in verdict.findings if f[:2] == ("time", "new")] == ["added"]
+
+
+def test_each_side_imports_its_own_thermosat_under_an_editable_install():
+    """The tests run under one, which points at a third tree: neither side may use it."""
+    for folder in ("thermosat", "encodings"):
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    Path(".gitignore").write_text("__pycache__\n")
+    save(stored("ci")[:3])
+    commit()
+    library = Path("thermosat/formula/cnf.py")
+    burn = "self.at_mosts: list[tuple[list[int], int]] = [(x, 0) for x in [[]] * 10**5][:0]"
+    library.write_text(library.read_text().replace(burn.partition(" [(")[0] + " []", burn))
+    program = Path(sys.executable).with_name("thermosat")
+    environment = {key: value for key, value in os.environ.items() if "COV" not in key}
+    for command in (THERMOSAT, [program]):
+        flags = "puzzles.jsonl", "--config", "native", "--against", "HEAD"
+        status, out, _ = run(*command, "gate", *flags, env=environment)
+        assert (status, "slower" in out) == (1, True), out
+
+
+def test_a_side_that_strays_into_the_working_tree_is_refused(cli, project):
+    Path("helper.py").write_text("")
+    stray = f"import runpy, sys; sys.path.insert(0, {str(Path.cwd())!r}); import helper\n"
+    Path("mine.py").write_text(stray + Path("mine.py").read_text())
+    commit()
+    status, _, err = run(*THERMOSAT, *MINE, "--against", "HEAD")
+    assert (status, "from the working tree" in err) == (2, True)
+
+
+def test_a_baseline_in_the_first_format_opens_whole():
+    save(stored("ci")[:2])
+    verdict = thermosat.gate(
+        "puzzles.jsonl", ["mip"], baseline=ROOT / "tests/data/baseline-v1.json"
+    )
+    assert verdict.outcome == "passed"

@@ -1,0 +1,46 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import FOUR, FOUR_SOLVED, ROOT, run
+
+import thermosat
+import thermosat.plugin
+
+PIP = sys.executable, "-m", "pip", "--disable-pip-version-check"
+OFFLINE = "--no-deps", "--no-build-isolation", "--no-index"
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_copy_works_outside_the_checkout(route):
+    junk = shutil.ignore_patterns(".*", "__pycache__", "tests", "docs")
+    source = Path(shutil.copytree(ROOT, "source", ignore=junk)).resolve()
+    if route == "wheel":
+        assert run(*PIP, "wheel", *OFFLINE, source).status == 0
+        [requirement] = Path().glob("*.whl")
+    else:
+        git = "git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-C", source
+        for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+            assert run(*git, *step).status == 0
+        requirement = f"git+{source.as_uri()}"
+    assert run(*PIP, "install", *OFFLINE, "--target", "site", requirement).status == 0
+    shutil.rmtree(source)
+    environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path("site").resolve())}
+    where = "from thermosat.files import bundled; print(bundled('encodings'))"
+    assert run(sys.executable, "-c", where, env=environment).out.startswith(
+        environment["PYTHONPATH"]
+    )
+    assert run("site/bin/thermosat", "solve", FOUR, env=environment).out.split() == FOUR_SOLVED
+    assert "4/4" in run("site/bin/thermosat", "bench", "--filter", "10x10", env=environment).out
+    assert Path("site/thermosat/py.typed").exists()
+    assert Path("site/thermosat/reporting/page/page.html").exists()
+
+
+@pytest.mark.parametrize("module", [thermosat, thermosat.plugin])
+def test_every_public_name_exists_and_is_in_the_manual(module):
+    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    for name in module.__all__:
+        assert getattr(module, name)
+        assert f"`{name}" in manual, name
