@@ -12,6 +12,10 @@ def family(side: int, count: int, **request: Any) -> list[thermosat.Puzzle]:
     return list(thermosat.generate(side, side, count=count, seed=SEED, timeout=600, **request))
 
 
+def beyond_logic(puzzles: list[thermosat.Puzzle]) -> list[thermosat.Puzzle]:
+    return [puzzle for puzzle in puzzles if thermosat.explain(puzzle).grade == "search"]
+
+
 def corpus() -> dict[str, list[thermosat.Puzzle]]:
     return {
         "default": [
@@ -27,8 +31,8 @@ def corpus() -> dict[str, list[thermosat.Puzzle]]:
             *family(8, 2),
             *family(10, 2, shape="curved", missing=2),
             *family(10, 2, shape="curved", grade="lookahead"),
-            *family(11, 2, shape="winding", kind="planted", length=7),
-            *family(12, 2, shape="winding", kind="unsolvable", length=9),
+            *beyond_logic(family(14, 30, shape="winding", kind="planted", length=7))[:2],
+            *beyond_logic(family(18, 30, shape="winding", kind="unsolvable", length=9))[:2],
         ],
         "scaling": [
             puzzle

@@ -150,8 +150,8 @@ def test_a_dry_run_writes_nothing(cli):
     [
         ("size>=11", 4),
         ("family=lookahead*", 2),
-        ("winding,size<12", 2),
-        ("8x8|12x12", 4),
+        ("winding,size<15", 2),
+        ("8x8|18x18", 4),
         ("expect!=unique", 4),
     ],
 )

@@ -92,7 +92,7 @@ def test_counters_that_vary_are_not_recorded(cli, project):
 
 
 def test_a_new_timeout_is_a_regression(cli, project):
-    plugin("time.sleep(60 if puzzle.name.endswith('L7-1-1') else 0)")
+    plugin(f"time.sleep(60 if puzzle.name == {stored('ci')[-1].name!r} else 0)")
     status, out, _ = cli(*MINE, "--timeout", 0.5)
     assert (status, "a new timeout" in out) == (1, True)
 

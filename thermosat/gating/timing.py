@@ -11,14 +11,14 @@ import numpy as np
 
 from thermosat.benchmarking.intervals import Ratio, paired_ratio
 from thermosat.benchmarking.plan import Plan
-from thermosat.errors import InputError, SolverError
+from thermosat.errors import InputError, SolverError, plural
 from thermosat.gating.findings import Finding
 from thermosat.gating.trees import Repository
 from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import Puzzle, totals_conflict
 
 _SIDE = Path(__file__).with_name("side.py")
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 11
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 15
 _FLOOR_SECONDS = 1e-6
 
 
@@ -82,7 +82,7 @@ def judge_time(
             if not side.files:
                 yield Finding("time", "", "notice", f"nothing that runs comes from {name}")
                 return
-            shown = ", ".join(map(str, side.files[:3])) + " and more" * (len(side.files) > 3)
+            shown = f"{plural(len(side.files), 'file')}, such as {side.files[-1]}"
             yield Finding("time", "", "notice", f"imported from {name}: {shown}")
         for label in [config.label for config in plan.configs]:
             if refusal := head.refused.get(label):
