@@ -40,7 +40,7 @@ def test_a_malformed_puzzle_is_refused_with_its_cause(rows, columns, tubes, comp
 def test_identity_is_content_however_it_was_written():
     plain = Puzzle([1, 1], [1, 0, 1], BARS, "a")
     spelled_out = [[[1, 2], [1, 1], [1, 1], [1, 0]], np.array(BARS[0])]
-    other = Puzzle(np.array([1, 1]), [1.0, 0, 1], spelled_out, "b")
+    other = Puzzle(np.array([1, 1]), [1.0, "0", 1], spelled_out, "b")
     assert plain == other
     assert plain.id == other.id != Puzzle([1, None], [1, 0, 1], BARS, "a").id
     assert pickle.loads(pickle.dumps(other)).name == "b"

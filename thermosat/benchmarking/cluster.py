@@ -25,9 +25,11 @@ _lock = threading.Lock()
 def run_on_cluster(job: Job, blocks: Sequence[Sequence[Task]], address: str) -> Iterator[Run]:
     try:
         from distributed import Client, as_completed
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise needs_extra("--scheduler", "dask") from None
     try:
+        get_address_host_port(address)  # A client would hang on a malformed one.
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -57,7 +57,7 @@ def _parse(text: str) -> Contents:
     contents = Contents([], [])
     for number, line in lines:
         try:
-            record = json.loads(line)
+            record = _decode(line)
         except (ValueError, RecursionError):
             ours = contents.plans or _OPENING.startswith(line[: len(_OPENING)])
             if ours and number == lines[-1][0]:
@@ -71,14 +71,22 @@ def _parse(text: str) -> Contents:
     return contents
 
 
+def _decode(line: str) -> Any:
+    return json.loads(line.rstrip().removesuffix(","))
+
+
+def check_version(found: object, newest: int) -> None:
+    if found != newest:
+        is_later = isinstance(found, int) and found > newest
+        advice = f"this thermosat reads {newest}; upgrade thermosat" if is_later else "is damaged"
+        raise InputError(f"the format version is {excerpt(found)} and {advice}")
+
+
 def _check(record: Any) -> None:
     if not isinstance(record, dict) or record.get("type") not in ("plan", "run"):
         raise InputError("this line is damaged; delete it, and bench will run it again")
-    if record["type"] == "plan" and record.get("version") != VERSION:
-        raise InputError(
-            f"the format version is {excerpt(record.get('version'))} and this thermosat "
-            f"reads {VERSION}; upgrade thermosat"
-        )
+    if record["type"] == "plan":
+        check_version(record.get("version"), VERSION)
     for name, kind in _FIELDS[record["type"]].items():
         if not isinstance(record.get(name), kind):
             raise InputError(f"{name} is missing or damaged")
@@ -134,7 +142,7 @@ class ResultsFile:
         corrected = {run["key"]: json.dumps(run) for run in runs}
         if corrected:
             lines = filter(str.strip, decode(self.path.read_bytes()).split("\n"))
-            text = "".join(corrected.get(json.loads(x).get("key"), x) + "\n" for x in lines)
+            text = "".join(corrected.get(_decode(x).get("key"), x) + "\n" for x in lines)
             write_file(self.path, text)
 
     def __enter__(self) -> Self:

@@ -5,7 +5,7 @@ from thermosat.cli import common
 from thermosat.formats import load_one
 from thermosat.solving.exchange import COMMENT_MARKS, export
 
-_BY_ENDING = {".opb": "opb", ".lp": "lp"}
+_BY_ENDING = {".cnf": "dimacs", ".smt2": "smt2", ".opb": "opb", ".lp": "lp"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -60,7 +60,7 @@ def read_text(path: PathLike) -> str:
     too_large = InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
     try:
         if os.fspath(path) == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+            data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
         else:
             size = Path(path).stat().st_size
             if size > MAX_BYTES:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from thermosat.benchmarking.ranking import ANSWERED, by_field
 from thermosat.benchmarking.results import Results
-from thermosat.benchmarking.store import Record
+from thermosat.benchmarking.store import Record, check_version
 from thermosat.errors import InputError, excerpt
 from thermosat.files import PathLike, write_file
 from thermosat.formats.text import display_name, located, read_text
@@ -112,11 +112,7 @@ def read_baseline(path: PathLike) -> Baseline:
             ) from None
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError("this is not a thermosat baseline")
-        if data.get("version") != VERSION:
-            raise InputError(
-                f"the format version is {excerpt(data.get('version'))} and this thermosat "
-                f"reads {VERSION}; upgrade thermosat"
-            )
+        check_version(data.get("version"), VERSION)
         try:
             return {label: _profile(entry) for label, entry in data["configs"].items()}
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -28,7 +28,9 @@ def name_cells(cells: Sequence[Cell], most: int = 8) -> str:
 
 
 def whole_number(value: Any) -> int | None:
-    """The value as an int if it is one, also as NumPy or a spreadsheet writes it (`3.0`)."""
+    """The value as an int if it is one, also as NumPy or a spreadsheet writes it: 3.0 or "3"."""
+    if isinstance(value, str):
+        return int(value) if len(value) < 100 and value.strip().isdecimal() else None
     if isinstance(value, float):
         return int(value) if value.is_integer() else None
     try:
