@@ -10,6 +10,8 @@ from support import ROOT, THERMOSAT, plugin, run, save, stored
 
 import thermosat
 
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="no git")
+
 BURN = "end = time.process_time() + 0.01\nwhile time.process_time() < end: pass"
 MINE = "gate", "suite.toml", "--baseline", "baseline.json"
 
@@ -116,6 +118,14 @@ def test_a_slower_plugin_fails_against_its_revision(cli, project):
     status, out, _ = cli(*MINE, "--against", "HEAD")
     assert (status, "slower" in out, "again" in out) == (1, True, True)
     assert (git("status", "--porcelain", "--ignored"), git("diff")) == before
+
+
+def test_timing_needs_no_baseline_unless_one_is_named(cli, project):
+    Path("benchmarks").mkdir()
+    shutil.copy(ROOT / "benchmarks/baseline.json", "benchmarks")  # Of other configurations.
+    flags = "gate", "suite.toml", "--against", "HEAD", "--threshold", 100
+    assert cli(*flags).status == 0
+    assert cli(*flags, "--baseline", "benchmarks/baseline.json").status == 3
 
 
 def test_a_configuration_that_the_revision_lacks_is_listed(project):

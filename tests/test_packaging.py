@@ -10,10 +10,11 @@ import thermosat
 import thermosat.plugin
 
 PIP = sys.executable, "-m", "pip", "--disable-pip-version-check"
+NEEDS_GIT = pytest.mark.skipif(not shutil.which("git"), reason="no git")
 OFFLINE = "--no-deps", "--no-build-isolation", "--no-index"
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=NEEDS_GIT)])
 def test_an_installed_copy_works_outside_the_checkout(route):
     junk = shutil.ignore_patterns(".*", "__pycache__", "tests", "docs")
     source = Path(shutil.copytree(ROOT, "source", ignore=junk)).resolve()

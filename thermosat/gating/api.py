@@ -44,10 +44,10 @@ def gate(
         raise InputError("--update records a baseline and --against judges time; give one")
     repository = None if against is None else Repository(against)
     path = Path(DEFAULT_BASELINE if baseline is None else baseline)
-    recorded = None
+    recorded, needs_baseline = None, baseline is not None or repository is None
     if path.exists() and not (update and path.stat().st_size == 0):
         recorded = read_baseline(path)  # Also before an update, which replaces only a baseline.
-    elif not update and (baseline is not None or repository is None):
+    elif needs_baseline and not update:
         raise InputError(f"{path}: there is no baseline; record one with gate --update")
     benchmark = Benchmark(
         suite,
@@ -63,7 +63,17 @@ def gate(
     if update:
         verdict = _update(benchmark, path)
     else:
-        verdict = _judge(benchmark, recorded, repository, threshold, progress)
+        findings = _judge(benchmark, recorded, repository, threshold, progress)
+        asked = {"answers", *["work"] * needs_baseline, *["time"] * (repository is not None)}
+        compared = {finding.layer for finding in findings if finding.result == "pass"}
+        verdict = Verdict(
+            "failed"
+            if _failed(findings)
+            else "nothing comparable"
+            if asked - compared
+            else "passed",
+            findings,
+        )
     if summary is not None:
         write_file(summary, as_markdown(verdict))
     if junit is not None:
@@ -101,18 +111,13 @@ def _judge(
     repository: Repository | None,
     threshold: float,
     progress: Callable[[str], None],
-) -> Verdict:
+) -> list[Finding]:
     results = benchmark.run()
-    findings, layers = list(judge_answers(results)), {"answers"}
+    findings = list(judge_answers(results))
     if recorded is None:
         findings.append(Finding("work", "", "notice", f"not judged: no {DEFAULT_BASELINE}"))
     else:
         findings += judge_work(recorded, profiles(results), threshold)
-        layers.add("work")
     if repository is not None and not results.faults:
         findings += judge_time(benchmark.plan, repository, threshold, progress)
-        layers.add("time")
-    if _failed(findings):
-        return Verdict("failed", findings)
-    compared = {finding.layer for finding in findings if finding.result == "pass"}
-    return Verdict("passed" if compared == layers else "nothing comparable", findings)
+    return findings
