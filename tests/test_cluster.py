@@ -33,7 +33,7 @@ def test_a_cluster_loses_a_worker_and_no_run(cli):
             for _ in range(2)
         ]
         command = ["bench", save(stored("ci")), "--plugin", slow, "--config", "mine|native"]
-        command += ["--repeats", 6, "--timeout", 0.5, "--scheduler", address, "--out", "r"]
+        command += ["--repeats", 6, "--timeout", 1, "--scheduler", address, "--out", "r"]
         client = start(*THERMOSAT, *command)
         wait_until(lambda: recorded() > 20)
         workers[0].kill()

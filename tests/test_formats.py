@@ -1,11 +1,13 @@
 import codecs
 import json
+import re
+import textwrap
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FOUR, INPUTS, SIX, THREE_WAYS, one, small_puzzles, stored
+from support import FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzles, stored
 
 import thermosat
 from thermosat import InputError, Puzzle
@@ -119,6 +121,13 @@ def test_how_a_file_was_saved_changes_nothing(format, saved):
 )
 def test_each_dialect_keeps_rows_and_columns_apart(text):
     assert parse(text) == [TINY]
+
+
+def test_the_examples_in_the_manual_can_be_read():
+    blocks = re.findall(r"(?m)(?:^    .*\n)+", (ROOT / "docs/formats.md").read_text())
+    *hooks, [task] = map(parse, map(textwrap.dedent, blocks))
+    assert hooks == [hooks[0]] * 5
+    assert thermosat.solve(task).status == "solved"
 
 
 def test_a_task_string_gives_columns_first():

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, THERMOSAT, plugin, run, save, stored
+from support import AWKWARD_NAMES, ROOT, THERMOSAT, plugin, renamed, run, save, stored
 
 import thermosat
 
@@ -63,6 +63,16 @@ def test_a_wrong_answer_fails_and_is_never_recorded(cli, project):
     assert "illegal filling" in failure.get("message")
     assert cli(*MINE, "--update").status == 1
     assert git("diff", "baseline.json") == ""
+
+
+@pytest.mark.parametrize("name", AWKWARD_NAMES)
+def test_a_name_stays_text_in_the_summary_and_in_junit(name):
+    puzzles, files = save([renamed(stored("ci")[0], name)]), {"summary": "md", "junit": "xml"}
+    thermosat.gate(puzzles, ["mine"], plugins=[plugin("lines = []")], update=True, **files)
+    assert f"wrong on {name}:" in ElementTree.parse("xml").find(".//failure").get("message")
+    [row] = [line for line in Path("md").read_text().splitlines() if "wrong on" in line]
+    assert "<" not in row
+    assert row.replace("\\|", "").count("|") == 5
 
 
 def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):

@@ -3,6 +3,7 @@ import os
 import pty
 import signal
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,21 @@ def test_a_terminal_gets_tubes(environment, has_colour):
     os.close(writer)
     assert "●" in shown
     assert ("\x1b[" in shown) == has_colour
+
+
+@pytest.mark.parametrize(
+    ("command", "total"),
+    [(["bench", FOUR], "/5"), (["generate", "--size", "6", "--count", "3"], "/3")],
+)
+def test_a_terminal_gets_a_progress_bar(command, total):
+    reader, writer = pty.openpty()
+    termios.tcsetwinsize(writer, (24, 100))
+    subprocess.run([*THERMOSAT, *command], stdout=subprocess.DEVNULL, stderr=writer, check=True)
+    shown = os.read(reader, 10**4).decode(errors="replace")
+    os.close(reader)
+    os.close(writer)
+    assert "%|" in shown
+    assert total in shown
 
 
 def test_a_closed_pipe_ends_the_stream_quietly():

@@ -101,9 +101,19 @@ def refuse_to_replace(out: str | None, inputs: Iterable[str]) -> None:
 
 @contextmanager
 def progress_bar(total: int, unit: str) -> Iterator["tqdm[Any]"]:
-    """Shown only on a terminal."""
+    """Shown only on a terminal. Its clock keeps moving through one long item."""
+    from threading import Event, Thread
+
     from tqdm import tqdm
 
-    tqdm.monitor_interval = 0  # Its watching thread would share a core with timed work.
+    def keep_moving() -> None:
+        while not finished.wait(1):
+            bar.refresh()
+
+    finished = Event()
     with tqdm(total=total, unit=unit, disable=None, leave=False, miniters=1) as bar:
-        yield bar
+        Thread(target=keep_moving, daemon=True).start()
+        try:
+            yield bar
+        finally:
+            finished.set()
