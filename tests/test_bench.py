@@ -20,8 +20,8 @@ from support import (
 )
 
 import thermosat
+from thermosat.benchmarking.api import Benchmark
 from thermosat.benchmarking.filters import parse_filter
-from thermosat.benchmarking.session import Benchmark
 from thermosat.benchmarking.suites import suite_names
 
 TWO = "--config", "native", "--config", "order"

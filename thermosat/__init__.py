@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from thermosat.benchmarking.api import bench
     from thermosat.benchmarking.comparison import compare
     from thermosat.benchmarking.results import replay
-    from thermosat.benchmarking.session import bench
     from thermosat.conformance.api import check
     from thermosat.drawing import draw
     from thermosat.errors import InputError, SolverError
@@ -55,7 +55,7 @@ _HOMES = {
     "Puzzle": "puzzle",
     "Result": "solving.result",
     "SolverError": "errors",
-    "bench": "benchmarking.session",
+    "bench": "benchmarking.api",
     "catalogue": "solving.catalogue",
     "check": "conformance.api",
     "compare": "benchmarking.comparison",

@@ -2,9 +2,9 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from dataclasses import fields
 
+from thermosat.benchmarking.api import Benchmark
 from thermosat.benchmarking.plan import Settings
 from thermosat.benchmarking.ranking import METRICS, check_metric
-from thermosat.benchmarking.session import Benchmark
 from thermosat.cli import common
 from thermosat.errors import InputError, plural
 from thermosat.reporting.api import as_text

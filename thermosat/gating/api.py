@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from thermosat.benchmarking.api import Benchmark
 from thermosat.benchmarking.comparison import DEFAULT_THRESHOLD, check_threshold
-from thermosat.benchmarking.session import Benchmark
 from thermosat.errors import InputError, plural
 from thermosat.files import PathLike, write_file
 from thermosat.gating.baseline import Baseline, profiles, read_baseline, repeatable, write_baseline
