@@ -64,16 +64,13 @@ def gate(
         verdict = _update(benchmark, path)
     else:
         findings = _judge(benchmark, recorded, repository, threshold, progress)
-        asked = {"answers", *["work"] * needs_baseline, *["time"] * (repository is not None)}
+        layers = {"answers": True, "work": needs_baseline, "time": repository is not None}
+        asked = {layer for layer, is_asked in layers.items() if is_asked}
         compared = {finding.layer for finding in findings if finding.result == "pass"}
-        verdict = Verdict(
-            "failed"
-            if _failed(findings)
-            else "nothing comparable"
-            if asked - compared
-            else "passed",
-            findings,
-        )
+        if _failed(findings):
+            verdict = Verdict("failed", findings)
+        else:
+            verdict = Verdict("nothing comparable" if asked - compared else "passed", findings)
     if summary is not None:
         write_file(summary, as_markdown(verdict))
     if junit is not None:

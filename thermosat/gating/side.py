@@ -3,6 +3,7 @@
 This file is run by path against another revision of thermosat, so it uses the public API alone.
 """
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,13 @@ _MOST_RUNS = 4
 _puzzles: dict[str, thermosat.Puzzle] = {}
 
 
-def prepare(labels: list[str], extensions: dict[str, Any]) -> tuple[dict[str, str], list[str]]:
+def prepare(
+    labels: list[str], extensions: dict[str, Any], core: int
+) -> tuple[dict[str, str], list[str]]:
     """Import what each configuration needs. Gives those refused and why, and the files loaded."""
+    if hasattr(os, "sched_setaffinity"):  # Both sides take one core, since cores differ in speed.
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[core % len(cores)]])
     refused = {}
     for label in labels:
         try:

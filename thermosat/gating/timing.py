@@ -18,14 +18,16 @@ from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import Puzzle, totals_conflict
 
 _SIDE = Path(__file__).with_name("side.py")
-_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 15
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 21
 _FLOOR_SECONDS = 1e-6
 
 
 class _Side:
     """A worker that imports from `tree` whatever the repository provides."""
 
-    def __init__(self, plan: Plan, repository: Repository, tree: Path, stack: ExitStack) -> None:
+    def __init__(
+        self, plan: Plan, repository: Repository, tree: Path, core: int, stack: ExitStack
+    ) -> None:
         root, own = repository.root, repository.files()
 
         def moved(path: Path) -> Path:
@@ -42,7 +44,7 @@ class _Side:
         folders = [Path(entry).resolve() for entry in sys.path]
         path = [tree, *[moved(folder) for folder in folders if folder.is_relative_to(root)]]
         labels = [config.label for config in plan.configs]
-        setup = Call(f"{_SIDE}:prepare", (labels, self._extensions))
+        setup = Call(f"{_SIDE}:prepare", (labels, self._extensions, core))
         self._worker = stack.enter_context(Worker(setup, list(map(str, path))))
         self.refused: dict[str, str] = self._worker.setup_result[0]
         loaded = set(map(Path, self._worker.setup_result[1]))
@@ -70,9 +72,10 @@ def judge_time(
         tree = repository.check_out(Path(folder))
 
         def new_sides() -> tuple[_Side, _Side]:
-            head = _Side(plan, repository, repository.root, stack)
+            core = Random().randrange(10**6)  # Unseeded, so that gates side by side spread out.
+            head = _Side(plan, repository, repository.root, core, stack)
             try:
-                return _Side(plan, repository, tree, stack), head
+                return _Side(plan, repository, tree, core, stack), head
             except SolverError as error:
                 cause = str(error).strip().splitlines()[-1]
                 raise InputError(f"revision {commit} cannot be run: {cause}") from None

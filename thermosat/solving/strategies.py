@@ -17,8 +17,8 @@ _PLAIN_BACKEND = "gluecard4"  # It refutes tight puzzles in under half of MiniCa
 _MOST_BITWISE_CELLS = 2500  # Beyond this the integers are so long that a solver is quicker.
 _OPENING_CELLS = 400  # On larger grids a conflict costs more, so the opening gets fewer.
 _GROWTH = 1.2
-_EVEN_FREEDOM = 1.05
-_MOST_LEAN = 5
+_EVEN_FREEDOM = 1.05  # Where guided and plain search share a turn equally.
+_MOST_LEAN = 5  # Neither gets over this many times the conflicts of the other.
 _MOST_CONFLICTS = 2**30
 
 
