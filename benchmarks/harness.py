@@ -7,12 +7,12 @@ from statistics import median
 from time import perf_counter
 
 import thermosat
+from thermosat.benchmarking.plan import CORE_CONFIGS
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.registry import Extensions, registry_for
 
 CORPUS = Path(__file__).parent / "corpus/default.jsonl"
-CORE = ["cardnet", "order", "native", "smt-pb", "smt-levels"]
 
 
 def bare_loop(puzzle: thermosat.Puzzle) -> float:
@@ -37,7 +37,7 @@ def accuracy(puzzles: list[thermosat.Puzzle], folder: Path) -> None:
             ratios.append(run["seconds"] / bare_loop(by_id[run["puzzle_id"]]))
         last = perf_counter()
 
-    thermosat.bench(puzzles, CORE, repeats=5, out=folder / "accuracy.jsonl", progress=after)
+    thermosat.bench(puzzles, CORE_CONFIGS, repeats=5, out=folder / "accuracy.jsonl", progress=after)
     print(f"native, reported over bare loop: {median(ratios):.2f} (median of {len(ratios)} pairs)")
     print(f"the harness's own work: {1000 * median(own_work):.2f} ms a run (median)")
     print(f"                        {1000 * sum(own_work) / len(own_work):.2f} ms a run (mean)")

@@ -48,13 +48,12 @@ def measure(
     warm_ups: int,
 ) -> dict[str, Any]:
     config = configure(label, registry_for(extensions))
-    limit = 2 if settings.task == "unique" else 1
     for view in ("steps", "places", "clued_lines"):  # The IR is free, for everyone.
         getattr(puzzle, view)
     warm_up = Clock()
     warm_up.enter("warm-up")
     for _ in range(warm_ups):
-        _warm(config, limit)
+        _warm(config, settings.limit)
     warm_up.stop()
     random.seed(seed)  # For plug-ins that use the global generator.
 
@@ -67,7 +66,7 @@ def measure(
     shuffle = seed if settings.shuffle else None
     with Attempt(puzzle, config, clock, shuffle, proof, on_encoded=link.tell) as attempt:
         resume(STARTED)
-        result = conclude(attempt, limit)
+        result = conclude(attempt, settings.limit)
         link.allow(_UNTIMED_SECONDS)
         record: dict[str, Any] = {
             "status": result.status,

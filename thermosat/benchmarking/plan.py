@@ -42,6 +42,11 @@ class Settings:
         if self.repeats < 1:
             raise InputError(f"repeats is at least 1, not {self.repeats}")
 
+    @property
+    def limit(self) -> int:
+        """How many solutions the task looks for."""
+        return 2 if self.task == "unique" else 1
+
 
 def run_seed(seed: int, repeat: int) -> int:
     """A repeat's own seed. Given as `--seed`, it makes that repeat the first."""

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from thermosat.conformance.cases import MOST_SOLUTIONS, brute_force
 from thermosat.errors import InputError
-from thermosat.puzzle import Cell, Clue, Puzzle
+from thermosat.puzzle import Cell, Clue, Puzzle, adjacent
 
 T = TypeVar("T")
 
@@ -58,10 +58,6 @@ def _cropped(puzzle: Puzzle, rows: range, columns: range) -> list[list[Cell]]:
     for piece in pieces:
         for other in pieces:
             for end, place in (0, 0), (-1, len(other)):
-                if len(piece) == 1 and other and _adjacent(piece[0], other[end]):
+                if len(piece) == 1 and other and adjacent(piece[0], other[end]):
                     other.insert(place, piece.pop())
     return list(filter(None, pieces))
-
-
-def _adjacent(a: Cell, b: Cell) -> bool:
-    return abs(a[0] - b[0]) + abs(a[1] - b[1]) == 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from thermosat.errors import InputError, excerpt, plural
 from thermosat.formats.arrows import TURNS, symbol_grid, trace_tubes
 from thermosat.formats.text import TextLine, content_lines, is_number, located
-from thermosat.puzzle import Cell, Clue, Puzzle, check_size, name_cells
+from thermosat.puzzle import Cell, Clue, Puzzle, adjacent, check_size, name_cells
 
 _DIRECTIONS = ("up", "down", "left", "right")
 _SYMBOLS = {
@@ -48,7 +48,7 @@ class _Facts:
                 self.bulbs.add(_cell(row, column))
             case "body_at", [from_row, from_column, row, column]:
                 before, cell = _cell(from_row, from_column), _cell(row, column)
-                if abs(before[0] - cell[0]) + abs(before[1] - cell[1]) != 1:
+                if not adjacent(before, cell):
                     raise InputError(f"cells {before} and {cell} are not neighbours")
                 agrees = self.successors.setdefault(before, cell) == cell
             case _:

@@ -14,7 +14,7 @@ from thermosat.formats.text import (
     read_margins,
     write_clues,
 )
-from thermosat.puzzle import Cell, Puzzle, check_size
+from thermosat.puzzle import Cell, Puzzle, adjacent, check_size
 
 _KEYWORD = re.compile(r"\[?\s*([a-z]+)\s*\]?\s*:?(.*)", re.IGNORECASE)
 _LABEL = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
@@ -102,7 +102,7 @@ def _tubes(grid: list[TextLine], width: int) -> list[list[Cell]]:
                 line = grid[min(cells.values())[0]]
                 raise line.error(f"thermometer {number} has no cell {number}.{position}")
         for (position, a), (_, b) in pairwise(sorted(cells.items())):
-            if abs(a[0] - b[0]) + abs(a[1] - b[1]) != 1:
+            if not adjacent(a, b):
                 raise grid[b[0]].error(
                     f"{number}.{position} and {number}.{position + 1} are not neighbours"
                 )

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from thermosat.errors import InputError, excerpt
 from thermosat.formats.text import content_lines, is_number, located
-from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, check_size
+from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, adjacent, check_size
 
 _RIGHT, _LEFT, _DOWN, _UP, _CURVED = range(1, 6)
 _WRAPPER = re.compile(r"^(?:(?:var|let|const)\s+)?task\s*=", re.IGNORECASE)
@@ -59,7 +59,7 @@ def _tube(numbers: list[int], start: Cell, side: int) -> list[Cell]:
         if start not in cells:
             raise InputError(f"it must contain the first unused cell, {start}")
         for a, b in pairwise(cells):
-            if abs(a[0] - b[0]) + abs(a[1] - b[1]) != 1:
+            if not adjacent(a, b):
                 raise InputError(f"cells {a} and {b} are not neighbours")
         return cells
     if kind not in (_RIGHT, _LEFT, _DOWN, _UP) or len(rest) != 1:

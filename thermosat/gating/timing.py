@@ -56,8 +56,7 @@ class _Side:
     def sample(self, label: str, puzzle: Puzzle) -> float | str:
         settings = self._plan.settings
         parts = puzzle.row_sums, puzzle.col_sums, puzzle.thermometer_waypoints
-        limit = 2 if settings.task == "unique" else 1
-        call = Call(f"{_SIDE}:sample", (label, puzzle.id, parts, limit, self._extensions))
+        call = Call(f"{_SIDE}:sample", (label, puzzle.id, parts, settings.limit, self._extensions))
         outcome: float | str | Failure = self._worker.call(call, settings.timeout, settings.memory)
         return outcome.status if isinstance(outcome, Failure) else outcome
 

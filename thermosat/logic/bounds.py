@@ -198,9 +198,3 @@ class Bounds:
     def look_ahead(self) -> bool:
         """Apply one-step lookahead to a fixed point. False on a contradiction."""
         return all(map(self.drop, self.refutations()))
-
-    def grade(self) -> Grade:
-        """Reason as far as logic goes, and name the weakest method that finishes the puzzle."""
-        if not self.propagate() or not self.open_cells:
-            return "propagation"
-        return "lookahead" if not self.look_ahead() or not self.open_cells else "search"

@@ -1,6 +1,6 @@
 """The immutable puzzle, its validation, and the rules."""
 
-from thermosat.puzzle.geometry import MAX_SIDE, Cell, Tube, check_size, name_cells
+from thermosat.puzzle.geometry import MAX_SIDE, Cell, Tube, adjacent, check_size, name_cells
 from thermosat.puzzle.ir import Clue, Filling, Line, Puzzle
 from thermosat.puzzle.rules import from_rows, to_rows, totals_conflict, violations
 
@@ -12,6 +12,7 @@ __all__ = [
     "Line",
     "Puzzle",
     "Tube",
+    "adjacent",
     "check_size",
     "from_rows",
     "name_cells",

@@ -22,6 +22,10 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
+def adjacent(a: Cell, b: Cell) -> bool:
+    return abs(a[0] - b[0]) + abs(a[1] - b[1]) == 1
+
+
 def name_cells(cells: Sequence[Cell], most: int = 8) -> str:
     more = f" and {len(cells) - most:,} more" if len(cells) > most else ""
     return ", ".join(map(str, cells[:most])) + more
