@@ -1,5 +1,6 @@
 """Is the harness honest and light? python benchmarks/harness.py [PUZZLES]"""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -37,7 +38,10 @@ def accuracy(puzzles: list[thermosat.Puzzle], folder: Path) -> None:
             ratios.append(run["seconds"] / bare_loop(by_id[run["puzzle_id"]]))
         last = perf_counter()
 
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])  # The worker too, since cores differ in speed.
     thermosat.bench(puzzles, CORE_CONFIGS, repeats=5, out=folder / "accuracy.jsonl", progress=after)
+    os.sched_setaffinity(0, cores)
     print(f"native, reported over bare loop: {median(ratios):.2f} (median of {len(ratios)} pairs)")
     print(f"the harness's own work: {1000 * median(own_work):.2f} ms a run (median)")
     print(f"                        {1000 * sum(own_work) / len(own_work):.2f} ms a run (mean)")
