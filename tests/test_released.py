@@ -1,0 +1,27 @@
+"""What a release offered, and what its users wrote against it, keeps working."""
+
+import json
+
+import pytest
+import surface
+from support import ROOT, THREE_WAYS, one, solutions
+
+import thermosat
+
+RELEASED = ROOT / "tests/data/released"
+PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
+
+
+@pytest.mark.parametrize("pinned", RELEASED.glob("surface-*.json"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("part", surface.PARTS)
+def test_nothing_released_is_lost(pinned, part):
+    assert set(json.loads(pinned.read_text())[part.__name__]) - set(part()) == set()
+
+
+@pytest.mark.parametrize(
+    "config", ["walk", "walk:somewhere=false@home-made", "native@home-made", "guided@home-made"]
+)
+def test_released_plugins_solve_count_and_are_timed(config):
+    assert len(solutions(one(THREE_WAYS), config, plugins=PLUGINS)) == 3
+    [run] = thermosat.bench(THREE_WAYS, [config], plugins=PLUGINS, shuffle=True).runs
+    assert (run["status"], "conflicts" in run["counters"]) == ("solved", True)
