@@ -17,7 +17,7 @@ from thermometers_mip_solver import ThermometerPuzzle, ThermometersSolver
 import thermosat
 from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import violations
-from thermosat.solving.api import preload
+from thermosat.solving.engine import preload
 from thermosat.solving.registry import Extensions
 
 CONFIGS = ["auto", "asp", "cpsat"]

@@ -7,24 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from thermosat.benchmarking.api import bench
-    from thermosat.benchmarking.comparison import compare
-    from thermosat.benchmarking.results import replay
-    from thermosat.conformance.api import check
+    from thermosat.benchmarking.benchmark import bench
+    from thermosat.reporting.comparison import compare
+    from thermosat.runs.commands import replay
+    from thermosat.conformance.checking import check
     from thermosat.drawing import draw
     from thermosat.errors import InputError, SolverError
     from thermosat.formats import convert, load
-    from thermosat.gating.api import gate
-    from thermosat.generation.api import generate
+    from thermosat.gating.verdict import gate
+    from thermosat.generation.requests import generate
     from thermosat.logic.explanation import explain, summarise
     from thermosat.puzzle import Puzzle
-    from thermosat.reporting.api import report
-    from thermosat.solving.api import solve
+    from thermosat.reporting.writing import report
+    from thermosat.solving.engine import solve
     from thermosat.solving.catalogue import catalogue
     from thermosat.solving.exchange import export, verify
     from thermosat.solving.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "InputError",
@@ -55,20 +55,20 @@ _HOMES = {
     "Puzzle": "puzzle",
     "Result": "solving.result",
     "SolverError": "errors",
-    "bench": "benchmarking.api",
+    "bench": "benchmarking.benchmark",
     "catalogue": "solving.catalogue",
-    "check": "conformance.api",
-    "compare": "benchmarking.comparison",
+    "check": "conformance.checking",
+    "compare": "reporting.comparison",
     "convert": "formats",
     "draw": "drawing",
     "explain": "logic.explanation",
     "export": "solving.exchange",
-    "gate": "gating.api",
-    "generate": "generation.api",
+    "gate": "gating.verdict",
+    "generate": "generation.requests",
     "load": "formats",
-    "replay": "benchmarking.results",
-    "report": "reporting.api",
-    "solve": "solving.api",
+    "replay": "runs.commands",
+    "report": "reporting.writing",
+    "solve": "solving.engine",
     "summarise": "logic.explanation",
     "verify": "solving.exchange",
 }

@@ -1,3 +1,3 @@
-from thermosat.cli import main
+from thermosat.cli import program
 
-raise SystemExit(main())
+program()

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence, Set
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
-from thermosat.backends.ortools_solvers import MipSolver
+from thermosat.backends.scip_solver import MipSolver
 from thermosat.errors import InputError, SolverError, needs_extra
 from thermosat.formula.linear import Linear
 from thermosat.puzzle import Cell, Clue, Puzzle, check_size, totals_conflict, violations
 from thermosat.puzzle.geometry import trace
-from thermosat.solving.api import solve
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.engine import solve
+from thermosat.solving.encoder import encode
 
 __all__ = ["Thermometer", "ThermometerPuzzle", "ThermometersSolver"]
 
@@ -95,8 +95,7 @@ class ThermometersSolver:
         if not isinstance(puzzle, ThermometerPuzzle):
             raise InputError("puzzle must be a ThermometerPuzzle instance")
         self.puzzle, self._ir = puzzle, puzzle._ir()
-        self._program: Linear
-        self._program, self._filled = registry_for(Extensions()).encoding("mip").function(self._ir)
+        self._program, self._filled = cast(tuple[Linear, dict[Cell, int]], encode("mip", self._ir))
         self._mip: MipSolver | None = None
         self.solver: Any = None
         self.cell_vars: dict[Cell, Any] = {}

@@ -1,6 +1,7 @@
 """The exceptions that thermosat raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -13,6 +14,19 @@ class InputError(ValueError):
 
 class SolverError(RuntimeError):
     """A solver stopped without an answer."""
+
+
+class NoAnswerError(SolverError):
+    """A solver gave up at a limit of its own. That is no fault, and is costed as a timeout."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the place in front of any complaint from inside the block."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(place) from None
 
 
 def excerpt(value: object, limit: int = 40) -> str:

@@ -1,37 +1,44 @@
-"""Typed options of encodings and backends, read from a function's signature."""
+"""Typed options of methods, lowerings and backends, mostly read from a function's signature."""
 
 import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Literal, NamedTuple, get_args, get_origin
 
 from thermosat.errors import InputError, excerpt, unknown
 
 Value = bool | int | float | str
+Seed = Annotated[int, 0, 2**31 - 1]  # A number's annotation may give its least and greatest.
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 class Option(NamedTuple):
+    """One whose default is None is left to the solver, and is recorded only where it is set."""
+
     name: str
-    default: Value
-    choices: tuple[Value, ...] = ()  # Empty when any value of the default's type will do.
+    default: Value | None
+    choices: tuple[Value, ...] = ()  # Empty when any value of the type will do.
+    type: type = str
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
     def parse(self, text: str) -> Value:
-        if isinstance(self.default, bool) and text.lower() in _BOOLEANS:
-            return _BOOLEANS[text.lower()]
+        if self.choices == (False, True) and text.lower() in _BOOLEANS:
+            return self.choices[_BOOLEANS[text.lower()]]
         if self.choices:
             spellings = {spell(choice): choice for choice in self.choices}
             if text not in spellings:
                 raise InputError(f"{self.name} is one of {self.domain}, not {excerpt(text)}")
             return spellings[text]
+        if self.type is str:
+            return text
         try:
-            value: Value = type(self.default)(text)
+            value: float = self.type(text)
         except ValueError:
             value = math.nan
-        if isinstance(value, float) and not math.isfinite(value):
+        if not self.bounds[0] <= value <= self.bounds[1] or abs(value) == math.inf:
             raise InputError(f"{self.name} is {self.domain}, not {excerpt(text)}")
         return value
 
@@ -39,7 +46,9 @@ class Option(NamedTuple):
     def domain(self) -> str:
         if self.choices:
             return "|".join(map(spell, self.choices))
-        return {int: "a whole number", float: "a number", str: "text"}[type(self.default)]
+        low, high = self.bounds
+        within = f" from {low} to {high}" if high < math.inf else ""
+        return {int: "a whole number", float: "a number", str: "text"}[self.type] + within
 
 
 def spell(value: Value) -> str:
@@ -49,34 +58,46 @@ def spell(value: Value) -> str:
 
 def options_of(function: Callable[..., object], skip: Collection[str] = ()) -> dict[str, Option]:
     """Every parameter after the first is an option: a bool, int, float, str or Literal."""
-    options = {}
-    for parameter in list(inspect.signature(function, eval_str=True).parameters.values())[1:]:
-        name, default, annotation = parameter.name, parameter.default, parameter.annotation
-        if name in skip:
-            continue
-        if not isinstance(default, Value):
-            raise InputError(f"option {name} needs a default that is a bool, int, float or str")
-        choices = get_args(annotation) if get_origin(annotation) is Literal else ()
-        if choices and default not in choices:
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    return {p.name: _option(p.name, p.default, p.annotation) for p in parameters if p.name not in skip}
+
+
+def _option(name: str, default: object, annotation: object) -> Option:
+    if default is None and type(None) in get_args(annotation):
+        annotation = get_args(annotation)[0]
+    elif not isinstance(default, Value):
+        raise InputError(f"option {name} needs a default that is a bool, int, float or str")
+    assert default is None or isinstance(default, Value)
+    bounds = -math.inf, math.inf
+    if get_origin(annotation) is Annotated:
+        annotation, *extras = get_args(annotation)
+        if [type(extra) in (int, float) for extra in extras] == [True, True]:
+            bounds = extras[0], extras[1]
+    if get_origin(annotation) is Literal:
+        if default not in (None, *get_args(annotation)):
             raise InputError(f"the default of option {name} is not one of its choices")
-        if isinstance(default, bool):
-            choices = (False, True)
-        options[name] = Option(name, float(default) if annotation is float else default, choices)
-    return options
+        return Option(name, default, get_args(annotation))
+    if annotation is float and default is not None:
+        default = float(default)
+    kind = annotation if default is None else type(default)
+    if not isinstance(kind, type) or not issubclass(kind, Value):
+        raise InputError(f"option {name} is not a bool, int, float or str")
+    return Option(name, default, (False, True) if kind is bool else (), kind, bounds)
 
 
 def resolve(options: Mapping[str, Option], given: Mapping[str, str]) -> dict[str, Value]:
-    """A value for every option: the given one, or else the default."""
-    values = {name: option.default for name, option in options.items()}
-    for name, text in given.items():
-        if name not in options:
-            raise unknown("option", name, options)
-        values[name] = options[name].parse(text)
-    return values
+    """A value for every option that is given or has a default, in the options' order."""
+    for name in given.keys() - options.keys():
+        raise unknown("option", name, options)
+    values = {
+        name: option.parse(given[name]) if name in given else option.default
+        for name, option in options.items()
+    }
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def valid_name(name: str) -> str:
-    """The name of an encoding or backend, if a configuration can spell it."""
+    """The name of a method or backend, if a configuration can spell it."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise InputError(f"a name is letters, digits, '.', '_' and '-', not {excerpt(name)}")
     return name

@@ -1,64 +1,63 @@
-"""All that an encoding or a backend imports. See docs/plugins.md."""
+"""All that an encoding, a strategy or a backend imports. See docs/plugins.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from thermosat.backends.base import Solver
-from thermosat.formula.cnf import Cnf
-from thermosat.puzzle import Cell, Line, Puzzle
-from thermosat.solving.declarations import Encoded, backend, encoding
-from thermosat.solving.sums import Implied, InputOrder, implied_lines, sum_inputs
-
 if TYPE_CHECKING:
+    from thermosat.backends.base import Solver
+    from thermosat.errors import NoAnswerError
     from thermosat.formula.asp import Asp
     from thermosat.formula.cardinality import CardType, exactly
-    from thermosat.formula.integers import Representation, integer
+    from thermosat.formula.cnf import Cnf
+    from thermosat.formula.digits import Representation, integer
+    from thermosat.formula.integers import Integers
     from thermosat.formula.linear import Linear
     from thermosat.formula.smt import Smt, Term
     from thermosat.formula.sums import SumMethod, unary_sum
+    from thermosat.logic.likelihood import Likelihood
+    from thermosat.logic.bitwise import deduce
+    from thermosat.puzzle import Cell, Filling, Line, Puzzle
+    from thermosat.solving.context import Context
+    from thermosat.solving.declarations import Encoded, backend, encoding, strategy
+    from thermosat.solving.encoder import encode
+    from thermosat.solving.presolve import settle
+    from thermosat.solving.search import Answer, Search
+    from thermosat.solving.sums import Implied, InputOrder, implied_lines, sum_inputs
+
+# A plug-in pays at start-up, and in its identity, only for the modules whose names it imports.
+_MODULES = {
+    "backends.base": ["Solver"],
+    "errors": ["NoAnswerError"],
+    "formula.asp": ["Asp"],
+    "formula.cardinality": ["CardType", "exactly"],
+    "formula.cnf": ["Cnf"],
+    "formula.digits": ["Representation", "integer"],
+    "formula.integers": ["Integers"],
+    "formula.linear": ["Linear"],
+    "formula.smt": ["Smt", "Term"],
+    "formula.sums": ["SumMethod", "unary_sum"],
+    "logic.likelihood": ["Likelihood"],
+    "logic.bitwise": ["deduce"],
+    "puzzle": ["Cell", "Filling", "Line", "Puzzle"],
+    "solving.context": ["Context"],
+    "solving.declarations": ["Encoded", "backend", "encoding", "strategy"],
+    "solving.encoder": ["encode"],
+    "solving.presolve": ["settle"],
+    "solving.search": ["Answer", "Search"],
+    "solving.sums": ["Implied", "InputOrder", "implied_lines", "sum_inputs"],
+}
+_HOMES = {name: f"thermosat.{module}" for module, names in _MODULES.items() for name in names}
 
 __all__ = [
-    "Asp",
-    "CardType",
-    "Cell",
-    "Cnf",
-    "Encoded",
-    "Implied",
-    "InputOrder",
-    "Line",
-    "Linear",
-    "Puzzle",
-    "Representation",
-    "Smt",
-    "Solver",
-    "SumMethod",
-    "Term",
-    "backend",
-    "encoding",
-    "exactly",
-    "implied_lines",
-    "integer",
-    "sum_inputs",
-    "unary_sum",
+    "Answer", "Asp", "CardType", "Cell", "Cnf", "Context", "Encoded", "Filling", "Implied", "InputOrder",
+    "Integers", "Likelihood", "Line", "Linear", "NoAnswerError", "Puzzle", "Representation", "Search", "Smt", "Solver",
+    "SumMethod", "Term", "backend", "deduce", "encode", "encoding", "exactly", "implied_lines", "integer",
+    "settle", "strategy", "sum_inputs", "unary_sum",
 ]
-
-# Start-up is felt, so an encoding pays only for the builders that it imports.
-_LAZY = {
-    "Asp": "asp",
-    "CardType": "cardinality",
-    "exactly": "cardinality",
-    "Representation": "integers",
-    "integer": "integers",
-    "Linear": "linear",
-    "Smt": "smt",
-    "Term": "smt",
-    "SumMethod": "sums",
-    "unary_sum": "sums",
-}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+        if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"thermosat.formula.{_LAZY[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)

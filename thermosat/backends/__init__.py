@@ -5,10 +5,22 @@ from importlib import import_module
 
 from thermosat.backends.base import Backend
 
-_MODULES = ("pysat_solvers", "z3_solver", "pysmt_solvers", "clingo_solver", "ortools_solvers")
+_MODULES = (
+    "pysat_solvers",
+    "clingo_solver",
+    "z3_solver",
+    "pysmt_solvers",
+    "scip_solver",
+    "cpsat_solver",
+    "highs_solver",
+    "exact_solver",
+    "pumpkin_solver",
+    "bitwuzla_solver",
+)
 
 
 def builtin_backends() -> Iterator[Backend]:
     """Lazily, so that looking for a SAT solver imports one module."""
-    for module in _MODULES:
-        yield from import_module(f"{__name__}.{module}").BACKENDS
+    for name in _MODULES:
+        module = import_module(f"{__name__}.{name}")
+        yield from (backend._replace(module=module.__name__) for backend in module.BACKENDS)

@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from thermosat.errors import install_hint
-from thermosat.formula.base import Kind
+from thermosat.formula.base import Hint, Kind
+from thermosat.formula.kinds import Route, route
 from thermosat.options import Option, options_of
 
 T = TypeVar("T")
 
-Ability = Literal["incremental", "assumptions", "budgets", "counters", "proofs"]
+Ability = Literal["incremental", "assumptions", "budgets", "counters", "proofs", "hints", "priorities"]
 
 
 class Solver(ABC, Generic[T]):
@@ -54,16 +55,38 @@ class Backend(NamedTuple):
     name: str
     summary: str
     load: Callable[..., Solver]  # type: ignore[type-arg]  # Formula and options in, solver out.
-    formulas: Sequence[Kind]  # The most general last.
+    formulas: Sequence[Kind]
     abilities: Collection[Ability] = ()
     modules: Sequence[str] = ()  # What must be importable.
     distributions: Sequence[str] = ()  # Whose versions are this backend's version.
     extra: str = ""  # The extra that installs it.
     fingerprint: str = ""  # Its version, where no distribution tells.
+    module: str = ""  # The one that declares it.
+    listed_options: Callable[[], dict[str, Option]] | None = None  # Else `load`'s parameters.
+    lowered_to: Sequence[Kind] = ()  # If it takes some kinds only because they came that way.
+    objection: Callable[[Any], str | None] | None = None  # What in a formula it cannot take.
+    is_program: bool = False
+    counter_names: Collection[str] = ()  # Where they are not the usual ones of a SAT solver.
 
     @property
     def options(self) -> dict[str, Option]:
-        return options_of(self.load, skip=["proof"])
+        return self.listed_options() if self.listed_options else options_of(self.load, ["proof"])
+
+    def counts(self, name: str) -> bool:
+        return "counters" in self.abilities and name in (self.counter_names or [name])
+
+    def route(self, kind: Kind) -> Route | None:
+        """How a formula of this kind gets here, if it can."""
+        return [kind] if kind in self.formulas else route(kind, self.lowered_to or self.formulas)
+
+    def ignored(self, hints: Collection[Hint]) -> str:
+        """The parts of these hints that it has no use for, in words."""
+        parts = []
+        if "hints" not in self.abilities and any(hint.value is not None for hint in hints):
+            parts.append("preferred values")
+        if "priorities" not in self.abilities and any(hint.priority > 1 for hint in hints):
+            parts.append("priorities")
+        return " and ".join(parts)
 
     @property
     def available(self) -> bool:

@@ -1,57 +1,133 @@
 """clingo, on one thread. Grounding counts as loading."""
 
+import signal
+import threading
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from thermosat.backends.base import Backend, Solver
 from thermosat.errors import SolverError
 from thermosat.formula.asp import Asp
+from thermosat.options import Seed
+
+if TYPE_CHECKING:
+    from clingo import Symbol
 
 Preset = Literal["auto", "frumpy", "jumpy", "tweety", "handy", "crafty", "trendy"]
 
+_RESTARTS = {"luby": "L,{}", "geometric": "x,{},1.5", "dynamic": "D,{},0.7", "none": "no"}
+
 
 class ClingoSolver(Solver[str]):
-    def __init__(self, program: Asp, configuration: Preset = "auto") -> None:
+    """`interval` is the unit of `restarts`, in conflicts. `scoring` is clingo's `--score-res`."""
+
+    def __init__(
+        self,
+        program: Asp,
+        configuration: Preset = "auto",
+        seed: Seed | None = None,
+        heuristic: Literal["vsids", "berkmin", "vmtf", "domain"] | None = None,
+        sign: Literal["asp", "pos", "neg", "rnd"] | None = None,
+        random: Annotated[float, 0, 1] | None = None,
+        restarts: Literal["luby", "geometric", "dynamic", "none"] | None = None,
+        interval: Annotated[int, 1, 10**6] | None = None,
+        scoring: Literal["min", "set", "multiset"] | None = None,
+    ) -> None:
         import clingo
 
+        if program.hints and heuristic not in (None, "domain"):
+            raise SolverError(f"clingo follows hints only with heuristic=domain, not {heuristic}")
+        schedule = _RESTARTS[restarts or "luby"].format(interval or 100)
+        flags = {
+            "configuration": configuration,
+            "seed": seed,
+            "heuristic": "domain" if program.hints else heuristic,
+            "sign-def": sign,
+            "rand-freq": random,
+            "restarts": schedule if restarts or interval else None,
+            "score-res": scoring,
+            "stats": 1,  # So that the counters add up over calls.
+        }
         messages: list[str] = []
         self._control = clingo.Control(
-            [f"--configuration={configuration}"], logger=lambda _, text: messages.append(text)
+            [f"--{name}={value}" for name, value in flags.items() if value is not None],
+            logger=lambda _, text: messages.append(text),
         )
-        self._shown: Sequence[clingo.Symbol] = ()
+        self._shown: Sequence[Symbol] = ()
+        self._core: list[str] = []
+        self._literals: dict[str, int] = {}
         self._solved = False
         try:
             self._control.add("base", [], program.program())
             self._control.ground([("base", [])])
         except RuntimeError as error:
             raise SolverError(f"clingo: {' '.join(messages) or error}") from None
+        if program.hints:
+            modifiers = {"sign": clingo.HeuristicType.Sign, "factor": clingo.HeuristicType.Factor}
+            atoms = self._atoms(list(program.hints))
+            with self._control.backend() as backend:
+                for atom, modifier, bias in program.heuristics():
+                    backend.add_heuristic(atoms[atom], modifiers[modifier], bias, 1, [])
+
+    def _atoms(self, terms: Sequence[str]) -> dict[str, int]:
+        import clingo
+
+        if new := [term for term in terms if term not in self._literals]:
+            with self._control.backend() as backend:
+                for term in new:
+                    atom = backend.add_atom(clingo.parse_term(term.removeprefix("not ")))
+                    self._literals[term] = -atom if term.startswith("not ") else atom
+        return self._literals
 
     def solve(self) -> bool:
-        with self._control.solve(yield_=True) as search:
-            model = search.model()
-            if model is not None:
+        answer = self._search("umax", ())
+        if answer is None:
+            raise SolverError("clingo stopped without an answer")
+        return answer
+
+    def solve_within(self, conflicts: int, assumptions: Sequence[str] = ()) -> bool | None:
+        return self._search(str(conflicts), assumptions)
+
+    def _search(self, conflicts: str, assumptions: Sequence[str]) -> bool | None:
+        atoms = self._atoms(assumptions)
+        assumed = {atoms[term]: term for term in assumptions}
+        self._control.configuration.solve.solve_limit = conflicts  # type: ignore[union-attr]
+        waits = _can_be_interrupted()
+        with self._control.solve(list(assumed), yield_=True, async_=waits) as search:
+            self._solved = True
+            while waits and not search.wait(0.05):
+                pass
+            if (model := search.model()) is not None:
                 self._shown = model.symbols(shown=True)
-            elif not search.get().unsatisfiable:
-                raise SolverError("clingo stopped without an answer")
-        self._solved = True
-        return model is not None
+                return True
+            if not search.get().unsatisfiable:
+                return None
+            self._core = [assumed[literal] for literal in search.core()] if assumed else []
+            return False
+
+    def core(self) -> list[str]:
+        return self._core
 
     def values(self, terms: Sequence[str]) -> list[bool]:
         true = set(map(str, self._shown))
         return [term in true for term in terms]
 
     def forbid(self, terms: Sequence[str], values: Sequence[bool]) -> None:
-        import clingo
-
+        atoms = self._atoms(terms)
         with self._control.backend() as backend:
-            atoms = [backend.add_atom(clingo.parse_term(term)) for term in terms]
-            backend.add_rule([], [atom if value else -atom for atom, value in zip(atoms, values)])
+            backend.add_rule([], [atoms[t] if value else -atoms[t] for t, value in zip(terms, values)])
 
     def counters(self) -> dict[str, int]:
         if not self._solved:
-            return {}
-        search = self._control.statistics["solving"]["solvers"]
+            return {"conflicts": 0, "decisions": 0}
+        search = self._control.statistics["accu"]["solving"]["solvers"]
         return {"conflicts": int(search["conflicts"]), "decisions": int(search["choices"])}
+
+
+def _can_be_interrupted() -> bool:
+    """Then Python waits for the search: an exception in clingo's callback ends the process."""
+    handlers = map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))
+    return threading.current_thread() is threading.main_thread() and any(map(callable, handlers))
 
 
 BACKENDS = [
@@ -60,7 +136,7 @@ BACKENDS = [
         "clingo",
         ClingoSolver,
         formulas=["asp"],
-        abilities={"incremental", "counters"},
+        abilities={"incremental", "assumptions", "budgets", "counters", "hints", "priorities"},
         modules=["clingo"],
         distributions=["clingo"],
     )

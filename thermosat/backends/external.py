@@ -1,65 +1,71 @@
-"""Any program that speaks the protocol of the SAT Competition."""
+"""Any program that speaks the protocol of the SAT or Pseudo-Boolean Competition, or SMT-LIB."""
 
-import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from thermosat.backends.base import Backend, Solver
-from thermosat.errors import InputError, SolverError
-from thermosat.formula.answers import read_answer
-from thermosat.formula.cnf import Cnf, truth_values
+from thermosat.backends.base import Ability, Backend, Solver
+from thermosat.backends.command import FORMATS, PROOF, Command
+from thermosat.errors import InputError, NoAnswerError, SolverError, located
+from thermosat.files import digest, protect
+from thermosat.formula.answers import Claim, read_claim
+from thermosat.formula.base import Formula, Kind
 from thermosat.formula.drat import as_drat
-from thermosat.options import valid_name
+from thermosat.formula.kinds import kinds_written_as, write
+from thermosat.options import Value, valid_name
 
-_EXIT_STATUS = {True: 10, False: 20}
+# clasp adds 20 where it has also seen that there is no other model, and 1 where it was cut short.
+_EXIT_STATUSES = {"satisfiable": (0, 10, 30), "unsatisfiable": (0, 20), "unknown": (0, 1)}
+_MOST_CHATTER = 2**23
 
 
-class _Program(Solver[int]):
-    def __init__(self, words: Sequence[str], cnf: Cnf, proof: bool) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="thermosat-")
-        formula = Path(self._folder.name, "formula.cnf")
-        formula.write_text(cnf.dimacs())
-        self._proof = formula.with_suffix(".drat")
-        self._command = [
-            word.replace("{cnf}", str(formula)).replace("{proof}", str(self._proof))
-            for word in words
-            if proof or "{proof}" not in word
-        ]
-        self._model: list[int] = []
+class _Program(Solver[Any]):
+    def __init__(
+        self, command: Command, formula: Formula[Any], proof: bool, options: Mapping[str, Value]
+    ) -> None:
+        self._command, self._format = command, FORMATS[command.input]
+        self._folder = tempfile.TemporaryDirectory(prefix=f"thermosat-{os.getpid()}-")
+        file = Path(self._folder.name, f"formula.{command.input.strip('{}')}")
+        self._proof = file.with_suffix(".drat")
+        self._most_output = _MOST_CHATTER + 2 * file.write_text(write(formula, self._format))
+        self._words = command.filled_in(str(file), str(self._proof) if proof else None, options)
+        self._counts: dict[str, int] = {}
 
     def solve(self) -> bool:
-        # Files, since a pipe would make us wait for any child that the program leaves behind.
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            status = subprocess.call(
-                self._command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=errors,
-                preexec_fn=_limit_memory,
-            )
-            output.seek(0)
-            errors.seek(0)
-            printed = output.read().decode(errors="replace")
-            last_words = (printed[-300:] + errors.read().decode(errors="replace")[-500:]).strip()
-        try:
-            satisfiable, self._model = read_answer(printed.splitlines())
-        except InputError as error:
-            raise SolverError(f"{self._command[0]}: {error}") from None
-        if satisfiable is None or status not in (0, _EXIT_STATUS[satisfiable]):
-            raise SolverError(
-                f"{self._command[0]} ended with status {status} and no valid answer: {last_words}"
-            )
-        if satisfiable and "\nv" not in "\n" + printed:
-            raise SolverError(f"{self._command[0]} printed no v lines")
-        return satisfiable
+        from thermosat.backends.process import run_program
 
-    def values(self, terms: Sequence[int]) -> list[bool]:
-        return truth_values(terms, self._model)
+        name, (status, output, errors) = self._words[0], run_program(self._words, self._most_output)
+        self._counts = self._command.counts(f"{output}\n{errors}")
+        try:
+            self._claim: Claim = read_claim(output, self._format)
+        except InputError as error:
+            raise SolverError(f"{name}: {error}") from None
+        said = self._claim.status
+        # Asked for a model after unsat, z3 complains and exits 1.
+        expected = (0, 1) if self._format == "smt2" else _EXIT_STATUSES.get(said or "", ())
+        if said is None or status not in expected:
+            line = "sat or unsat" if self._format == "smt2" else "s"
+            fault = f"said {said}" if said else f"printed no {line} line"
+            last = [text.strip().rpartition("\n")[2][-200:] for text in (errors, output)]
+            words = f": {last[0] or last[1]}" if any(last) else ""
+            raise SolverError(f"{name} {fault} and ended with status {status}{words}")
+        if said == "unknown":
+            raise NoAnswerError(f"{name} gave up")
+        if said == "satisfiable" and self._claim.values is None:
+            raise SolverError(f"{name} printed no {'model' if self._format == 'smt2' else 'v lines'}")
+        return said == "satisfiable"
+
+    def values(self, terms: Sequence[Any]) -> Sequence[bool]:
+        assert self._claim.values is not None
+        return self._claim.values(terms)
+
+    def counters(self) -> dict[str, int]:
+        return self._counts
 
     def proof(self) -> bytes:
         return as_drat(self._proof.read_bytes()) if self._proof.exists() else b""
@@ -68,46 +74,57 @@ class _Program(Solver[int]):
         self._folder.cleanup()
 
 
-def _limit_memory() -> None:
-    """A worker's limit includes its own size, which a new program must not inherit as slack."""
-    import resource
-
-    if megabytes := os.environ.get("THERMOSAT_MEMORY_MB"):
-        inherited, _ = resource.getrlimit(resource.RLIMIT_AS)
-        limit = int(megabytes) * 2**20
-        if limit < inherited:
-            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-
-
-def external_backend(name: str, command: str) -> Backend:
-    """`command` is split as a shell would, but never run by one.
-
-    `{cnf}` stands for the formula's file, and is appended if absent. A word with `{proof}` names
-    where the program writes a DRAT proof, and is left out unless one is wanted.
-    """
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise InputError(f"solver {name}: {error}") from None
-    program = shutil.which(words[0]) if words else None
-    if program is None:
-        raise InputError(f"solver {name}: no program {words[0] if words else ''!r} was found")
-    if "{cnf}" not in command:
-        proof_at = next((i for i, word in enumerate(words) if word == "{proof}"), len(words))
-        words.insert(proof_at, "{cnf}")
+def external_backend(name: str, text: str) -> Backend:
+    with located(f"solver {name}"):
+        if os.name != "posix":
+            raise InputError("programs as solvers need Linux or macOS (on Windows, use WSL)")
+        command = Command.parse(text)
+        if (program := shutil.which(command.words[0])) is None:
+            raise InputError(f"no program {command.words[0]!r} was found")
+    if "{cnf}" not in text and command.input == "{cnf}":
+        command = _with_the_formula_in_place(command)
     # A script may be an argument of its interpreter, so files among the arguments count too.
-    digest = hashlib.sha256(command.encode())
-    for path in filter(os.path.isfile, [program, *words[1:]]):
-        digest.update(Path(path).read_bytes())
+    arguments = [word.rpartition("=")[2] for word in command.words[1:]]
+    files = list(filter(os.path.isfile, [program, *arguments]))
+    for file in files:
+        protect(file)
+    contents = [digest(Path(file).read_bytes()) for file in files]
 
-    def load(cnf: Cnf, proof: bool = False) -> _Program:
-        return _Program(words, cnf, proof)
+    def load(formula: Formula[Any], /, proof: bool = False, **options: Value) -> _Program:
+        return _Program(command, formula, proof, options)
 
+    standard = kinds_written_as(FORMATS[command.input])
+    extended: list[Kind] = ["smt+pb"] if "smt" in standard else []
+    abilities: dict[Ability, object] = {"proofs": command.proves, "counters": command.counters}
     return Backend(
         valid_name(name),
-        f"the program {command}",
+        f"the program {text}",
         load,
-        formulas=["cnf"],
-        abilities={"proofs"} if "{proof}" in command else set(),
-        fingerprint=f"{Path(program).name} {digest.hexdigest()[:12]}",
+        formulas=standard + extended,
+        abilities={ability for ability, has in abilities.items() if has},
+        modules=["thermosat.backends.process"],
+        fingerprint=f"{Path(program).name} {digest(repr([text, *contents]))[:12]}",
+        module=__name__,
+        listed_options=command.options.copy,
+        lowered_to=standard,
+        is_program=True,
+        counter_names=command.counters,
     )
+
+
+def _with_the_formula_in_place(command: Command) -> Command:
+    """`cadical -q {proof}` wants it before the proof, and `picosat -R {proof}` after.
+
+    Only the program can tell the two apart, so it is asked, with a formula of one clause.
+    """
+    words, place = command.words, command.words.index("{cnf}")
+    if words[place + 1 : place + 2] != [PROOF] or not words[place - 1].startswith("-"):
+        return command
+    with tempfile.NamedTemporaryFile("w", suffix=".cnf") as file, suppress(OSError, subprocess.TimeoutExpired):
+        file.write("p cnf 1 1\n1 0\n")
+        file.flush()
+        trial = command.filled_in(file.name, None, {})
+        done = subprocess.run(trial, input=b"", capture_output=True, timeout=10)
+        if b"SATISFIABLE" not in done.stdout:
+            return command._replace(words=[*words[:place], *words[place + 1 :], "{cnf}"])
+    return command

@@ -1,14 +1,17 @@
 """The SAT solvers of PySAT, from one table of what each can really do."""
 
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.errors import SolverError
 from thermosat.formula.cnf import Cnf, blocking_clause, truth_values
+from thermosat.options import Option, Value
 
-_FULL: set[Ability] = {"incremental", "assumptions", "budgets", "counters", "proofs"}
+_FULL: set[Ability] = {"incremental", "assumptions", "budgets", "counters", "proofs", "hints"}
 _NO_PROOFS = _FULL - {"proofs"}
 
 
@@ -25,7 +28,7 @@ _TABLE = {
     "minicard": _Row("MiniCard 1.2", "Minicard", _NO_PROOFS, cardinality=True),
     "gluecard3": _Row("Gluecard 3", "Gluecard3", _FULL, cardinality=True),
     "gluecard4": _Row("Gluecard 4.1", "Gluecard4", _FULL, cardinality=True),
-    "cadical103": _Row("CaDiCaL 1.0.3", "Cadical103", _FULL),
+    "cadical103": _Row("CaDiCaL 1.0.3", "Cadical103", _FULL - {"hints"}),
     "cadical153": _Row("CaDiCaL 1.5.3", "Cadical153", _FULL),
     "cadical195": _Row("CaDiCaL 1.9.5", "Cadical195", _FULL),
     "cadical300": _Row("CaDiCaL 3.0.0", "Cadical300", _FULL),
@@ -48,13 +51,22 @@ _TABLE = {
 }
 
 
+_GLUCOSE_OPTIONS = [  # The seed matters only where one of the others brings chance in.
+    Option("rnd-seed", None, (), int, (1, 2**31 - 2)),
+    Option("rnd-freq", None, (), float, (0, 1)),
+    *[Option(f"rnd-{name}", None, (False, True)) for name in ("pol", "init-act", "first-descent")],
+]
+
+
 class _PysatSolver(Solver[int]):
-    def __init__(self, row: _Row, cnf: Cnf, proof: bool) -> None:
+    def __init__(self, row: _Row, cnf: Cnf, proof: bool, options: Mapping[str, Value]) -> None:
         from pysat import solvers
 
         self._row = row
         wrapper = getattr(solvers, row.wrapper)
         self._solver: Any = wrapper(with_proof=True) if proof else wrapper()
+        for name, value in options.items():  # Glucose takes only one a call.
+            self._solver.configure({name: value})
         add_clause = self._solver.add_clause
         for clause in cnf.clauses:
             add_clause(clause)
@@ -62,6 +74,8 @@ class _PysatSolver(Solver[int]):
             self._solver.add_atmost(literals, bound)
         if not cnf.clauses:
             add_clause([1, -1])  # MapleSAT crashes on a formula with no variables.
+        if cnf.hints and "hints" in row.abilities:
+            self._solver.set_phases(cnf.phases())
 
     def solve(self) -> bool:
         answer = self._call(self._solver.solve)
@@ -110,9 +124,24 @@ class _PysatSolver(Solver[int]):
         self._solver.delete()
 
 
+@cache
+def _options(name: str) -> dict[str, Option]:
+    """None has a default here: what is not set is left to the solver."""
+    options = _GLUCOSE_OPTIONS if name == "glucose42" else []
+    if name.startswith("cadical"):
+        import tomllib
+
+        table = tomllib.loads(Path(__file__).with_name("cadical_options.toml").read_text())
+        for ends, names in table.get(name, {}).items():
+            low, high = map(int, ends.split())
+            choices = tuple(range(low, high + 1)) if high - low < 5 else ()
+            options += [Option(each, None, choices, int, (low, high)) for each in names.split()]
+    return {option.name: option for option in sorted(options, key=lambda option: option.name)}
+
+
 def _backend(name: str, row: _Row) -> Backend:
-    def load(cnf: Cnf, proof: bool = False) -> _PysatSolver:
-        return _PysatSolver(row, cnf, proof)
+    def load(cnf: Cnf, /, proof: bool = False, **options: Value) -> _PysatSolver:
+        return _PysatSolver(row, cnf, proof, options)
 
     more = [row.module] if row.module else []
     return Backend(
@@ -124,6 +153,7 @@ def _backend(name: str, row: _Row) -> Backend:
         modules=["pysat.solvers", *more],
         distributions=["python-sat", *more],
         extra=name if more else "",
+        listed_options=partial(_options, name),
     )
 
 

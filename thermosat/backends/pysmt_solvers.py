@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from importlib import import_module
+from threading import RLock
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
@@ -46,11 +47,15 @@ _OPERATORS = {
 _BINARY_IN_PYSMT = {"-", "bvand", "bvor", "bvxor", "bvadd", "bvmul"}
 
 
+_globals = RLock()  # pysmt has one current environment, and z3 one main context, for all threads.
+
+
 class _PysmtSolver(Solver[Term]):
     def __init__(self, smt: Smt, module: str, wrapper: str) -> None:
         from pysmt import environment, logics, typing
 
-        self._environment = environment.Environment()  # The global one never frees a formula.
+        with _globals:
+            self._environment = environment.Environment()  # The global one never frees a formula.
         self._manager = self._environment.formula_manager
         with self._current():
             sorts = {"Bool": typing.BOOL, "Int": typing.INT}
@@ -67,7 +72,7 @@ class _PysmtSolver(Solver[Term]):
     @contextmanager
     def _current(self) -> Iterator[None]:
         """Much of pysmt reads the global environment, so make ours the global one."""
-        with self._environment:
+        with _globals, self._environment:
             yield
 
     def _build(self, term: Term) -> Any:
@@ -120,12 +125,12 @@ class _PysmtZ3(_PysmtSolver):
         """pysmt uses z3's global context, where earlier formulas would change the search."""
         from z3 import z3
 
-        shared, z3._main_ctx = z3._main_ctx, self._context
-        try:
-            with super()._current():
+        with super()._current():
+            shared, z3._main_ctx = z3._main_ctx, self._context
+            try:
                 yield
-        finally:
-            z3._main_ctx = shared
+            finally:
+                z3._main_ctx = shared
 
     def solve(self) -> bool:
         from pysmt.exceptions import SolverReturnedUnknownResultError
@@ -136,7 +141,8 @@ class _PysmtZ3(_PysmtSolver):
             raise no_answer(self._solver.z3) from None
 
     def counters(self) -> dict[str, int]:
-        return z3_counters(self._solver.z3)
+        with self._current():
+            return z3_counters(self._solver.z3)
 
 
 def _cvc5(smt: Smt) -> _PysmtSolver:

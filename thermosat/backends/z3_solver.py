@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
+from thermosat.errors import NoAnswerError, SolverError
 from thermosat.formula.smt import Smt, Term, differs
 
 # z3 reports one quantity under a different name for each engine.
@@ -15,6 +15,18 @@ _COUNTERS = {
     "propagations": ("propagations", "sat propagations 2ary", "sat propagations nary"),
     "arith-pivots": ("arith-pivots", "arith pivots"),
 }
+
+
+# For each choice, the parameter and its value in the `smt` engine, and in the `sat` engine.
+_SETTINGS = {
+    "false": (("phase_selection", 0), ("phase", "always_false")),
+    "true": (("phase_selection", 1), ("phase", "always_true")),
+    "caching": (("phase_selection", 3), ("phase", "caching")),
+    "random": (("phase_selection", 5), ("phase", "random")),
+    "geometric": (("restart_strategy", 0), ("restart", "geometric")),
+    "luby": (("restart_strategy", 2), ("restart", "luby")),
+}
+_NO_LIMITS = {"timeout": str(2**32 - 1), "rlimit": "0"}
 
 
 class Z3Solver(Solver[Term]):
@@ -28,7 +40,9 @@ class Z3Solver(Solver[Term]):
         smt: Smt,
         engine: Literal["by-logic", "smt", "sat"] = "by-logic",
         arithmetic: Literal[2, 6] = 2,
-        seed: int = 0,
+        seed: Annotated[int, 0, 2**32 - 1] = 0,
+        phase: Literal["false", "true", "caching", "random"] | None = None,
+        restarts: Literal["geometric", "luby"] | None = None,
     ) -> None:
         import z3
 
@@ -46,6 +60,8 @@ class Z3Solver(Solver[Term]):
                 self._solver = z3.SolverFor("QF_FD", ctx=self._context)
             if seed:
                 self._solver.set(random_seed=seed)
+            for choice in filter(None, [phase, restarts]):
+                self._solver.set(*_SETTINGS[choice][engine == "sat"])
             self._solver.add(self._parse(smt.assertions, conjoin=True))
 
     def _parse(self, terms: Sequence[Term], conjoin: bool = False) -> Any:
@@ -92,12 +108,15 @@ def z3_counters(solver: Any) -> dict[str, int]:
 
 def no_answer(solver: Any) -> BaseException:
     """What z3's `unknown` stands for."""
+    import z3
+
     reason = solver.reason_unknown()
     if "memory" in reason:
         return MemoryError(reason)
-    if "interrupt" in reason or "cancel" in reason:
+    limited = any(z3.get_param(name) != value for name, value in _NO_LIMITS.items())
+    if "keyboard" in reason or ("cancel" in reason and not limited):  # Its word for both.
         return KeyboardInterrupt()
-    return SolverError(f"z3 gave up: {reason}")
+    return NoAnswerError(f"z3 gave up: {reason}")
 
 
 @contextmanager

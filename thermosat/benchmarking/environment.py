@@ -4,12 +4,15 @@ import hashlib
 import os
 import platform
 import re
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 import thermosat
-from thermosat.files import PACKAGE
+from thermosat.files import PACKAGE, PathLike
+from thermosat.runs.identity import PYTHON, code_of
+from thermosat.runs.records import Commit
 from thermosat.solving.config import Config
 
 
@@ -23,13 +26,30 @@ def library_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-def versions(configs: Iterable[Config]) -> dict[str, str]:
+def versions(configs: Sequence[Config]) -> dict[str, str]:
     return {
         "thermosat": thermosat.__version__,
         "thermosat source": library_digest(),
-        "python": f"{platform.python_implementation()} {platform.python_version()}",
+        "python": PYTHON,
+        **{name: number for config in configs for name, number in code_of(config).libraries.items()},
         **{config.backend.name: config.backend.version for config in configs},
     }
+
+
+def commit(folders: Iterable[Path], out: PathLike | None) -> Commit | None:
+    """Of the first of these folders that is in a git repository. Only tracked files can dirty it."""
+    for folder in folders:
+        command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno", "-z"]
+        try:
+            listing = subprocess.run(command, cwd=folder, capture_output=True, timeout=20).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        entries = os.fsdecode(listing).split("\0")
+        if found := re.fullmatch("# branch.oid ([0-9a-f]+)", entries[0]):
+            changed = [entry for entry in entries if entry[:2] in ("1 ", "2 ", "u ")]
+            own_output = Path(out).name if out else None
+            return Commit(found[1], all(Path(e.split(" ", 8)[8]).name == own_output for e in changed))
+    return None
 
 
 def cores() -> int:

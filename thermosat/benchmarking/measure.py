@@ -1,98 +1,124 @@
-"""One run, inside the worker."""
+"""One run, inside its own process."""
 
 import random
 from contextlib import suppress
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from thermosat.benchmarking.certify import certify
-from thermosat.benchmarking.plan import Settings
+from thermosat.files import digest
 from thermosat.puzzle import Puzzle, to_rows
+from thermosat.runs.records import PHASES, Observation, Settings
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.clock import Clock
 from thermosat.solving.config import Config, configure
-from thermosat.solving.registry import Extensions, digest, registry_for
-from thermosat.solving.result import conclude
+from thermosat.solving.context import Conditions
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.problem import Problem
+from thermosat.solving.registry import registry_for
+from thermosat.solving.result import Result, conclude
+from thermosat.solving.usage import preload
+from thermosat.solving.warm_up import SIDES, staircase, warm_up_puzzle, with_views
 
 if TYPE_CHECKING:
     from thermosat.limits.child import Link
 
-PHASES = ("presolve", "encode", "load", "solve", "decode")
-STARTED = "started"
-
 _UNTIMED_SECONDS = 120  # For our own work off the clock: shuffling, checking, hashing.
 _GRACE_SECONDS = 0.05
 
-
-def warm_up_puzzle() -> Puzzle:
-    """Not the puzzle to be timed, so that no cache can carry an answer over."""
-    side = 7
-    snake = [(r, c if r % 2 else side - 1 - c) for r in range(side) for c in range(side)]
-    cuts = [0, 3, 9, 11, 16, 20, 25, 27, 33, 36, 44, 49]
-    tubes = [snake[a:b][:: 1 if a % 2 else -1] for a, b in pairwise(cuts)]
-    filled = [cell for i, tube in enumerate(tubes) for cell in tube[: (3 * i + 2) % len(tube)]]
-    rows, columns = ([sum(cell[k] == i for cell in filled) for i in range(side)] for k in (0, 1))
-    return Puzzle(rows, columns, tubes, name="warm-up")
+_configs: dict[str, Config] = {}
 
 
-_WARM_UP = warm_up_puzzle()
+class Order(NamedTuple):
+    label: str
+    puzzle: Puzzle
+    settings: Settings
+    seed: int
+    warms_up: bool
 
 
-def measure(
-    link: "Link",
-    extensions: Extensions,
-    settings: Settings,
-    label: str,
-    puzzle: Puzzle,
-    seed: int,
-    warm_ups: int,
-) -> dict[str, Any]:
-    config = configure(label, registry_for(extensions))
-    for view in ("steps", "places", "clued_lines"):  # The IR is free, for everyone.
-        getattr(puzzle, view)
+class Progress(NamedTuple):
+    """What is known of a run that has started, should it never end."""
+
+    size: dict[str, int]
+
+
+def prepare(extensions: Extensions, labels: list[str]) -> None:
+    """In the process that every run is forked from."""
+    for label in labels:
+        _configs[label] = configure(label, registry_for(extensions))
+        preload(_configs[label])
+    for side in SIDES:
+        staircase(side)
+
+
+def measure(link: "Link", order: Order) -> Observation:
+    config, settings, puzzle = _configs[order.label], order.settings, with_views(order.puzzle)
     warm_up = Clock()
     warm_up.enter("warm-up")
-    for _ in range(warm_ups):
-        _warm(config, settings.limit)
+    if order.warms_up:
+        # The real run will report any fault.
+        with suppress(Exception), Attempt(warm_up_puzzle(puzzle), config) as attempt:
+            conclude(attempt, settings.limit)
     warm_up.stop()
-    random.seed(seed)  # For plug-ins that use the global generator.
+    random.seed(order.seed)  # For plug-ins that use the global generator.
 
-    def resume(news: object = None) -> None:
-        link.allow(settings.timeout - clock.seconds + _GRACE_SECONDS, news)
+    def resume() -> None:
+        link.allow(settings.timeout - clock.seconds + _GRACE_SECONDS)
+
+    def on_first_problem(problem: Problem) -> None:
+        problem.formula.recount()
+        link.note(Progress(problem.formula.size()))
 
     clock = Clock(on_pause=lambda: link.allow(_UNTIMED_SECONDS), on_resume=resume)
-    proof = settings.certify and "proofs" in config.backend.abilities
-    proof = proof and not config.encoding.is_strategy
-    shuffle = seed if settings.shuffle else None
-    with Attempt(puzzle, config, clock, shuffle, proof, on_encoded=link.tell) as attempt:
-        resume(STARTED)
+    proves = settings.certify and "proofs" in config.backend.abilities and bool(config.method.encoder)
+    shuffle = order.seed if settings.shuffle else None
+    conditions = Conditions(shuffle, proves, on_first_problem=on_first_problem)
+    with Attempt(puzzle, config, clock, conditions) as attempt:
+        link.note(Progress({}))
+        resume()
         result = conclude(attempt, settings.limit)
         link.allow(_UNTIMED_SECONDS)
-        record: dict[str, Any] = {
-            "status": result.status,
-            "seconds": result.seconds,
-            **{f"{phase}_seconds": clock.phases.get(phase, 0.0) for phase in PHASES},
-            "cpu_seconds": result.cpu_seconds,
-            "warm_up_seconds": warm_up.seconds,
-            "size": attempt.size,
-            "formula": attempt.problem and attempt.problem.formula.digest(),
-            "counters": attempt.counters(),
-        }
-        if result.first is not None:
-            record["filling"] = digest("".join(to_rows(puzzle, result.first)))
-        if result.status == "wrong":
-            record["message"] = result.message
-        elif result.seconds > settings.timeout:
-            record |= {"status": "timeout", "seconds": settings.timeout}
-        elif settings.task == "unique":
-            record["unique"] = result.unique
-        if settings.certify and record["status"] == "unsolvable":
+        measures = {**memory_measures(*link.usage()), "warm_up_seconds": warm_up.seconds}
+        seen = _observed(attempt, result, settings, measures)
+        if settings.certify and seen.status == "unsolvable":
             # Should the check itself run into a limit, the run still stands.
-            link.allow(settings.certify_timeout + 1, record | {"certificate": "not checked"})
-            record["certificate"] = certify(attempt, settings) if proof else "not checked"
-    return record
+            link.note(_certified(seen, "not checked", "the check ran out of time or crashed"))
+            link.allow(settings.certify_timeout + 1)
+            link.limit_memory(None)
+            return _certified(seen, *certify(attempt, settings))
+    return seen
 
 
-def _warm(config: Config, limit: int) -> None:
-    with suppress(Exception), Attempt(_WARM_UP, config) as attempt:  # The real run will report.
-        conclude(attempt, limit)
+def memory_measures(peak_mb: float, base_mb: float) -> dict[str, float]:
+    return {"peak_mb": round(peak_mb, 1), "memory_mb": round(max(0, peak_mb - base_mb), 1)}
+
+
+def _certified(seen: Observation, certificate: Any, why_not: str) -> Observation:
+    notes = [*seen.notes, f"a proof was not checked: {why_not}"] if why_not else seen.notes
+    return replace(seen, certificate=certificate, notes=notes)
+
+
+def _observed(
+    attempt: Attempt, result: Result, settings: Settings, measures: dict[str, float]
+) -> Observation:
+    phases, problem = attempt.clock.phases, attempt.ledger.problem
+    measures |= {f"{phase}_seconds": phases.get(phase, 0.0) for phase in PHASES}
+    measures |= {"seconds": result.seconds, "cpu_seconds": result.cpu_seconds}
+    status = result.status
+    if status != "wrong" and result.seconds > settings.timeout:
+        status, measures["seconds"] = "timeout", settings.timeout
+    counters = attempt.counters().items()
+    return Observation(
+        status=status,
+        message=result.message,
+        measures={name: round(value, 9) for name, value in measures.items()},
+        size=problem.formula.size() if problem else {},
+        counters={str(k): n if isinstance(n, float) else int(n) for k, n in counters if abs(n) < 1e18},
+        lowering=list(problem.lowering) if problem else [],
+        formula=problem.formula.digest() if problem else None,
+        filling=None if result.first is None else digest("".join(to_rows(attempt.puzzle, result.first))),
+        unique=result.unique if settings.task == "unique" and status in ("solved", "unsolvable") else None,
+        notes=result.notes,
+    )

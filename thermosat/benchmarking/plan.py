@@ -1,51 +1,58 @@
-"""Which runs a benchmark consists of, in what order, and what makes two runs the same."""
+"""Which runs a benchmark consists of, and in what order."""
 
-import shlex
+import os
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from thermosat.benchmarking.environment import library_digest
-from thermosat.benchmarking.suites import Entry, Selection
-from thermosat.errors import InputError, excerpt
-from thermosat.files import PathLike
-from thermosat.solving.api import check_limits
-from thermosat.solving.config import Config, expand
-from thermosat.solving.registry import Extensions, digest, registry_for
+from thermosat.benchmarking import environment
+from thermosat.benchmarking.suites import Entry, select
+from thermosat.errors import InputError, plural
+from thermosat.files import PathLike, digest
+from thermosat.puzzle import Puzzle
+from thermosat.runs.commands import command_line
+from thermosat.runs.identity import describe
+from thermosat.runs.records import Header, Settings, Setup
+from thermosat.solving.config import Config
+from thermosat.solving.declarations import Method
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
+from thermosat.solving.sweeps import exercising, expand
 
 CORE_CONFIGS = ("cardnet", "order", "native", "smt-pb", "smt-levels")
 MAX_RUNS = 10**7
 
 _SEED_STRIDE = 1_000_003  # So that nearby seeds share no shuffle.
 
+Sources = PathLike | Iterable[PathLike | Puzzle]
+
 
 @dataclass(frozen=True)
-class Settings:
-    task: str = "solve"
-    timeout: float = 10.0
-    memory: int = 4096
-    repeats: int = 1
-    seed: int = 0
-    shuffle: bool = False
-    certify: bool = False
-    certify_timeout: float = 60.0
-    drat_trim: str = ""
+class Request:
+    """What a caller asks of the harness.
 
-    def __post_init__(self) -> None:
-        check_limits(self.timeout, self.memory)
-        check_limits(self.certify_timeout, None)
-        object.__setattr__(self, "timeout", float(self.timeout))
-        if self.task not in ("solve", "unique"):
-            raise InputError(f"task is solve or unique, not {excerpt(self.task)}")
-        if self.repeats < 1:
-            raise InputError(f"repeats is at least 1, not {self.repeats}")
+    A setting in `overrides` that is None leaves the suite's value, else the one in `fallbacks`,
+    else the default.
+    """
 
-    @property
-    def limit(self) -> int:
-        """How many solutions the task looks for."""
-        return 2 if self.task == "unique" else 1
+    sources: Sources = ("default",)
+    configs: Iterable[str] = ()
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    fallbacks: Mapping[str, Any] = field(default_factory=dict)
+    filter: str | None = None
+    format: str | None = None
+    plugins: Iterable[PathLike] = ()
+    solvers: Mapping[str, str] | None = None
+    out: PathLike | None = None
+    jobs: int = 1
+    shard: tuple[int, int] = (1, 1)
+    scheduler: str | None = None
+    rerun: Iterable[str] = ()
 
 
 def run_seed(seed: int, repeat: int) -> int:
@@ -55,110 +62,93 @@ def run_seed(seed: int, repeat: int) -> int:
 
 class Task(NamedTuple):
     entry: Entry
-    label: str
+    config: Setup
     repeat: int
-    key: str
+    cap: float | None = None  # A time limit below the plan's.
+
+    @property
+    def key(self) -> str:
+        return digest(f"{self.config.setup} {self.entry.puzzle.id} {self.repeat}")
+
+    @property
+    def capped_key(self) -> str:
+        """Of a run that reached the cap. One that ends within it is an ordinary run."""
+        return digest(f"{self.key} {self.cap}")
 
 
-def describe(config: Config, settings: Settings) -> dict[str, Any]:
-    """A configuration as results record it.
-
-    `code` changes with any source or solver behind it; `setup` also with options and limits.
-    """
-    encoding = config.encoding
-    if encoding.is_strategy:
-        encoding = registry_for(Extensions()).encoding(encoding.builds_on)
-    code = digest(repr((encoding.source, config.backend.version, library_digest())))
-    limits = {name: value for name, value in asdict(settings).items() if name != "repeats"}
-    return {
-        "config": config.label,
-        "spec": config.spec,
-        "encoding": config.encoding.name,
-        "options": config.all_options,
-        "backend": config.backend.name,
-        "backend_options": dict(config.backend_options),
-        "portfolio": config.encoding.is_portfolio,
-        "code": code,
-        "setup": digest(repr((code, config.spec, limits))),
-    }
-
-
-@dataclass(frozen=True)
 class Plan:
-    entries: Sequence[Entry]
-    configs: Sequence[Config]
-    extensions: Extensions
-    settings: Settings
-    shard: tuple[int, int] = (1, 1)
+    """Making one runs and writes nothing."""
 
-    @classmethod
-    def make(
-        cls,
-        selection: Selection,
-        configs: Iterable[str] = (),
-        plugins: Iterable[PathLike] = (),
-        solvers: Mapping[str, str] | None = None,
-        shard: tuple[int, int] = (1, 1),
-        fallbacks: Mapping[str, Any] | None = None,
-        **overrides: Any,
-    ) -> "Plan":
-        """An override that is None leaves the suite's value, else the fallback or the default."""
-        if not 1 <= shard[0] <= shard[1]:
-            raise InputError(f"shard {shard[0]}/{shard[1]} does not exist; shards count from 1")
-        given = {name: value for name, value in overrides.items() if value is not None}
-        settings = Settings(**dict(fallbacks or {}) | selection.settings | given)
-        extensions = Extensions.read(
-            [*selection.plugins, *plugins], selection.solvers | dict(solvers or {})
-        )
-        registry = registry_for(extensions)
-        usual = [*(selection.configs or CORE_CONFIGS), *registry.added]
-        usual += [f"order@{name}" for name in solvers or ()]
-        resolved = expand(configs or usual, registry)
-        if len(selection.entries) * len(resolved) * settings.repeats > MAX_RUNS:
+    def __init__(self, request: Request) -> None:
+        if request.jobs < 1:
+            raise InputError(f"jobs is at least 1, not {request.jobs}")
+        if not 1 <= request.shard[0] <= request.shard[1] <= 10**6:
+            raise InputError(f"shard {request.shard[0]}/{request.shard[1]} does not exist; shards count from 1")
+        self.request, self.sources = request, listed(request.sources)
+        selection = select(self.sources, request.filter, request.format)
+        self.entries, self.notes = selection.entries, selection.notes
+        given = {name: value for name, value in request.overrides.items() if value is not None}
+        settings = {**request.fallbacks, **selection.settings, **given}
+        self.settings = Settings(**settings | {k: float(v) for k, v in settings.items() if "timeout" in k})
+        if self.settings.drat_trim and not shutil.which(self.settings.drat_trim):
+            raise InputError(f"no program {self.settings.drat_trim!r} was found")
+        plugins = [*selection.plugins, *listed(request.plugins)]
+        self.extensions = Extensions.read(plugins, selection.solvers | dict(request.solvers or {}))
+        registry = registry_for(self.extensions)
+        added = [e for e in registry.added if isinstance(e, Method) or e.name in (request.solvers or ())]
+        usual = [*(selection.configs or CORE_CONFIGS), *[exercising(entry)[0] for entry in added]]
+        self.configs: Sequence[Config] = expand(request.configs or usual, registry)
+        self.rerun = {config.spec for config in expand(request.rerun, registry)}
+        for spec in self.rerun - {config.spec for config in self.configs}:
+            raise InputError(f"--rerun names {spec}, which is not among the configurations")
+        if len(self.entries) * len(self.configs) * self.settings.repeats > MAX_RUNS:
             raise InputError(f"the plan has more than {MAX_RUNS:,} runs")
-        return cls(selection.entries, resolved, extensions, settings, shard)
+        if request.jobs > environment.cores():
+            cores = plural(environment.cores(), "core")
+            self.notes.append(f"warning: {request.jobs} jobs on {cores} will distort the times")
 
     @cached_property
-    def descriptions(self) -> dict[str, dict[str, Any]]:
-        return {config.label: describe(config, self.settings) for config in self.configs}
+    def setups(self) -> list[Setup]:
+        return [describe(config, self.settings) for config in self.configs]
 
+    @cached_property
     def blocks(self) -> list[list[Task]]:
         """This shard's runs. A block is every configuration on one puzzle and repeat.
 
         Drift in the machine then hits all configurations alike, and a block never spans hosts.
         """
-        rng = Random(self.settings.seed)
+        rng, (shard, shards) = Random(self.settings.seed), self.request.shard
         entries = sorted(self.entries, key=lambda entry: entry.puzzle.id)
         pairs = [(entry, repeat) for entry in entries for repeat in range(self.settings.repeats)]
         rng.shuffle(pairs)
-        setups = [(label, about["setup"]) for label, about in self.descriptions.items()]
         return [
-            [
-                Task(entry, label, repeat, digest(f"{setup} {entry.puzzle.id} {repeat}"))
-                for label, setup in rng.sample(setups, len(setups))
-            ]
-            for entry, repeat in pairs[self.shard[0] - 1 :: self.shard[1]]
+            [Task(entry, setup, repeat) for setup in rng.sample(self.setups, len(self.setups))]
+            for entry, repeat in pairs[shard - 1 :: shards]
         ]
 
+    def header(self) -> Header:
+        plugins = [bundle.path for bundle in self.extensions.plugins]
+        solvers, request = dict(self.extensions.solvers), self.request
+        named = [os.fspath(source) for source in self.sources if not isinstance(source, Puzzle)]
+        specs = [config.spec for config in self.configs]
+        return Header(
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            command=command_line(named, specs, self.settings, plugins, solvers, request.filter),
+            settings=self.settings,
+            jobs=request.jobs,
+            shard=request.shard,
+            scheduler=request.scheduler,
+            plugins=plugins,
+            solvers=solvers,
+            versions=environment.versions(self.configs),
+            machine=environment.machine(),
+            git=environment.commit([Path.cwd(), *[Path(b.folder) for b in self.extensions.plugins]], request.out),
+            folder=str(Path.cwd()),
+            configs=self.setups,
+            puzzles=[entry.puzzle.id for entry in self.entries],
+        )
 
-def command_line(
-    sources: Iterable[str],
-    specs: Iterable[str],
-    settings: Mapping[str, Any],
-    plugins: Iterable[str],
-    solvers: Mapping[str, str],
-    filter: str | None,
-) -> str:
-    """The shell command that asks for exactly this."""
-    words = ["thermosat", "bench", *[f"./{s}" if s[:1] == "-" and s[1:] else s for s in sources]]
-    words += [f"--filter={filter}"] if filter else []
-    words += [f"--plugin={path}" for path in plugins]
-    words += [f"--solver={name}={command}" for name, command in solvers.items()]
-    words += [f"--config={spec}" for spec in specs]
-    for name, value in settings.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool):
-            words += [flag] if value else ["--no-" + name]
-        elif settings.get("certify") or name not in ("certify_timeout", "drat_trim"):
-            words += [f"{flag}={value}"] if value != "" else []
-    return shlex.join(words)
+
+def listed(paths: Any) -> list[Any]:
+    """One path, or one puzzle, may stand for a list of one."""
+    return [paths] if isinstance(paths, str | os.PathLike | Puzzle) else list(paths)

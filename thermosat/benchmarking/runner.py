@@ -1,20 +1,21 @@
-"""Turning tasks into records, on this machine."""
+"""Turning tasks into runs, on this machine."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from thermosat.benchmarking.measure import STARTED, measure
-from thermosat.benchmarking.plan import Plan, Settings, Task, run_seed
-from thermosat.limits import Call, Failure, Worker
-from thermosat.solving.api import preload
-from thermosat.solving.registry import Extensions
+from msgspec.structs import replace
 
-Run = dict[str, Any]
+from thermosat.benchmarking import measure
+from thermosat.benchmarking.measure import Order, Progress, memory_measures
+from thermosat.benchmarking.plan import Plan, Task, run_seed
+from thermosat.limits import Call, Reply, Worker
+from thermosat.runs.records import Observation, Run, Settings, Setup, Trial, Verdict
+from thermosat.solving.extensions import Extensions
 
-_FIRST_WARM_UPS = 3  # A new process must also fault its pages in and specialise its bytecode.
+_MOST_DISTURBANCES = 5  # Then it is the run's own doing.
 
 
 class Job(NamedTuple):
@@ -22,113 +23,104 @@ class Job(NamedTuple):
 
     extensions: Extensions
     settings: Settings
-    descriptions: Mapping[str, Mapping[str, Any]]
+    setups: Sequence[Setup]
 
     @classmethod
     def of(cls, plan: Plan) -> "Job":
-        return cls(plan.extensions, plan.settings, plan.descriptions)
+        return cls(plan.extensions, plan.settings, plan.setups)
 
 
 class Runner:
-    """One worker. It warms up before every run: what ran last has evicted the caches."""
+    """One run at a time, each in a process that has run nothing but a warm-up."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._host = platform.node()
-        self._warm: set[str] = set()
+        self._settings, self._host = job.settings, platform.node()
         self._cannot_warm_up: set[str] = set()
-        # Naming this module has the worker import it, and so `measure`, before any run.
-        setup = Call(f"{__name__}:{preload.__name__}", (job.extensions, list(job.descriptions)))
-        self.worker = Worker(setup)
+        labels = [setup.label for setup in job.setups]
+        self.worker = Worker(Call(f"{measure.__name__}:prepare", (job.extensions, labels)))
 
     def run(self, task: Task) -> Run:
-        puzzle, settings = task.entry.puzzle, self._job.settings
+        settings = self._settings if task.cap is None else replace(self._settings, timeout=task.cap)
         seed = run_seed(settings.seed, task.repeat)
-        outcome = self._outcome(task, seed)
-        if outcome.get("certificate") == "refuted":
-            outcome |= {"status": "wrong", "message": "its proof of no solution was refuted"}
-        return {
-            "type": "run",
-            "puzzle": puzzle.name,
-            **self._job.descriptions[task.label],
-            "repeat": task.repeat,
-            **{k: round(v, 9) if isinstance(v, float) else v for k, v in outcome.items()},
-            "peak_mb": round(self.worker.peak_mb, 1),
-            "memory_mb": round(max(0, self.worker.peak_mb - self.worker.base_mb), 1),
-            "key": task.key,
-            "puzzle_id": puzzle.id,
-            "family": puzzle.family,
-            "rows": puzzle.height,
-            "columns": puzzle.width,
-            "expect": puzzle.expect,
-            "origin": task.entry.origin,
-            "task": settings.task,
-            "timeout": settings.timeout,
-            "seed": seed,
-            "host": self._host,
-        }
-
-    def _outcome(self, task: Task, seed: int) -> Run:
-        extensions, settings, _ = self._job
-        warm_ups = 1 if task.label in self._warm else _FIRST_WARM_UPS
-        if task.label in self._cannot_warm_up:
-            warm_ups = 0
-        arguments = extensions, settings, task.label, task.entry.puzzle, seed, warm_ups
-        news: list[Any] = []
-        allowance = min(max(settings.timeout, 2), 20) + len(task.entry.puzzle.cells) / 20_000
-        outcome: Run | Failure = self.worker.call(
-            Call(f"{measure.__module__}:measure", arguments),
-            allowance,
-            settings.memory,
-            news.append,
+        for _ in range(_MOST_DISTURBANCES):
+            if not (reply := self._call(task, settings, seed)).disturbed:
+                break
+        seen = _observation(reply, settings)
+        if reply.disturbed:
+            seen = replace(seen, notes=[*seen.notes, "it was suspended every time that it was tried"])
+        capped = task.cap is not None and seen.status == "timeout"
+        trial = Trial(
+            key=task.capped_key if capped else task.key,
+            task=settings.task,
+            timeout=(settings if capped else self._settings).timeout,
+            repeat=task.repeat,
+            seed=seed,
+            host=self._host,
+            capped=capped,
         )
-        if not self.worker.is_warm:
-            self._warm.clear()
-        if not isinstance(outcome, Failure):
-            self._warm.update([task.label] if self.worker.is_warm else [])
-            return outcome
-        if STARTED not in news and warm_ups:  # The run itself has not had its chance.
-            self._cannot_warm_up.add(task.label)
-            return self._outcome(task, seed)
-        latest: Run = news[-1] if len(news) > 1 else {}
-        if "certificate" in latest:
-            return latest
-        return {
-            "status": outcome.status,
-            "seconds": settings.timeout if outcome.status == "timeout" else self.worker.seconds,
-            "size": latest,
-            "message": outcome.message,
-            **({"traceback": outcome.traceback} if outcome.traceback else {}),
-        }
+        return Run(task.entry.subject, task.config, trial, seen, Verdict(seen.status, seen.message))
+
+    def _call(self, task: Task, settings: Settings, seed: int) -> Reply:
+        label, puzzle = task.config.label, task.entry.puzzle
+        order = Order(label, puzzle, settings, seed, warms_up=label not in self._cannot_warm_up)
+        allowance = min(max(settings.timeout, 2), 20) + len(puzzle.cells) / 20_000
+        call = Call(f"{measure.__name__}:measure", [order])
+        reply = self.worker.call(call, allowance, settings.memory)
+        if order.warms_up and not reply.notes and not reply.disturbed:
+            self._cannot_warm_up.add(label)  # The run itself has not had its chance.
+            return self._call(task, settings, seed)
+        return reply
 
 
-def run_locally(job: Job, tasks: Sequence[Task], jobs: int) -> Iterator[Run]:
-    """The record of each task, as it ends."""
-    runners: list[Runner] = []
-    threads: list[Thread] = []
-    try:
-        runners.extend(Runner(job) for _ in range(min(jobs, len(tasks))))
-        if len(runners) == 1:
-            yield from map(runners[0].run, tasks)
+def _observation(reply: Reply, settings: Settings) -> Observation:
+    for value in reply.value, *reply.notes[-1:]:
+        if isinstance(value, Observation):
+            return value
+    status, message, traceback = reply.value
+    progress = reply.notes[-1] if reply.notes else Progress({})
+    seconds = settings.timeout if status == "timeout" else round(max(0, reply.seconds), 9)
+    measures = {"seconds": seconds, **memory_measures(*reply.usage)}
+    return Observation(
+        status=status, message=message, traceback=traceback, measures=measures, size=progress.size
+    )
+
+
+class LocalPool:
+    """Up to `jobs` runners, started when they are first needed."""
+
+    def __init__(self, job: Job, jobs: int) -> None:
+        self._job, self._jobs = job, jobs
+        self._runners: list[Runner] = []
+        self._threads: list[Thread] = []
+
+    def run(self, blocks: Sequence[Sequence[Task]]) -> Iterator[Run]:
+        """Each run as it ends."""
+        tasks = [task for block in blocks for task in block]
+        while len(self._runners) < min(self._jobs, len(tasks)):
+            self._runners.append(Runner(self._job))
+        if len(self._runners) == 1:
+            yield from map(self._runners[0].run, tasks)
             return
         waiting: SimpleQueue[Task] = SimpleQueue()
         finished: SimpleQueue[Run | Exception] = SimpleQueue()
         for task in tasks:
             waiting.put(task)
-        threads += [Thread(target=_drain, args=(runner, waiting, finished)) for runner in runners]
-        for thread in threads:
+        self._threads = [Thread(target=_drain, args=(r, waiting, finished)) for r in self._runners]
+        for thread in self._threads:
             thread.start()
         for _ in tasks:
-            run = finished.get()
-            if isinstance(run, Exception):
+            if isinstance(run := finished.get(), Exception):
                 raise run
             yield run
-    finally:
-        for runner in runners:
-            runner.worker.interrupt()
-        for thread in filter(Thread.is_alive, threads):
+        for thread in self._threads:
             thread.join()
-        for runner in runners:
+
+    def close(self) -> None:
+        for runner in self._runners:
+            runner.worker.interrupt()
+        for thread in filter(Thread.is_alive, self._threads):
+            thread.join()
+        for runner in self._runners:
             runner.worker.close()
 
 

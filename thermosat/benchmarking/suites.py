@@ -1,30 +1,48 @@
 """From the files, folders and suites that a user names to puzzles, configurations and limits."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from thermosat.benchmarking.filters import parse_filter
+from msgspec import Meta, Struct
+
+from thermosat.runs.filters import parse_filter
+from thermosat.runs.records import Settings, Subject, validated
 from thermosat.errors import InputError, excerpt, plural, unknown
 from thermosat.files import PathLike, bundled
 from thermosat.formats import load
-from thermosat.formats.text import STANDARD_INPUT, decode, located, read_text
+from thermosat.errors import located
+from thermosat.files import STANDARD_INPUT, decode, read_text
 from thermosat.puzzle import Puzzle
 
-_SETTINGS: dict[str, Any] = {
-    "task": str,
-    "timeout": int | float,
-    "memory": int,
-    "repeats": int,
-    "seed": int,
-    "shuffle": bool,
-    "certify": bool,
-}
-_LISTS = ("puzzles", "configs", "plugins")
-_KEYS = [*_LISTS, *_SETTINGS, "filter", "solvers", "description"]
+_Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+_SETTINGS = ("task", "timeout", "memory", "repeats", "seed", "shuffle", "certify")
+
+
+class Suite(Struct, frozen=True):
+    puzzles: _Name | list[_Name] = []
+    configs: _Name | list[_Name] = []
+    plugins: _Name | list[_Name] = []
+    solvers: dict[str, _Name] = {}
+    filter: str = ""
+    description: str = ""
+    task: str | None = None
+    timeout: float | None = None
+    memory: int | None = None
+    repeats: int | None = None
+    seed: int | None = None
+    shuffle: bool | None = None
+    certify: bool | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
+
+
 _NOT_PUZZLES = {
     ".md",
     ".rst",
@@ -42,7 +60,11 @@ _NOT_PUZZLES = {
 
 class Entry(NamedTuple):
     puzzle: Puzzle
-    origin: str  # The file or suite to name in order to find it again.
+    subject: Subject
+
+    @classmethod
+    def of(cls, puzzle: Puzzle, origin: str) -> "Entry":
+        return cls(puzzle, Subject.of(puzzle, origin))
 
 
 @dataclass
@@ -55,6 +77,7 @@ class Selection:
     solvers: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    suites: list[Path] = field(default_factory=list)
 
 
 def suite_names() -> list[str]:
@@ -66,13 +89,14 @@ def select(
 ) -> Selection:
     """Every puzzle once, however many files hold it."""
     selection = Selection()
-    wanted = parse_filter(filter or "")
     for source in sources:
         if isinstance(source, Puzzle):
-            selection.entries.append(Entry(source, ""))
+            selection.entries.append(Entry.of(source, ""))
         else:
             _add_source(selection, os.fspath(source), format)
-    matching = [entry for entry in selection.entries if wanted(entry.puzzle)]
+    if not selection.entries:
+        raise InputError("there are no puzzles to run")
+    matching = _matching(selection.entries, filter or "")
     if not matching:
         total = plural(len(selection.entries), "puzzle")
         raise InputError(f"the filter {excerpt(filter or '')} matches none of {total}")
@@ -87,6 +111,11 @@ def select(
     return selection
 
 
+def _matching(entries: list[Entry], expression: str) -> list[Entry]:
+    wanted = parse_filter(expression, [entry.subject for entry in entries])
+    return [entry for entry in entries if wanted(entry.subject)]
+
+
 def _add_source(selection: Selection, source: str, format: str | None) -> None:
     path = Path(source)
     if source != STANDARD_INPUT and not os.path.lexists(source):
@@ -98,17 +127,17 @@ def _add_source(selection: Selection, source: str, format: str | None) -> None:
         with located(path):
             _add_suite(selection, path, source, format)
     else:
-        selection.entries += _entries(path, format)
+        selection.entries += _entries(path, format, None)
 
 
-def _entries(path: Path, format: str | None) -> Iterator[Entry]:
+def _entries(path: Path, format: str | None, origin: str | None) -> Iterator[Entry]:
     files = [path]
     if path.is_dir():
         files = [file for file in sorted(path.rglob("*")) if _may_hold_puzzles(file, path)]
         if not files:
             raise InputError(f"{path}: the folder holds no puzzle files")
     for file in files:
-        yield from (Entry(puzzle, str(file)) for puzzle in load(file, format))
+        yield from (Entry.of(puzzle, origin or str(file)) for puzzle in load(file, format))
 
 
 def _may_hold_puzzles(file: Path, folder: Path) -> bool:
@@ -123,44 +152,55 @@ def _may_hold_puzzles(file: Path, folder: Path) -> bool:
         text = decode(start)
     except InputError:
         return True
-    is_solution = bool(text.strip()) and not text.strip("xX. \t\n")
+    is_solution = bool(text.strip()) and not text.strip("xX.? \t\n")
     return not is_solution and '"format": "thermosat-' not in text[:100]
 
 
 def _add_suite(selection: Selection, path: Path, source: str, format: str | None) -> None:
-    suite = _read_suite(path)
-    wanted = parse_filter(suite.get("filter", ""))
-    for name in suite["puzzles"]:
-        is_pattern = not (path.parent / name).exists() and not Path(name).is_absolute()
-        for file in (is_pattern and sorted(path.parent.glob(name))) or [path.parent / name]:
-            entries = _entries(file, format)
-            selection.entries += [Entry(e.puzzle, source) for e in entries if wanted(e.puzzle)]
-    selection.configs += suite.get("configs", [])
-    selection.plugins += [str(path.parent / plugin) for plugin in suite.get("plugins", [])]
-    selection.solvers |= suite.get("solvers", {})
-    for key in _SETTINGS.keys() & suite.keys():
-        if selection.settings.setdefault(key, suite[key]) != suite[key]:
+    suite = read_suite(path)
+    files = [file for name in names(suite.puzzles) for file in _files(path.parent, name)]
+    entries = [entry for file in files for entry in _entries(file, format, source)]
+    selection.entries += _matching(entries, suite.filter)
+    selection.configs += names(suite.configs)
+    selection.plugins += [str(path.parent / plugin) for plugin in names(suite.plugins)]
+    selection.solvers |= suite.solvers
+    selection.suites.append(path)
+    for key, value in suite.settings.items():
+        if selection.settings.setdefault(key, value) != value:
             selection.notes.append(f"the suites differ in {key}; the first one's value is used")
 
 
-def _read_suite(path: Path) -> dict[str, Any]:
+def _files(folder: Path, name: str) -> list[Path]:
+    """A path, else a pattern, else the corpus of a shipped suite."""
+    if os.path.lexists(folder / name) or Path(name).is_absolute():
+        return [folder / name]
+    if name in suite_names():
+        return [bundled("benchmarks/corpus") / f"{name}.jsonl"]
     try:
-        suite = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return sorted(folder.glob(name)) or [folder / name]
+    except (ValueError, OSError) as error:
+        raise InputError(f"puzzles: {excerpt(name)} is no pattern: {error}") from None
+
+
+def names(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def read_suite(path: Path) -> Suite:
+    text = read_text(path)
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from None
-    for key, value in suite.items():
-        if key not in _KEYS:
-            raise unknown("key", key, _KEYS)
-        if key in _LISTS:
-            suite[key] = value = [value] if isinstance(value, str) else value
-            valid = isinstance(value, list) and all(isinstance(v, str) and v for v in value)
-        elif key == "solvers":
-            valid = isinstance(value, dict) and all(isinstance(v, str) for v in value.values())
-        else:
-            kind = _SETTINGS.get(key, str)
-            valid = isinstance(value, kind) and isinstance(value, bool) == (kind is bool)
-        if not valid:
-            raise InputError(f"{key} cannot be {excerpt(value)}")
-    if not suite.get("puzzles"):
+    for key, value in data.items():
+        line = re.search(rf"(?m)^[ \t\[\"']*{re.escape(key)}\b", text)
+        with located(f"line {text.count(chr(10), 0, line.start()) + 1}" if line else key):
+            if key not in Suite.__struct_fields__:
+                raise unknown("key", key, Suite.__struct_fields__)
+            part = validated({key: value}, Suite)
+            Settings(**part.settings)
+            if any("**" in piece != "**" for name in names(part.puzzles) for piece in name.split("/")):
+                raise InputError("puzzles: ** stands alone between slashes, as in **/*.json")
+    if not data.get("puzzles"):
         raise InputError('a suite needs puzzles = ["FILE", ...]')
-    return suite
+    return validated(data, Suite)

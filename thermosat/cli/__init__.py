@@ -6,10 +6,12 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 import thermosat
 from thermosat.cli.common import BAD_INPUT, INTERRUPTED, NO_ANSWER, complain
 from thermosat.errors import InputError, SolverError
+from thermosat.files import protecting_inputs
 
 COMMANDS = {
     "bench": "time configurations against each other",
@@ -17,14 +19,17 @@ COMMANDS = {
     "list": "show the encodings, their options and the backends",
     "verify": "check a solution against the rules",
     "convert": "write a puzzle in another format",
-    "draw": "make an SVG or PNG picture of a puzzle",
+    "draw": "show a puzzle, or make a picture or a sheet to print",
     "explain": "solve by logic, step by step",
     "generate": "make new puzzles",
-    "check": "test an encoding's correctness, strength and size",
+    "check": "test a plug-in's correctness, strength and size",
     "export": "write a formula for another solver",
     "report": "turn results into tables, plots or a page",
     "compare": "set two results files side by side",
     "gate": "fail CI on a wrong answer or a slowdown",
+    "history": "find the commits at which the cost moved",
+    "tune": "race configurations, and confirm the winner",
+    "diagnose": "say why a puzzle has no solution, or several",
 }
 
 _BROKEN_PIPE = 141  # As if SIGPIPE had ended the process.
@@ -56,7 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options = _parser(arguments).parse_args(arguments)
-        status: int = options.run(options)
+        with protecting_inputs():
+            status: int = options.run(options)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -75,6 +81,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except (SolverError, MemoryError) as error:
         complain(str(error) or "memory ran out")
+        return NO_ANSWER
+
+
+def program() -> NoReturn:
+    """`main` as a process of its own, in which no crash can pass for an answer."""
+    from thermosat.cli.guard import guarded
+
+    guarded(_status)
+
+
+def _status() -> int:
+    try:
+        return main()
+    except SystemExit as usage:  # From argparse.
+        return int(usage.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BaseException:  # A fault of ours. Python's own status would mean "no solution".
+        import traceback
+
+        traceback.print_exc()
         return NO_ANSWER
 
 

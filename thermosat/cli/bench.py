@@ -1,20 +1,23 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from dataclasses import fields
 
-from thermosat.benchmarking.api import Benchmark
-from thermosat.benchmarking.plan import Settings
-from thermosat.benchmarking.ranking import METRICS, check_metric
+from thermosat.benchmarking.benchmark import estimate, run_plan
+from thermosat.benchmarking.plan import Plan, Request
+from thermosat.benchmarking.session import Listener
 from thermosat.cli import common
 from thermosat.errors import InputError, plural
-from thermosat.reporting.api import as_text
+from thermosat.reporting.layout import headlines
+from thermosat.reporting.ranking import METRICS, check_metric
 from thermosat.reporting.summary import Summary
+from thermosat.reporting.writing import as_text
+from thermosat.runs.records import Settings
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_harness(parser: ArgumentParser, default_configs: str) -> None:
+    """The flags that `tune` has too."""
     add, usual = parser.add_argument, Settings()
     add("sources", nargs="*", metavar="FILE|DIR|SUITE", help="puzzles (default: the suite default)")
-    common.add_configs(parser, "the suite's, or the five core ones")
+    common.add_configs(parser, default_configs)
     add("--filter", metavar="EXPR", help="which puzzles, as in 'family=curved*,size>=15'")
     add("--task", choices=["solve", "unique"], help="unique also times the proof of uniqueness")
     add("--timeout", type=float, metavar="S", help=f"for each run (default: {usual.timeout:g})")
@@ -22,17 +25,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--repeats", type=int, metavar="N", help="runs of each configuration on each puzzle")
     add("--seed", type=int, metavar="N", help="decides the order of runs, and the shuffles")
     add("--shuffle", action=BooleanOptionalAction, help="permute the formula in every repeat")
-    add("--certify", action=BooleanOptionalAction, help="check the proof behind each unsolvable")
-    add("--certify-timeout", type=float, metavar="S", help="time allowed for checking one proof")
-    add("--drat-trim", metavar="PROGRAM", help="check proofs with this drat-trim")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default: 1)")
-    add("--rank-by", choices=METRICS, default="total", help="what is ranked (default: total)")
     add("--out", metavar="RESULTS.jsonl", help="append each run here, and resume from it")
-    add("--dry-run", action="store_true", help="only count the runs and their worst-case time")
-    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     common.add_format(parser)
     common.add_extensions(parser)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_harness(parser, "the suite's, or the five core ones")
+    add = parser.add_argument
+    add("--certify", action=BooleanOptionalAction, help="check the proof behind each unsolvable")
+    add("--certify-timeout", type=float, metavar="S", help="time allowed for checking one proof")
+    add("--drat-trim", metavar="PROGRAM", help="check proofs with this drat-trim")
+    add("--rank-by", choices=METRICS, default="total", help="what is ranked (default: total)")
+    add("--rerun", action="append", default=[], metavar="C", help="run this again, though recorded")
+    add("--dry-run", action="store_true", help="only count the runs and their worst-case time")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -42,42 +51,47 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def run(options: Namespace) -> int:
-    passed_on = ["filter", "format", "out", "jobs", "scheduler", "shard"]
-    passed_on += [field.name for field in fields(Settings)]
-    benchmark = Benchmark(
-        options.sources,
-        options.config,
-        **{name: getattr(options, name) for name in passed_on},
+def request_of(options: Namespace) -> Request:
+    given = vars(options)
+    return Request(
+        sources=options.sources or ["default"],
+        configs=options.config,
+        overrides={name: given.get(name) for name in Settings.__struct_fields__},
+        filter=options.filter,
+        format=options.format,
+        out=options.out,
+        jobs=options.jobs,
+        shard=given.get("shard", (1, 1)),
+        scheduler=options.scheduler,
+        rerun=given.get("rerun", ()),
         **common.extensions(options),
     )
-    backends = {config.backend.name: config.backend for config in benchmark.plan.configs}
+
+
+def run(options: Namespace) -> int:
+    plan = Plan(request_of(options))
+    backends = {config.backend.name: config.backend for config in plan.configs}
     check_metric(options.rank_by, set(backends))
     for name, backend in backends.items():
-        if options.rank_by == "conflicts" and "counters" not in backend.abilities:
+        if options.rank_by == "conflicts" and not backend.counts("conflicts"):
             raise InputError(f"{name} does not count conflicts")
-    for note in benchmark.notes:
+    for note in plan.notes:
         common.complain(note)
     if options.dry_run:
-        print(benchmark.estimate())
+        print(estimate(plan))
         return common.DONE
 
-    with common.progress_bar(benchmark.total, "run") as bar:
+    total = sum(map(len, plan.blocks))
+    with common.progress_bar(total, "run") as bar, common.resumable(options.out):
 
         def starting(pending: int) -> None:
             bar.clear()
-            done = benchmark.total - pending
-            common.complain(plural(pending, "run") + " to do" + f", {done:,} recorded" * bool(done))
+            recorded = f", {total - pending:,} recorded" if pending < total else ""
+            common.complain(f"{plural(pending, 'run')} to do{recorded}")
             bar.reset(pending)
 
-        try:
-            results = benchmark.run(lambda run: bar.update(), starting)
-        except KeyboardInterrupt:
-            bar.close()
-            if options.out:
-                common.complain(f"{options.out} holds the finished runs; the same command resumes")
-            raise
-    if results.runs:
-        summary = Summary(results, options.rank_by)
-        print(as_text(summary, summary.headlines()), end="")
-    return common.NEGATIVE if results.faults else common.DONE
+        study = run_plan(plan, Listener(starting, lambda run: bar.update(), common.complain))
+    if study.runs:
+        summary = Summary(study, options.rank_by)
+        print(as_text(summary, headlines(summary)), end="")
+    return common.NEGATIVE if study.faults else common.DONE

@@ -1,5 +1,4 @@
 import math
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,17 +6,17 @@ from pathlib import Path
 from tabulate import tabulate
 
 from thermosat.cli import common
-from thermosat.conformance.api import Check, check
+from thermosat.conformance.checking import Check, check
 from thermosat.conformance.probes import SIDES, Sizes, Strength
 from thermosat.errors import printable
-from thermosat.files import write_file
+from thermosat.files import file_name, write_file
 from thermosat.formats import convert
 from thermosat.puzzle import to_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    common.add_configs(parser, "the plug-ins' encodings, or else all")
+    common.add_configs(parser, "all that the plug-ins declare, or else all")
     add("--seed", type=int, default=0, metavar="N", help="decides the puzzles (default: 0)")
     add("--timeout", type=float, default=5, metavar="S", help="what counts as a hang (default: 5)")
     add("--out", default=".", metavar="DIR", help="where counterexamples are written")
@@ -31,7 +30,9 @@ def run(options: Namespace) -> int:
     )
     for number, report in enumerate(reports):
         verdict = f"passed on {report.puzzles} puzzles" if report.passed else "FAILED"
-        print("\n" * bool(number) + f"{printable(report.config)}: {verdict}")
+        if number:
+            print()
+        print(f"{printable(report.config)}: {verdict}")
         for block in _details(report, Path(options.out)):
             print("  " + block.replace("\n", "\n  "), flush=True)
         status = status if report.passed else common.NEGATIVE
@@ -42,8 +43,7 @@ def _details(report: Check, folder: Path) -> Iterator[str]:
     if report.finding:
         yield printable(report.finding.message)
     if report.finding and (puzzle := report.counterexample):
-        name = re.sub(r"[^\w.-]+", "_", report.config)[:100]
-        path = folder / f"counterexample-{name}.json"
+        path = folder / f"counterexample-{file_name(report.config)}.json"
         write_file(path, convert(puzzle, "json"))
         yield f"counterexample ({puzzle.height}x{puzzle.width}): {path}"
         if report.finding.filling is not None:
@@ -60,6 +60,10 @@ def _strength(strength: Strength) -> Iterator[str]:
     yield (
         f"strength: {percent:g}% (unit propagation finds {strength.found:,} of the "
         f"{strength.forced:,} cells that bounds propagation forces)"
+    )
+    yield (
+        f"against lookahead: {math.floor(1000 * strength.lookahead_share) / 10:g}% (it also finds "
+        f"{strength.found_beyond:,} of the {strength.forced_beyond:,} that only lookahead forces)"
     )
     if miss := strength.miss:
         state = {True: "filled", False: "empty"}

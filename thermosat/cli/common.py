@@ -3,8 +3,8 @@
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 from thermosat.errors import InputError, printable
@@ -13,9 +13,10 @@ from thermosat.files import write_file
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from thermosat.puzzle import Puzzle
+    from thermosat.puzzle import Board, Puzzle
 
 DONE, NEGATIVE, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
+AMBIGUOUS = "it has several solutions; `thermosat diagnose` shows where they differ"
 
 
 def worst(statuses: Iterable[int]) -> int:
@@ -46,7 +47,7 @@ def add_extensions(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a Python file of encodings or backends",
+        help="a Python file or package of encodings, strategies or backends",
     )
     parser.add_argument(
         "--solver",
@@ -54,7 +55,7 @@ def add_extensions(parser: ArgumentParser) -> None:
         default=[],
         type=_named_command,
         metavar="NAME=COMMAND",
-        help="a program that speaks the SAT Competition protocol, as the backend NAME",
+        help="a solver program, as the backend NAME; COMMAND may hold {cnf}, {opb} or {smt2}",
     )
 
 
@@ -64,7 +65,7 @@ def add_configs(parser: ArgumentParser, default: str) -> None:
         action="append",
         default=[],
         metavar="C",
-        help=f"ENCODING[:option=value,...][@BACKEND]; a|b and * sweep (default: {default})",
+        help=f"METHOD[:option=value,...][@BACKEND]; a|b and * sweep (default: {default})",
     )
 
 
@@ -93,10 +94,71 @@ def load_readable(options: Namespace) -> tuple[list["Puzzle"], int]:
     return puzzles, status
 
 
-def refuse_to_replace(out: str | None, inputs: Iterable[str]) -> None:
-    for path in filter(os.path.isfile, inputs):
-        if out and os.path.isfile(out) and os.path.samefile(out, path):  # noqa: PTH113, PTH121
-            raise InputError(f"{out}: the output would replace the input")
+def add_board(parser: ArgumentParser) -> None:
+    parser.add_argument("--board", metavar="FILE", help="a grid in progress: rows of x, . and ?")
+
+
+def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":
+    """The one that --board names, or none."""
+    if options.board is None:
+        for puzzle in puzzles:
+            if "givens" in puzzle.notes:
+                complain(f"warning: {puzzle.name}: givens is only a note; to hold to it, use --board")
+        return {}
+    if len(puzzles) > 1:
+        raise InputError(f"a board belongs to one puzzle, not {len(puzzles)}")
+    from thermosat.formats.solutions import as_board
+
+    return as_board(options.board, puzzles[0]) if puzzles else {}
+
+
+def no_solution(reason: str, options: Namespace) -> str:
+    if options.board and not reason:
+        return "no solution agrees with the board; `thermosat explain --hint` finds the mistake"
+    return f"no solution{reason and ': '}{reason}; `thermosat diagnose` says which clues are at fault"
+
+
+def has_colour() -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not plain
+
+
+def shows_tubes() -> bool:
+    return sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
+
+
+@contextmanager
+def diverted() -> Iterator[Callable[[str], None]]:
+    """Send what plug-ins and their libraries print to standard error. Gives our own `print`."""
+    stream = sys.stdout
+    with ExitStack() as stack:
+        if stream is sys.__stdout__ and sys.stderr is sys.__stderr__:
+            stream.flush()
+            stream = os.fdopen(os.dup(1), "w", encoding=stream.encoding, errors=stream.errors)
+            stack.enter_context(stream)
+            stack.callback(os.dup2, stream.fileno(), 1)
+            stack.callback(_flush_c)
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield lambda text: print(text, file=stream, flush=True)
+
+
+def _flush_c() -> None:
+    """C holds back what it prints to a pipe. No easy puzzle pays for the import."""
+    if os.name == "posix" and {"ctypes", "thermosat.solving.sources"} & sys.modules.keys():
+        import ctypes
+
+        ctypes.CDLL(None).fflush(None)
+
+
+@contextmanager
+def resumable(out: str | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if out:
+            complain(f"{out} holds what was finished; the same command resumes")
+        raise
 
 
 @contextmanager

@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
-from thermosat.benchmarking.comparison import DEFAULT_THRESHOLD, compare
+from thermosat.reporting.comparison import DEFAULT_THRESHOLD, FAILING, compare
 from thermosat.cli import common
 from thermosat.reporting import tables
-from thermosat.reporting.summary import comparison_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +24,6 @@ def run(options: Namespace) -> int:
     if not comparison.differences:
         common.complain("nothing is comparable: no configuration ran the same puzzle in both")
         return common.NO_ANSWER
-    print(tables.terminal(comparison_table(comparison)))
+    print(tables.terminal(comparison.table()))
     verdicts = {difference.verdict for difference in comparison.differences}
-    return common.NEGATIVE if verdicts & {"slower", "wrong"} else common.DONE
+    return common.NEGATIVE if verdicts.intersection(FAILING) else common.DONE

@@ -2,7 +2,8 @@ from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
 from thermosat.formats import WRITABLE, convert, load
-from thermosat.formats.text import display_name, located
+from thermosat.errors import located
+from thermosat.files import display_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:

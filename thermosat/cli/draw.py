@@ -4,7 +4,7 @@ from thermosat.cli import common
 from thermosat.drawing import draw
 from thermosat.formats import load_one
 from thermosat.puzzle import violations
-from thermosat.solving.api import solve
+from thermosat.solving.engine import solve
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.exchange import read_solution
 

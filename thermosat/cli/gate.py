@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from thermosat.benchmarking.comparison import DEFAULT_THRESHOLD
 from thermosat.cli import common
-from thermosat.gating.api import DEFAULT_BASELINE, gate
+from thermosat.gating.verdict import DEFAULT_BASELINE, gate
 from thermosat.gating.outputs import as_text
 
 _STATUSES = {

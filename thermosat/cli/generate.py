@@ -7,7 +7,7 @@ from thermosat.cli import common
 from thermosat.errors import plural
 from thermosat.files import write_file
 from thermosat.formats import convert
-from thermosat.generation.api import Kind, generate
+from thermosat.generation.requests import Kind, generate
 from thermosat.generation.layouts import Shape
 from thermosat.logic.bounds import Grade
 

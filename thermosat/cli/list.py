@@ -8,6 +8,8 @@ from thermosat.errors import printable
 from thermosat.options import spell
 from thermosat.solving.catalogue import catalogue
 
+_MOST_OPTIONS = 12
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -19,7 +21,7 @@ def run(options: Namespace) -> int:
     if options.json:
         print(json.dumps(entries))
         return common.DONE
-    print("Encodings. Each also takes presolve=off|bounds|lookahead. Defaults come first.")
+    print("Encodings and strategies. Each also takes presolve=off|bounds|lookahead.")
     for encoding in entries["encodings"]:
         print(f"\n{encoding['name']}  ({encoding['formula']}, on {encoding['backend']})")
         for paragraph in _paragraphs(encoding["doc"]):
@@ -31,9 +33,14 @@ def run(options: Namespace) -> int:
     for backend in entries["backends"]:
         print(f"{backend['name']:<14} {printable(backend['summary'])}")
         facts = [f"takes {', '.join(backend['formulas'])}", ", ".join(backend["abilities"])]
-        _indented("; ".join(filter(None, [*facts, *map(_option, backend["options"])])), 15)
+        named = list(map(_option, backend["options"]))
+        named[_MOST_OPTIONS:] = [f"... {len(named)} options in all: see --json"] if named[_MOST_OPTIONS:] else []
+        _indented("; ".join(filter(None, [*facts, *named])), 15)
         if not backend["available"]:
             _indented(f"not installed: {backend['install']}", 15)
+    print("\nLowerings. Their options go with the backend's.\n")
+    for step in entries["lowerings"]:
+        _indented("; ".join([f"{step['from']} to {step['to']}", *map(_option, step["options"])]))
     return common.DONE
 
 
@@ -44,8 +51,8 @@ def _paragraphs(doc: str) -> list[str]:
 
 
 def _option(option: dict[str, Any]) -> str:
-    values = dict.fromkeys([option["default"], *option["choices"]])
-    return f"{option['name']}={'|'.join(map(spell, values))}"
+    values = dict.fromkeys(v for v in [option["default"], *option["choices"]] if v is not None)
+    return f"{option['name']}={'|'.join(map(spell, values)) or 'N'}"
 
 
 def _indented(text: str, depth: int = 4) -> None:

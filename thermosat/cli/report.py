@@ -1,17 +1,20 @@
 from argparse import ArgumentParser, Namespace
 
-from thermosat.benchmarking.ranking import METRICS
-from thermosat.benchmarking.results import replay
+from thermosat.reporting.ranking import METRICS
+from thermosat.runs.commands import replay
 from thermosat.cli import common
-from thermosat.reporting.api import render, summarise
+from thermosat.reporting.writing import read_summary, render
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("results", nargs="+", metavar="RESULTS.jsonl", help="results files or shards to merge")
-    add("-o", "--out", metavar="OUT", help="a file that ends in .html, .md, .csv, .tex or .txt")
+    add("-o", "--out", metavar="OUT", help="a file that ends in .html, .md, .csv, .json, .tex or .txt")
     add("--rank-by", choices=METRICS, default="total", help="what is ranked (default: total)")
     add("--task", choices=["solve", "unique"], help="which runs (default: the latest plan's task)")
+    add("--filter", metavar="EXPR", help="which puzzles, as in 'family=curved*,length>=10'")
+    add("--by", metavar="KEY", help="also group on a number, such as size, length or fill")
+    add("--bundle", metavar="DIR", help="write all that it takes to run the study again")
     add("--plots", metavar="DIR", help="also save every plot here, as SVG and PDF")
     add("--pair", nargs=2, default=(), metavar="C", help="the two sides of the saved scatter plot")
     add("--replay", metavar="KEY|PUZZLE", help="only print the command that repeats such runs")
@@ -21,12 +24,11 @@ def run(options: Namespace) -> int:
     if options.replay is not None:
         print(*replay(options.results, options.replay), sep="\n")
         return common.DONE
-    common.refuse_to_replace(options.out, options.results)
-    summary = summarise(options.results, options.rank_by, options.task)
-    text = render(summary, options.out, options.plots, options.pair)
+    summary = read_summary(options.results, options.rank_by, options.task, options.filter, options.by)
+    text = render(summary, options.out, options.plots, options.pair, options.bundle)
     if options.out is None:
         print(text, end="")
     else:
-        for note in summary.results.notes:
+        for note in summary.study.notes:
             common.complain(note)
     return common.DONE

@@ -91,7 +91,7 @@ def cases(seed: int = 0, rounds: int = 6) -> list[Puzzle]:
             elif variant % 3 == 2:  # Most such puzzles have equal totals and no solution.
                 clues[:height] = rng.sample(clues[:height], height)
                 clues[height:] = rng.sample(clues[height:], width)
-            puzzle = Puzzle(clues[:height], clues[height:], puzzle.thermometers, puzzle.name)
+            puzzle = puzzle.replace(row_sums=clues[:height], col_sums=clues[height:])
             if len(brute_force(puzzle)) <= MOST_SOLUTIONS:
                 puzzles.append(puzzle)
     return sorted(dict.fromkeys(puzzles), key=lambda puzzle: len(puzzle.cells))

@@ -40,7 +40,7 @@ def _simpler(puzzle: Puzzle) -> Iterator[Puzzle]:
     for line, clue in enumerate(clues):
         if clue is not None:
             fewer = [*clues[:line], None, *clues[line + 1 :]]
-            yield Puzzle(fewer[: puzzle.height], fewer[puzzle.height :], puzzle.thermometers)
+            yield puzzle.replace(row_sums=fewer[: puzzle.height], col_sums=fewer[puzzle.height :])
 
 
 def _less(clue: Clue, lost: int, line: Sequence[int]) -> Clue:

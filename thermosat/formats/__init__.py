@@ -9,14 +9,9 @@ from pathlib import Path
 
 from thermosat.errors import InputError, excerpt, unknown
 from thermosat.files import PathLike
-from thermosat.formats.text import (
-    STANDARD_INPUT,
-    content_lines,
-    display_name,
-    has_content,
-    located,
-    read_text,
-)
+from thermosat.errors import located
+from thermosat.files import STANDARD_INPUT, display_name, read_text
+from thermosat.formats.text import content_lines, has_content
 from thermosat.puzzle import Puzzle
 
 READABLE = {

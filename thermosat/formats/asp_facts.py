@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from thermosat.errors import InputError, excerpt, plural
 from thermosat.formats.arrows import TURNS, symbol_grid, trace_tubes
-from thermosat.formats.text import TextLine, content_lines, is_number, located
+from thermosat.errors import located
+from thermosat.formats.text import TextLine, content_lines, is_number
 from thermosat.puzzle import Cell, Clue, Puzzle, adjacent, check_size, name_cells
 
 _DIRECTIONS = ("up", "down", "left", "right")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from thermosat.errors import InputError
-from thermosat.formats.records import from_record, refuse_oversized, to_record, unique_keys
-from thermosat.formats.text import located
+from thermosat.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.errors import located
 from thermosat.puzzle import Puzzle
 
 _DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
@@ -92,4 +92,4 @@ def _decode(text: str, position: int) -> tuple[Any, int]:
 
 
 def write(puzzle: Puzzle) -> str:
-    return json.dumps(to_record(puzzle), separators=(",", ":")) + "\n"
+    return json.dumps(puzzle.to_data(), separators=(",", ":")) + "\n"

@@ -5,15 +5,8 @@ from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 
 from thermosat.errors import InputError, excerpt
-from thermosat.formats.text import (
-    MISSING,
-    TextLine,
-    grid_lines,
-    is_number,
-    located,
-    read_margins,
-    write_clues,
-)
+from thermosat.errors import located
+from thermosat.formats.text import MISSING, TextLine, grid_lines, is_number, read_margins, write_clues
 from thermosat.puzzle import Cell, Puzzle, adjacent, check_size
 
 _KEYWORD = re.compile(r"\[?\s*([a-z]+)\s*\]?\s*:?(.*)", re.IGNORECASE)

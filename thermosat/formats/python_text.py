@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from thermosat.errors import InputError
-from thermosat.formats.records import KEYS, from_record, refuse_oversized, unique_keys
-from thermosat.formats.text import located
-from thermosat.puzzle import Puzzle
+from thermosat.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.errors import located
+from thermosat.puzzle import KEYS, Puzzle
 
 MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the room of its text.
 

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from thermosat.errors import InputError, excerpt
-from thermosat.puzzle import MAX_SIDE, Puzzle
-
-KEYS = ("row_sums", "col_sums", "thermometer_waypoints")
+from thermosat.puzzle import KEYS, MAX_SIDE, Puzzle
 
 _TOO_MANY_CLUES = re.compile(rf"""_sums["']?\s*+[:=]\s*+\[(?:[^,\]#]*+,){{{MAX_SIDE}}}\s*+\w""")
 
@@ -37,18 +35,9 @@ def from_record(record: Any) -> Puzzle:
     """The puzzle; its name is empty if the record has none."""
     if not isinstance(record, dict):
         raise InputError(f"a puzzle is an object with {', '.join(KEYS)}, not {excerpt(record)}")
-    notes = dict(record)
-    name = notes.pop("name", None)
+    name = record.get("name")
     name = "" if name is None else str(name).encode(errors="replace").decode()
     try:
-        if absent := [key for key in KEYS if key not in notes]:
-            raise InputError(f"the puzzle has no {' and no '.join(absent)}")
-        row_sums, col_sums, waypoints = map(notes.pop, KEYS)
-        return Puzzle(row_sums, col_sums, waypoints, name, notes)
+        return Puzzle.from_data(record | {"name": name})
     except InputError as error:
         raise (error.at(f"puzzle {excerpt(name)}") if name else error) from None
-
-
-def to_record(puzzle: Puzzle) -> dict[str, Any]:
-    parts = puzzle.row_sums, puzzle.col_sums, puzzle.thermometer_waypoints
-    return {"name": puzzle.name, **dict(zip(KEYS, parts)), **puzzle.notes}

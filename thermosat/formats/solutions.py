@@ -1,46 +1,68 @@
-"""A filling as people and solvers write it: rows of `x` and `.`, JSON, or `s` and `v` lines."""
+"""A filling or a board as people write it: rows of `x`, `.` and `?`, or JSON."""
 
 import json
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from thermosat.errors import InputError
+from thermosat.errors import InputError, excerpt, located
+from thermosat.files import PathLike, display_name, read_text
 from thermosat.formats.text import TextLine, grid_lines
-from thermosat.puzzle import Filling, Puzzle, from_rows
+from thermosat.puzzle import Board, Filling, Puzzle, from_rows
 
-_SPELLINGS = str.maketrans({"X": "x", "×": "x", "·": ".", "…": "..."})
-
-
-def is_solver_output(text: str) -> bool:
-    return bool(re.search(r"(?m)^[^\S\n]*+(s +[A-Z]{5}|v +-?x?[0-9])", text))
+# Word processors turn three dots into an ellipsis, and a hyphen into a dash.
+_SPELLINGS = str.maketrans({"X": "x", "×": "x", "…": "...", "？": "?", **dict.fromkeys("·-–—", ".")})
 
 
 def read_filling(text: str, puzzle: Puzzle) -> Filling:
-    lines = _from_json(text) if text.lstrip().startswith(("{", '["')) else grid_lines(text)
+    return from_rows(_rows(text, puzzle, "x."))
+
+
+def as_board(board: Board | Sequence[str] | PathLike, puzzle: Puzzle) -> dict[tuple[int, int], bool]:
+    """From a file, from rows, or from a mapping of cells to whether they are filled."""
+    if isinstance(board, Mapping):
+        for stray in board.keys() - set(puzzle.cells):
+            raise InputError(f"the board's cell {excerpt(stray)} is not in the grid")
+        return {cell: bool(filled) for cell, filled in board.items()}
+    if isinstance(board, str | os.PathLike):
+        with located(display_name(board)):
+            rows = _rows(read_text(board), puzzle, "x.?")
+    else:
+        with located("the board"):
+            rows = _rows("\n".join(board), puzzle, "x.?")
+    return {(r, c): rows[r][c] == "x" for r, c in puzzle.cells if rows[r][c] != "?"}
+
+
+def _rows(text: str, puzzle: Puzzle, marks: str) -> list[str]:
+    lines = _from_json(text, marks) if re.match(r'\s*(\{|\[\s*")', text) else grid_lines(text)
     rows = ["".join(line.words).translate(_SPELLINGS) for line in lines]
-    first = next((i for i, row in enumerate(rows) if _mostly_marks(row)), None)
+    named = f"{', '.join(marks[:-1])} or {marks[-1]}"
+
+    def is_row(row: str) -> bool:
+        """A line of dashes or dots under a title is a rule, unless it is as wide as the grid."""
+        is_rule = set(row) == {"."} and len(row) != puzzle.width and len(rows) > puzzle.height
+        return 2 * sum(map(row.count, "x.?")) > len(row) and not is_rule
+
+    first = next((i for i, row in enumerate(rows) if is_row(row)), None)
     if first is None:
-        raise InputError("the file holds no rows of x and .")
+        raise InputError(f"the file holds no rows of {named.replace(' or ', ' and ')}")
     for line, row in zip(lines[first:], rows[first:]):
-        if stray := re.search(r"[^x.]", row):
-            raise line.error(f"column {stray.start() + 1} holds {stray[0]!r}; a cell is x or .")
+        if stray := re.search(f"[^{marks}]", row):
+            raise line.error(f"column {stray.start() + 1} holds {stray[0]!r}; a cell is {named}")
         if len(row) != puzzle.width:
             raise line.error(f"{len(row)} cells, where the puzzle has {puzzle.width} columns")
     if len(rows) - first != puzzle.height:
         raise InputError(f"{len(rows) - first} rows, where the puzzle has {puzzle.height}")
-    return from_rows(rows[first:])
+    return rows[first:]
 
 
-def _mostly_marks(row: str) -> bool:
-    return 2 * (row.count("x") + row.count(".")) > len(row)
-
-
-def _from_json(text: str) -> Sequence[TextLine]:
+def _from_json(text: str, marks: str) -> Sequence[TextLine]:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError("this is not one valid JSON value") from None
-    rows = data.get("solution") if isinstance(data, dict) else data
+    keys = ["board", "givens"] if "?" in marks else ["solution"]
+    rows = next(filter(None, map(data.get, keys)), None) if isinstance(data, dict) else data
     if not isinstance(rows, list) or not all(isinstance(row, str) for row in rows):
-        raise InputError("the JSON has no solution, as a list of rows")
+        raise InputError(f"the JSON has no {keys[0]}, as a list of rows")
     return [TextLine(number, row) for number, row in enumerate(rows, 1)]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from thermosat.errors import InputError, excerpt
-from thermosat.formats.text import content_lines, is_number, located
+from thermosat.errors import located
+from thermosat.formats.text import content_lines, is_number
 from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, adjacent, check_size
 
 _RIGHT, _LEFT, _DOWN, _UP, _CURVED = range(1, 6)

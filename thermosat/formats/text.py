@@ -1,4 +1,4 @@
-"""From files as people really save and type them to clean lines. Every reader starts here."""
+"""From text as people really type it to clean lines. Every reader starts here."""
 
 import codecs
 import os
@@ -13,18 +13,10 @@ from thermosat.errors import InputError, excerpt
 from thermosat.files import PathLike
 from thermosat.puzzle import MAX_SIDE, Clue
 
-MAX_BYTES = 256 * 2**20
 MAX_LINE = 50_000  # Far more than a row of the widest grid takes.
-STANDARD_INPUT = "-"
 
 MISSING = frozenset("?-_.–—")  # Word processors turn a hyphen into a dash.
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _INVISIBLE = re.compile('[\ufeff\u200b-\u200f\u2060\x1a"]')  # And a spreadsheet's quotes.
 _VISIBLE = re.compile(r"\S")
 _DELIMITER = re.compile(r"[,;\t]")
@@ -41,52 +33,6 @@ class TextLine(NamedTuple):
     @property
     def words(self) -> list[str]:
         return [word for word in _SEPARATORS.split(self.text) if word]
-
-
-@contextmanager
-def located(place: object) -> Iterator[None]:
-    """Put the place in front of any complaint from inside the block."""
-    try:
-        yield
-    except InputError as error:
-        raise error.at(place) from None
-
-
-def display_name(path: PathLike) -> str:
-    return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
-
-
-def read_text(path: PathLike) -> str:
-    too_large = InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
-    try:
-        if os.fspath(path) == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-        else:
-            size = Path(path).stat().st_size
-            if size > MAX_BYTES:
-                raise too_large
-            with Path(path).open("rb") as file:
-                data = file.read(size or MAX_BYTES + 1)  # Pipes and devices have no size.
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from None
-    if len(data) > MAX_BYTES:
-        raise too_large
-    return decode(data)
-
-
-def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8-sig":
-            raise InputError(f"the file starts as {encoding.upper()} but is not valid") from None
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError("this is a binary file, not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 def content_lines(text: str, longest: int = MAX_LINE) -> Iterator[TextLine]:

@@ -1,7 +1,8 @@
 """Answer set programs in clingo's language."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
+from typing import Self
 
 from thermosat.formula.base import Formula, Kind, Size, permuted
 
@@ -40,9 +41,12 @@ class Asp(Formula[str]):
         body = [atom if value else f"not {atom}" for atom, value in zip(terms, values)]
         self.add(f":- {', '.join(body)}.")
 
-    def shuffled(self, terms: Sequence[str], rng: Random) -> tuple["Asp", list[str]]:
+    def negated(self, term: str) -> str:
+        return term.removeprefix("not ") if term.startswith("not ") else f"not {term}"
+
+    def shuffled(self, terms: Sequence[str], rng: Random) -> tuple[Self, list[str]]:
         # The grounder numbers atoms as it meets them, so a new order of facts renames them too.
-        other = Asp()
+        other = self.copy()
         other.facts, other.rules = permuted(self.facts, rng), permuted(self.rules, rng)
         return other, list(terms)
 
@@ -51,3 +55,18 @@ class Asp(Formula[str]):
 
     def program(self) -> str:
         return "\n".join(self.rules + self.facts) + "\n"
+
+    def text(self) -> str:
+        """The program with its hints, which clingo follows under `--heuristic=Domain`."""
+        directives = [
+            f"#heuristic {atom}. [{bias},{modifier}]\n" for atom, modifier, bias in self.heuristics()
+        ]
+        return self.program() + "".join(directives)
+
+    def heuristics(self) -> Iterator[tuple[str, str, int]]:
+        """The hints as clingo's modifiers: an atom, `sign` or `factor`, and the value."""
+        for atom, (value, priority) in self.hints.items():
+            if value is not None:
+                yield atom, "sign", 1 if value else -1
+            if priority > 1:
+                yield atom, "factor", priority

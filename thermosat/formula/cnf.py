@@ -1,9 +1,10 @@
 """Clauses, with optional native cardinality constraints. Literals are signed integers."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import count
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain, count
 from random import Random
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from thermosat.formula.base import Formula, Kind, Size, permuted
 
@@ -33,10 +34,25 @@ class Numbered(Formula[int]):
         self.variable_count = max(named.values(), default=self.variable_count)
         return named
 
-    def _renaming(self, rng: Random) -> list[int]:
-        """A random permutation of the variables, indexed by literal."""
+    def negated(self, term: int) -> int:
+        return -term
+
+    def recount(self) -> None:
+        self.variable_count = max(self.variable_count, max(map(abs, self._literals()), default=0))
+
+    def phases(self) -> list[int]:
+        """The literals that the hints prefer to be true."""
+        return [self.literal(t, value) for t, (value, _) in self.hints.items() if value is not None]
+
+    @abstractmethod
+    def _literals(self) -> Iterable[int]:
+        """Every one that a constraint mentions."""
+
+    def _renaming(self, rng: Random) -> Callable[[int], int]:
+        """A random permutation of the variables, as a function of literals."""
+        self.recount()
         names = permuted(range(1, self.variable_count + 1), rng)
-        return [0, *names, *[-name for name in reversed(names)]]
+        return [0, *names, *[-name for name in reversed(names)]].__getitem__
 
 
 class Cnf(Numbered):
@@ -87,20 +103,23 @@ class Cnf(Numbered):
     def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
         self.clauses.append(blocking_clause(terms, values))
 
-    def shuffled(self, terms: Sequence[int], rng: Random) -> tuple["Cnf", list[int]]:
-        rename = self._renaming(rng).__getitem__
-        other = Cnf()
-        other.variable_count = self.variable_count
+    def shuffled(self, terms: Sequence[int], rng: Random) -> tuple[Self, list[int]]:
+        rename = self._renaming(rng)
+        other = self._renamed(rename, Cnf)
         other.clauses = [list(map(rename, clause)) for clause in permuted(self.clauses, rng)]
         other.at_mosts = [
             (list(map(rename, literals)), bound) for literals, bound in permuted(self.at_mosts, rng)
         ]
         return other, list(map(rename, terms))
 
+    def _literals(self) -> Iterable[int]:
+        return chain(*self.clauses, *[literals for literals, _ in self.at_mosts])
+
     def content(self) -> object:
         return self.clauses, self.at_mosts
 
     def dimacs(self) -> str:
+        self.recount()
         lines = [f"p cnf {self.variable_count} {len(self.clauses)}"]
         lines += [" ".join(map(str, [*clause, 0])) for clause in self.clauses]
         return "\n".join(lines) + "\n"

@@ -9,40 +9,47 @@ from typing import Literal
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.propagation import Propagator
 
-Verdict = Literal["certified", "refuted", "not checked"]
+Certificate = Literal["certified", "refuted", "not checked"]
 
 
-def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Verdict:
+def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
     """Check each lemma in turn, until propagation alone contradicts the clauses so far."""
     deadline = time.monotonic() + seconds
     state = Propagator(cnf)
+    if not state.refuted and not is_drat(proof):
+        return "not checked"
     live: defaultdict[frozenset[int], list[list[int]]] = defaultdict(list)
     for clause in state.clauses:
         live[frozenset(clause)].append(clause)
-    try:
-        for deletes, literals in _steps(proof):
-            if state.refuted:
-                break
-            if time.monotonic() > deadline:
-                return "not checked"
-            copies = live[frozenset(literals)]
-            if deletes:
-                # Literals at the root are never retracted, so their possible reasons must stay.
-                if copies and sum(-literal not in state.true for literal in copies[-1]) > 1:
-                    copies.pop().clear()
-            elif _implied(state, literals) or _resolution_asymmetric(state, literals):
-                copies.append(state.add(literals))
-                state.clauses.append(copies[-1])
-            else:
-                return "refuted"
-    except ValueError:  # Not a proof at all.
-        return "refuted"
+    for deletes, literals in () if state.refuted else _steps(proof):
+        if time.monotonic() > deadline:
+            return "not checked"
+        copies = live[frozenset(literals)]
+        if deletes:
+            # Literals at the root are never retracted, so their possible reasons must stay.
+            if copies and sum(-literal not in state.true for literal in copies[-1]) > 1:
+                copies.pop().clear()
+        elif _implied(state, literals) or _resolution_asymmetric(state, literals):
+            copies.append(state.add(literals))
+            state.clauses.append(copies[-1])
+        else:
+            break
+        if state.refuted:
+            break
     return "certified" if state.refuted else "refuted"
+
+
+def is_drat(proof: bytes) -> bool:
+    """What is in another format, such as LRAT, or is not there at all, refutes nothing."""
+    try:
+        return sum(1 for _ in _steps(proof)) > 0
+    except ValueError:
+        return False
 
 
 def as_drat(proof: bytes) -> bytes:
     """CryptoMiniSat writes FRAT, which is DRAT with numbered clauses, hints and extra steps."""
-    if not proof.startswith(b"o "):
+    if not proof.startswith(b"o ") or b"\0" in proof:
         return proof
     steps = re.findall(rb"(?m)^(?:a|(d)) +[0-9]+ +((?:-?[1-9][0-9]* +)*0)", proof)
     return b"\n".join(map(b" ".join, steps))

@@ -1,47 +1,91 @@
-"""Ways to represent a bounded integer in clauses, each tied to its unary digits."""
+"""Linear equations over bounded integers, and clauses over their bounds."""
 
-from collections.abc import Sequence
-from itertools import combinations, pairwise
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+from typing import Self
 
-from thermosat.formula.cnf import Cnf
+from thermosat.formula.base import Formula, Kind, Size, permuted
+from thermosat.formula.linear import Constraint, Relation
 
-Representation = Literal["order", "direct", "binary"]
-
-
-def integer(cnf: Cnf, exceeds: Sequence[int], representation: Representation = "order") -> None:
-    """Make `exceeds[i]` mean n > i, for one number n from 0 to `len(exceeds)`."""
-    {"order": _order, "direct": _direct, "binary": _binary}[representation](cnf, exceeds)
+Bound = tuple[int, int]  # (x, k) says x >= k, and (-x, -k) says x <= k.
 
 
-def _order(cnf: Cnf, exceeds: Sequence[int]) -> None:
-    cnf.clauses += [[-higher, lower] for lower, higher in pairwise(exceeds)]
+class Integers(Formula[Bound]):
+    """A constraint program. Variables are numbered from 1, and a term is a bound on one.
 
+    >>> program = Integers()
+    >>> level = program.integer(0, 4)
+    >>> program.negated(program.reaches(level, 3)) == (-level, -2)
+    True
+    """
 
-def _direct(cnf: Cnf, exceeds: Sequence[int]) -> None:
-    equals = cnf.block(len(exceeds) + 1)
-    cnf.add(equals)
-    cnf.clauses += [[-a, -b] for a, b in combinations(equals, 2)]
-    for i, digit in enumerate(exceeds):
-        cnf.add([-digit, *equals[i + 1 :]])
-        cnf.add([digit, *equals[: i + 1]])
-        cnf.clauses += [[-value, digit if n > i else -digit] for n, value in enumerate(equals)]
+    def __init__(self) -> None:
+        super().__init__()
+        self.ranges: list[tuple[int, int]] = []
+        self.constraints: list[Constraint] = []
+        self.clauses: list[list[Bound]] = []
+        self.ties: list[tuple[Bound, Bound]] = []
 
+    def integer(self, low: int, high: int) -> int:
+        if low > high:
+            raise ValueError(f"no integer is from {low} to {high}")
+        self.ranges.append((low, high))
+        return len(self.ranges)
 
-def _binary(cnf: Cnf, exceeds: Sequence[int]) -> None:
-    bits = cnf.block(len(exceeds).bit_length())
-    # Complementing every bit reverses the order, so one comparison serves both directions.
-    flipped, largest = [-bit for bit in bits], 2 ** len(bits) - 1
-    cnf.clauses += _at_most(bits, len(exceeds))
-    for i, digit in enumerate(exceeds):
-        cnf.clauses += [[digit, *clause] for clause in _at_most(bits, i)]
-        cnf.clauses += [[-digit, *clause] for clause in _at_most(flipped, largest - i - 1)]
+    @staticmethod
+    def reaches(variable: int, value: int) -> Bound:
+        """The term that says that the variable is at least the value."""
+        return variable, value
 
+    def add(self, coefficients: Mapping[int, int], relation: Relation, bound: int) -> None:
+        """The sum of each variable times its coefficient stands in `relation` to `bound`."""
+        self.constraints.append(Constraint.of(coefficients, relation, bound))
 
-def _at_most(bits: Sequence[int], bound: int) -> list[list[int]]:
-    """No bit is set where `bound` has a 0 while all of its higher 1s are matched."""
-    return [
-        [-bits[place], *[-bits[above] for above in range(place, len(bits)) if bound >> above & 1]]
-        for place in range(len(bits))
-        if not bound >> place & 1
-    ]
+    def either(self, terms: Iterable[Bound]) -> None:
+        """At least one of the terms is true."""
+        self.clauses.append(list(terms))
+
+    def tie(self, one: Bound, other: Bound) -> None:
+        """The two terms are both true or both false."""
+        self.ties.append((one, other))
+
+    def negated(self, term: Bound) -> Bound:
+        return -term[0], 1 - term[1]
+
+    @staticmethod
+    def truth_values(terms: Sequence[Bound], found: Sequence[int]) -> list[bool]:
+        """`found[v]` is the value of variable v."""
+        return [(found[v] if v > 0 else -found[-v]) >= value for v, value in terms]
+
+    def all_clauses(self) -> list[list[Bound]]:
+        """With each tie as two clauses."""
+        pairs = [pair for one, other in self.ties for pair in ((one, other), (other, one))]
+        return self.clauses + [[self.negated(one), other] for one, other in pairs]
+
+    @property
+    def kind(self) -> Kind:
+        return "integer"
+
+    def size(self) -> Size:
+        constraints = len(self.constraints) + len(self.clauses) + len(self.ties)
+        return {"variables": len(self.ranges), "constraints": constraints}
+
+    def forbid(self, terms: Sequence[Bound], values: Sequence[bool]) -> None:
+        self.either(self.literal(term, not value) for term, value in zip(terms, values))
+
+    def shuffled(self, terms: Sequence[Bound], rng: Random) -> tuple[Self, list[Bound]]:
+        order = permuted(range(1, len(self.ranges) + 1), rng)
+        names = {sign * old: sign * new for new, old in enumerate(order, 1) for sign in (1, -1)}
+
+        def rename(term: Bound) -> Bound:
+            return names[term[0]], term[1]
+
+        other = self._renamed(rename, Integers)
+        other.ranges = [self.ranges[old - 1] for old in order]
+        other.constraints = [c.renamed(names.__getitem__) for c in permuted(self.constraints, rng)]
+        other.clauses = [list(map(rename, clause)) for clause in permuted(self.clauses, rng)]
+        other.ties = [(rename(a), rename(b)) for a, b in permuted(self.ties, rng)]
+        return other, list(map(rename, terms))
+
+    def content(self) -> object:
+        return self.ranges, list(map(tuple, self.constraints)), self.clauses, self.ties

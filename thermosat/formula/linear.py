@@ -1,11 +1,12 @@
 """Linear constraints over variables that are 0 or 1."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from thermosat.formula.base import Kind, Size, permuted
-from thermosat.formula.cnf import Cnf, Numbered
+from thermosat.formula.cnf import Numbered
 
 Relation = Literal["<=", "=", ">="]
 
@@ -15,9 +16,36 @@ class Constraint(NamedTuple):
     relation: Relation
     bound: int
 
+    @classmethod
+    def of(cls, coefficients: Mapping[int, int], relation: Relation, bound: int) -> "Constraint":
+        if relation not in ("<=", "=", ">="):
+            raise ValueError(f"a relation is <=, = or >=, not {relation!r}")
+        return cls(dict(coefficients), relation, bound)
+
+    def renamed(self, rename: Callable[[int], int]) -> "Constraint":
+        return self._replace(coefficients={rename(v): c for v, c in self.coefficients.items()})
+
+    def interval(self, infinity: float) -> tuple[float, float]:
+        low = -infinity if self.relation == "<=" else self.bound
+        return low, infinity if self.relation == ">=" else self.bound
+
+    def positive(self) -> tuple[dict[int, int], int]:
+        """The same weights and bound over literals, so that every weight is above 0."""
+        weights = {v if c > 0 else -v: abs(c) for v, c in self.coefficients.items() if c}
+        return weights, self.bound - sum(c for c in self.coefficients.values() if c < 0)
+
+    def clause(self) -> list[int] | None:
+        """The literals of which one must hold, if that is all that it says."""
+        weights, bound = self.positive()
+        if self.relation == "=" or set(weights.values()) != {1}:
+            return None
+        if self.relation == ">=":
+            return list(weights) if bound == 1 else None
+        return [-literal for literal in weights] if bound == len(weights) - 1 else None
+
 
 class Linear(Numbered):
-    """A 0-1 program with no objective. A term is a variable, true when it is 1."""
+    """A 0-1 program with no objective. A term is a variable, or minus it for "it is 0"."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,9 +53,7 @@ class Linear(Numbered):
 
     def add(self, coefficients: Mapping[int, int], relation: Relation, bound: int) -> None:
         """The sum of each variable times its coefficient stands in `relation` to `bound`."""
-        if relation not in ("<=", "=", ">="):
-            raise ValueError(f"a relation is <=, = or >=, not {relation!r}")
-        self.constraints.append(Constraint(dict(coefficients), relation, bound))
+        self.constraints.append(Constraint.of(coefficients, relation, bound))
 
     def implies(self, condition: int, consequence: int) -> None:
         self.constraints.append(Constraint({condition: 1, consequence: -1}, "<=", 0))
@@ -42,27 +68,21 @@ class Linear(Numbered):
     def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
         self.constraints.append(no_good(terms, values))
 
-    def shuffled(self, terms: Sequence[int], rng: Random) -> tuple["Linear", list[int]]:
-        names = self._renaming(rng)
-        other = Linear()
-        other.variable_count = self.variable_count
-        for coefficients, relation, bound in permuted(self.constraints, rng):
-            other.add({names[old]: value for old, value in coefficients.items()}, relation, bound)
-        return other, [names[term] for term in terms]
+    def shuffled(self, terms: Sequence[int], rng: Random) -> tuple[Self, list[int]]:
+        rename = self._renaming(rng)
+        other = self._renamed(rename, Linear)
+        other.constraints = [row.renamed(rename) for row in permuted(self.constraints, rng)]
+        return other, list(map(rename, terms))
+
+    def _literals(self) -> Iterable[int]:
+        return chain.from_iterable(constraint.coefficients for constraint in self.constraints)
 
     def content(self) -> object:
         return [tuple(constraint) for constraint in self.constraints]
 
-    @classmethod
-    def from_cnf(cls, cnf: Cnf) -> "Linear":
-        linear = cls()
-        linear.variable_count = cnf.variable_count
-        linear.constraints += [_count(clause, ">=", 1) for clause in cnf.clauses]
-        linear.constraints += [_count(literals, "<=", bound) for literals, bound in cnf.at_mosts]
-        return linear
-
     def lp(self) -> str:
         """The CPLEX LP format."""
+        self.recount()
         names = [f"x{variable}" for variable in range(1, self.variable_count + 1)]
         lines = ["Minimize", " nothing: 0 x1", "Subject To"]
         for number, (coefficients, relation, bound) in enumerate(self.constraints, 1):
@@ -74,6 +94,7 @@ class Linear(Numbered):
 
     def opb(self) -> str:
         """The format of the Pseudo-Boolean Competition, which has no `<=`."""
+        self.recount()
         lines = [f"* #variable= {self.variable_count} #constraint= {len(self.constraints)}"]
         for coefficients, relation, bound in self.constraints:
             if relation == "<=":
@@ -85,10 +106,11 @@ class Linear(Numbered):
 
 def no_good(variables: Sequence[int], values: Sequence[bool]) -> Constraint:
     """At least one variable differs from its value."""
-    return _count((-v if value else v for v, value in zip(variables, values)), ">=", 1)
+    return counting((-v if value else v for v, value in zip(variables, values)), ">=", 1)
 
 
-def _count(literals: Iterable[int], relation: Relation, bound: int) -> Constraint:
+def counting(literals: Iterable[int], relation: Relation, bound: int) -> Constraint:
+    """The number of true literals stands in `relation` to `bound`."""
     coefficients: dict[int, int] = {}
     for literal in literals:
         coefficients[abs(literal)] = coefficients.get(abs(literal), 0) + (1 if literal > 0 else -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from random import Random
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 from thermosat.formula.base import Formula, Kind, Size, permuted
 
@@ -69,8 +69,14 @@ class Smt(Formula[Term]):
 
     def exactly(self, terms: Sequence[Term], bound: int) -> None:
         """Exactly `bound` terms are true, in z3's pseudo-Boolean extension of SMT-LIB."""
+        self._weighted("pbeq", terms, [1] * len(terms), bound)
+
+    def _weighted(self, operator: str, terms: Sequence[Term], weights: Sequence[int], bound: int) -> None:
         self._pseudo_boolean = True
-        self.add((("_", "pbeq", bound, *[1] * len(terms)), *terms) if terms else bound == 0)
+        if terms and bound >= 0:
+            self.add((("_", operator, bound, *weights), *terms))
+        else:
+            self.add({"pbeq": bound == 0, "pble": bound >= 0, "pbge": bound <= 0}[operator])
 
     @property
     def kind(self) -> Kind:
@@ -89,19 +95,20 @@ class Smt(Formula[Term]):
     def forbid(self, terms: Sequence[Term], values: Sequence[bool]) -> None:
         self.add(differs(terms, values))
 
-    def shuffled(self, terms: Sequence[Term], rng: Random) -> tuple["Smt", list[Term]]:
-        other = Smt()
-        other._pseudo_boolean = self._pseudo_boolean
-        names = {
-            name: other._declare(sort, width)
-            for name, sort, width in permuted(self.declarations, rng)
-        }
+    def negated(self, term: Term) -> Term:
+        return "not", term
+
+    def shuffled(self, terms: Sequence[Term], rng: Random) -> tuple[Self, list[Term]]:
+        order = permuted(self.declarations, rng)
+        names = {old.name: f"v{number}" for number, old in enumerate(order, 1)}
 
         def rename(term: Term) -> Term:
             if isinstance(term, tuple):
                 return tuple(map(rename, term))
             return names.get(term, term) if isinstance(term, str) else term
 
+        other = self._renamed(rename, Smt)
+        other.declarations = [old._replace(name=names[old.name]) for old in order]
         other.assertions = list(map(rename, permuted(self.assertions, rng)))
         return other, list(map(rename, terms))
 
@@ -117,6 +124,7 @@ class Smt(Formula[Term]):
         return "\n".join(lines + [f"(assert {to_text(term)})" for term in assertions]) + "\n"
 
     def smtlib(self) -> str:
+        """It asks for a model, which z3 answers with an error and status 1 after `unsat`."""
         header = f"(set-option :produce-models true)\n(set-logic {self.logic})\n"
         return header + self.commands(self.assertions) + "(check-sat)\n(get-model)\n"
 

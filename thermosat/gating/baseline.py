@@ -1,32 +1,31 @@
 """The baseline file: for each configuration and puzzle, the work that noise cannot touch."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-from thermosat.benchmarking.ranking import ANSWERED, by_field
-from thermosat.benchmarking.results import Results
-from thermosat.benchmarking.store import Record, check_version
-from thermosat.errors import InputError, excerpt
-from thermosat.files import PathLike, write_file
-from thermosat.formats.text import display_name, located, read_text
-from thermosat.solving.registry import digest
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from thermosat.errors import InputError, located
+from thermosat.files import PathLike, digest, display_name, read_text, write_file
+from thermosat.runs.merging import Study, by_label, grouped
+from thermosat.runs.records import Count, Number, Run, check_version, validated
 
 FORMAT = "thermosat-baseline"
 VERSION = 1
 
 
-class Work(NamedTuple):
+class Work(Struct, frozen=True):
     """One configuration on one puzzle. Each list has an entry for each shuffle."""
 
     name: str
     answered: bool  # In every shuffle.
-    size: dict[str, int]
+    size: dict[str, Count]
     formula: str
-    counters: dict[str, list[int]]
+    counters: dict[str, list[Number]]
 
 
-class Profile(NamedTuple):
+class Profile(Struct, frozen=True):
     spec: str
     task: str
     solver: str  # Its version.
@@ -36,29 +35,29 @@ class Profile(NamedTuple):
 Baseline = dict[str, Profile]  # By the configuration's label.
 
 
-def profiles(results: Results) -> Baseline:
-    versions = results.plans[-1]["versions"]
+def profiles(study: Study) -> Baseline:
+    versions = study.plans[-1].versions
     return {
         label: Profile(
-            runs[0]["spec"],
-            runs[0]["task"],
-            versions[runs[0]["backend"]],
-            {puzzle: _work(group) for puzzle, group in by_field(runs, "puzzle_id").items()},
+            runs[0].config.spec,
+            runs[0].trial.task,
+            versions[runs[0].config.backend],
+            {key: _work(group) for key, group in grouped(runs, lambda r: r.puzzle.id).items()},
         )
-        for label, runs in by_field(results.runs, "config").items()
+        for label, runs in by_label(study.runs).items()
     }
 
 
-def _work(runs: Sequence[Record]) -> Work:
-    runs = sorted(runs, key=lambda run: run["repeat"])
-    answered = all(run["status"] in ANSWERED for run in runs)
-    names = sorted({name for run in runs for name in run["counters"]}) if answered else []
+def _work(runs: Sequence[Run]) -> Work:
+    runs = sorted(runs, key=lambda run: run.trial.repeat)
+    answered = all(run.answered for run in runs)
+    names = sorted({name for run in runs for name in run.seen.counters}) if answered else []
     return Work(
-        runs[0]["puzzle"],
+        runs[0].puzzle.name,
         answered,
-        runs[0]["size"],
-        digest(repr([run["formula"] for run in runs])) if answered else "",
-        {name: [run["counters"].get(name, 0) for run in runs] for name in names},
+        runs[0].seen.size,
+        digest(repr([run.seen.formula for run in runs])) if answered else "",
+        {name: [run.seen.counters.get(name, 0) for run in runs] for name in names},
     )
 
 
@@ -75,13 +74,13 @@ def repeatable(first: Baseline, second: Baseline) -> tuple[Baseline, dict[str, l
         }
         dropped[label] = sorted(unsteady)
         puzzles = {
-            key: one._replace(
+            key: replace(one,
                 answered=one.answered and other.answered,
                 counters={name: n for name, n in one.counters.items() if name not in unsteady},
             )
             for key, (one, other) in zip(profile.puzzles, pairs)
         }
-        kept[label] = profile._replace(puzzles=puzzles)
+        kept[label] = replace(profile, puzzles=puzzles)
     return kept, dropped
 
 
@@ -91,11 +90,11 @@ def write_baseline(path: PathLike, baseline: Baseline) -> None:
     for label, profile in baseline.items():
         about = json.dumps({name: getattr(profile, name) for name in ("spec", "task", "solver")})
         lines = [
-            f'  "{key}": {json.dumps(work._asdict())}' for key, work in profile.puzzles.items()
+            f'  "{key}": {json.dumps(to_builtins(work))}' for key, work in profile.puzzles.items()
         ]
         blocks.append(f' {json.dumps(label)}: {about[:-1]}, "puzzles": {{\n' + ",\n".join(lines))
     header = f'{{"format": "{FORMAT}", "version": {VERSION}, "configs": {{\n'
-    write_file(path, header + "}},\n".join(blocks) + "}}\n}}\n")
+    write_file(path, header + "}},\n".join(blocks) + "}}\n}}\n", updating=True)
 
 
 def read_baseline(path: PathLike) -> Baseline:
@@ -113,28 +112,13 @@ def read_baseline(path: PathLike) -> Baseline:
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError("this is not a thermosat baseline")
         check_version(data.get("version"), VERSION)
-        try:
-            return {label: _profile(entry) for label, entry in data["configs"].items()}
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"the baseline is damaged ({error!r}); delete it and run gate --update"
-            ) from None
+        baseline = {}
+        with located("the baseline is damaged (delete it and run gate --update)"):
+            for label, entry in validated(data, _File).configs.items():
+                with located(label):
+                    baseline[label] = validated(entry, Profile)
+        return baseline
 
 
-def _profile(entry: Mapping[str, Any]) -> Profile:
-    def count(value: Any) -> int:
-        if type(value) is not int or not 0 <= value < 2**63:
-            raise ValueError(f"{excerpt(value)} is not a count")
-        return value
-
-    puzzles = {
-        key: Work(
-            str(work["name"]),
-            bool(work["answered"]),
-            {name: count(value) for name, value in work["size"].items()},
-            str(work["formula"]),
-            {name: list(map(count, values)) for name, values in work["counters"].items()},
-        )
-        for key, work in entry["puzzles"].items()
-    }
-    return Profile(str(entry["spec"]), str(entry["task"]), str(entry["solver"]), puzzles)
+class _File(Struct):
+    configs: dict[str, object]

@@ -5,47 +5,46 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from thermosat.benchmarking.intervals import paired_ratio
-from thermosat.benchmarking.ranking import ANSWERED, by_field
-from thermosat.benchmarking.results import Results
 from thermosat.errors import plural
 from thermosat.gating.baseline import Baseline, Profile, Work
 from thermosat.gating.findings import Finding
+from thermosat.reporting.comparison import partners
+from thermosat.runs.merging import Study, by_label
+from thermosat.statistics.ratios import LEVEL, typical_ratio
 
 Pairs = Sequence[tuple[Work, Work]]  # The baseline's, and then today's.
 
 _DAMPING = 10  # Added to every counter: one conflict becoming two is not twice the work.
 
 
-def judge_answers(results: Results) -> Iterator[Finding]:
-    for label, runs in by_field(results.runs, "config").items():
-        faults = [run for run in runs if run["status"] in ("wrong", "error")]
-        answered = sum(run["status"] in ANSWERED for run in runs)
+def judge_answers(study: Study) -> Iterator[Finding]:
+    for label, runs in by_label(study.runs).items():
+        faults = [run for run in runs if run.verdict.status in ("wrong", "error")]
+        answered = sum(run.answered for run in runs)
         if faults:
             first = faults[0]
-            message = f"{first['status']} on {first['puzzle']}: {first['message']}"
+            message = f"{first.verdict.status} on {first.puzzle.name}: {first.verdict.message}"
             yield Finding(
                 "answers", label, "fail", f"{message} ({len(faults)} of {len(runs)} runs)"
-            )
+            ).having(puzzle=first.puzzle.name, family=first.puzzle.family)
         else:
             message = f"{answered} of {plural(len(runs), 'run')} answered, none wrongly"
             yield Finding("answers", label, "pass" if answered else "notice", message)
 
 
 def judge_work(old: Baseline, new: Baseline, threshold: float) -> Iterator[Finding]:
-    by_spec = {profile.spec: label for label, profile in old.items()}
-    partners = {k: k if k in old else by_spec.get(profile.spec) for k, profile in new.items()}
-    for label, partner in partners.items():
+    matches = partners(*({label: each.spec for label, each in side.items()} for side in (old, new)))
+    for label, partner in matches.items():
         if partner is None:
             yield Finding("work", label, "notice", "added: the baseline does not have it")
         else:
-            yield from _judge(label, old[partner], new[label], threshold)
+            yield from _judge(label, old[partner], new[label], threshold, LEVEL / len(new))
     for label in old:
-        if label not in partners.values():
+        if label not in matches.values():
             yield Finding("work", label, "notice", "removed: the baseline has it, this run has not")
 
 
-def _judge(label: str, old: Profile, new: Profile, threshold: float) -> Iterator[Finding]:
+def _judge(label: str, old: Profile, new: Profile, threshold: float, level: float) -> Iterator[Finding]:
     def notice(message: str) -> Finding:
         return Finding("work", label, "notice", message)
 
@@ -67,7 +66,7 @@ def _judge(label: str, old: Profile, new: Profile, threshold: float) -> Iterator
         yield notice(f"the formula's hash changed on {changed} of {plural(len(pairs), 'puzzle')}")
     measures = list(_sizes(pairs, threshold))
     if old.solver == new.solver:
-        measures += _counters(pairs, threshold)
+        measures += _counters(pairs, threshold, level)
     else:
         yield notice(f"counters are not comparable: {old.solver} then, {new.solver} now")
     if grown := [text for text, too_much in measures if too_much]:
@@ -90,15 +89,17 @@ def _sizes(pairs: Pairs, threshold: float) -> Iterator[tuple[str, bool]]:
         yield text, new[name] > old[name] * (1 + threshold / 100)
 
 
-def _counters(pairs: Pairs, threshold: float) -> Iterator[tuple[str, bool]]:
-    """Any reordering throws single counts about, so only the aggregate's interval is judged."""
-    for name in sorted({name for was, _ in pairs for name in was.counters}):
-        rows = [(was.counters.get(name), now.counters.get(name)) for was, now in pairs]
-        shuffles = min(len(counts) for row in rows for counts in row if counts is not None)
-        old, new = (
-            np.array([(counts or [0] * shuffles)[:shuffles] for counts in side], float) + _DAMPING
-            for side in zip(*rows)
-        )
-        if ratio := paired_ratio(new, old):
+def _counters(pairs: Pairs, threshold: float, level: float) -> Iterator[tuple[str, bool]]:
+    """Any reordering throws single counts about, so only the interval over puzzles is judged."""
+    names = sorted({name for was, _ in pairs for name in was.counters})
+    for name in names:
+        logs, moved = [], False
+        for was, now in pairs:
+            old, new = was.counters.get(name) or [0], now.counters.get(name) or [0]
+            old, new = (old[: len(new)], new[: len(old)]) if old != [0] != new else (old, new)
+            before, after = (np.log(np.maximum(side, 0) + _DAMPING).mean() for side in (old, new))
+            logs.append(after - before)
+            moved |= any(old + new) and old != new
+        if ratio := typical_ratio(logs, level / len(names)):
             text = f"{name} x{ratio.value:.2f} ({ratio.low:.2f}-{ratio.high:.2f})"
-            yield "" if (old == new).all() else text, ratio.change(threshold) == "slower"
+            yield text if moved else "", ratio.change(threshold) == "slower"

@@ -3,6 +3,7 @@
 Each function returns whether it got there within its effort; if not, the caller starts afresh.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 from thermosat.generation.draft import Draft
@@ -10,7 +11,8 @@ from thermosat.logic.bounds import Bounds
 from thermosat.puzzle import Puzzle, violations
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
 
 Tick = Callable[[], None]
 
@@ -60,11 +62,11 @@ def _promising_change(draft: Draft, bounds: Bounds) -> tuple[int, int]:
         line = min(sample, key=lambda line: min(need[line], spare[line]), default=0)
         drain = need[line] < spare[line]
         options = []
-        for other, depths, count in draft.layout.chains[line]:
-            has = count[draft.levels[other]]
-            if drain and has > count[bounds.low[other]]:
+        for other, depths in draft.layout.chains[line]:
+            has = bisect_left(depths, draft.levels[other])
+            if drain and has > bisect_left(depths, bounds.low[other]):
                 options.append((other, depths[has - 1]))
-            elif not drain and has < count[bounds.high[other]]:
+            elif not drain and has < bisect_left(depths, bounds.high[other]):
                 options.append((other, depths[has] + 1))
         if options:
             return rng.choice(options)
@@ -148,14 +150,13 @@ def _count(puzzle: Puzzle, limit: int) -> int | None:
     """Up to `limit` solutions. None if the budget ran out: conflicts, so that seeds repeat."""
     config = configure("native@minicard", registry_for(Extensions()))
     with Attempt(puzzle, config) as attempt:
-        problem = attempt.encode(config.encoding.function, config.options)
-        solver = attempt.load(problem)
+        context = attempt.context()
+        search = context.load(context.encode("native"))
         for count in range(limit):
-            answer = solver.solve_within(_PROOF_CONFLICTS)
-            if answer is not True:
-                return None if answer is None else count
-            values = attempt.read(solver, problem)
-            if violations(puzzle, attempt.filling(values)):
+            answer = search.solve(_PROOF_CONFLICTS)
+            if answer.filling is None:
+                return count if answer.exhausted else None
+            if violations(puzzle, answer.filling):
                 return None
-            solver.forbid(problem.terms, values)
+            search.forbid({cell: cell in answer.filling for cell in puzzle.cells})
     return limit

@@ -1,5 +1,6 @@
-"""Calls in a warm worker process, under hard limits on time and memory."""
+"""A call in a process of its own, forked from a warm one, under hard limits on time and memory."""
 
-from thermosat.limits.worker import Call, Failure, Worker
+from thermosat.limits.messages import Call, Usage
+from thermosat.limits.worker import Failure, Launch, Reply, Worker
 
-__all__ = ["Call", "Failure", "Worker"]
+__all__ = ["Call", "Failure", "Launch", "Reply", "Usage", "Worker"]

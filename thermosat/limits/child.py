@@ -1,16 +1,17 @@
-"""The far side of a `Worker`: a supervisor, and the worker processes that it forks.
+"""The far side of a `Worker`: a supervisor, and the process that it forks for each call.
 
-The supervisor does the imports once and never solves anything, so a fresh worker costs one fork.
+The supervisor does the imports once and never solves anything, so a new process costs one fork.
 It also outlives nobody: it waits on its socket, sees that close when the parent dies in any way,
-and kills the worker with all its descendants. A thread in the worker could not do that, since
-solvers hold the GIL.
+and kills the call with all its descendants. A thread in the call's process could not do that,
+since solvers hold the GIL.
 
 This file is run by path and imports nothing of thermosat, so that it can serve another revision.
 """
 
 import ctypes
+import errno
 import gc
-import importlib
+import importlib.util
 import os
 import resource
 import runpy
@@ -18,65 +19,128 @@ import shutil
 import signal
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or __package__:
+    from thermosat.limits import messages
+else:
+    import messages
+
+    del sys.modules["messages"]  # The name is free for a user's module.
 
 MB = 2**20
 _PR_SET_CHILD_SUBREAPER = 36
-_BACKSTOP_SECONDS = 5  # After its deadline a worker ends itself, should nobody be left to do it.
-_SLACK_MB = 4
-_BLOAT_MB = 150  # A worker that keeps this much more than it started with is replaced.
+_BACKSTOP_SECONDS = 5  # After its deadline a call ends itself, should nobody be left to do it.
 
 
 class Link:
     """What a call is given, to talk to the parent while it runs."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, urgent: Connection, quiet: Connection) -> None:
+        self._urgent, self._quiet = urgent, quiet
+        self._base_mb = _peak_mb(resource.getrusage(resource.RUSAGE_SELF))
+        self._unlimited = resource.getrlimit(resource.RLIMIT_AS)
 
-    def allow(self, seconds: float | None, news: object = None) -> None:
-        """Move the deadline to this many seconds from now, and pass on any news."""
-        signal.setitimer(signal.ITIMER_REAL, 0 if seconds is None else seconds + _BACKSTOP_SECONDS)
-        self._connection.send(("allow", seconds, news))
+    def allow(self, seconds: float | None) -> None:
+        """Move the deadline to this many seconds from now."""
+        backstop = 0 if seconds is None else max(0, seconds) + _BACKSTOP_SECONDS
+        signal.setitimer(signal.ITIMER_REAL, backstop)
+        messages.send(self._quiet, messages.Deadline(time.monotonic(), seconds))
 
-    def tell(self, news: object) -> None:
-        self._connection.send(("news", None, news))
+    def note(self, value: object) -> None:
+        """Leave something that outlasts a kill. The parent is not woken, so no timing is upset."""
+        messages.send(self._quiet, messages.News(value))
+
+    def tell(self, value: object) -> None:
+        """Pass something on at once."""
+        messages.send(self._urgent, messages.News(value))
+
+    def usage(self) -> tuple[float, float]:
+        """The peak so far, a program's included, and what was resident at the start. In MB."""
+        whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+        return max(_peak_mb(resource.getrusage(who)) for who in whose), self._base_mb
+
+    def limit_memory(self, megabytes: int | None, on_top_of: float | None = None) -> None:
+        os.environ["THERMOSAT_MEMORY_MB"] = str(megabytes or "")
+        limit = int((on_top_of + megabytes) * MB) if megabytes and on_top_of else self._unlimited[0]
+        with suppress(ValueError):  # An inherited limit is lower still.
+            resource.setrlimit(resource.RLIMIT_AS, (limit, self._unlimited[1]))
 
 
 @cache
+def _namespace(source: str) -> dict[str, Any]:
+    return runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+
+
 def _function(target: str) -> Callable[..., Any]:
     source, _, name = target.rpartition(":")
-    is_file = source.endswith(".py")
-    namespace = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    function: Callable[..., Any] = namespace[name]
+    function: Callable[..., Any] = _namespace(source)[name]
     return function
 
 
-def _memory() -> dict[str, float]:
-    """Linux's Vm figures for this process, in MB. Empty elsewhere."""
+def _linux_mb(figure: str) -> float | None:
     try:
-        status = Path("/proc/self/status").read_bytes()
+        status = Path("/proc/self/status").read_text()
     except OSError:
-        return {}
-    return {
-        name: int(status.partition(f"{name}:".encode())[2].split(None, 1)[0]) / 1024
-        for name in ("VmSize", "VmRSS", "VmHWM")
-    }
+        return None
+    return int(status.partition(f"{figure}:")[2].split(None, 1)[0]) / 1024
 
 
 def _peak_mb(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss / (MB if sys.platform == "darwin" else 1024)
 
 
-def _adopt_orphans() -> None:
-    """Have descendants that lose their parent handed to us, even if they left the group."""
-    with suppress(AttributeError):
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def _raised(error: BaseException, starved: bool, usage: tuple[float, float]) -> messages.Raised:
+    """Libraries report a failed allocation in their own ways, so being `starved` counts too."""
+    no_memory = isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOMEM
+    no_memory |= starved and isinstance(error, RuntimeError | ImportError)
+    message = " ".join(f"{type(error).__name__}: {error}".removesuffix(": ").split())
+    return messages.Raised(message, traceback.format_exc(), no_memory, usage)
+
+
+def _serve(urgent: Connection, quiet: Connection, address_space: float | None) -> None:
+    os.setpgid(0, 0)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])  # It is then seen to be pending.
+    link = Link(urgent, quiet)
+    (seconds, memory), call = messages.receive(urgent), messages.receive(urgent)
+    link.allow(seconds)
+    link.limit_memory(memory, address_space)  # On top of the libraries, whichever are loaded.
+    outcome: messages.Returned | messages.Raised
+    try:
+        value = _function(call.target)(link, *call.arguments)
+        link.limit_memory(None)
+        outcome = messages.Returned(value, link.usage())
+    except BaseException as error:
+        link.limit_memory(None)
+        grown = (_linux_mb("VmPeak") or 0) - (address_space or 0)
+        outcome = _raised(error, bool(memory) and grown > memory / 2, link.usage())
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    messages.send(urgent, outcome._replace(was_stopped=signal.SIGCONT in signal.sigpending()))
+
+
+def _end(process: int) -> messages.Ended:
+    """Kill a call's process and all it started."""
+    changed, status, usage = os.wait4(process, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+    was_stopped = bool(changed) and (os.WIFSTOPPED(status) or os.WIFCONTINUED(status))
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process, signal.SIGKILL)
+    if was_stopped or not changed:
+        os.kill(process, signal.SIGKILL)
+        _, status, usage = os.wait4(process, 0)
+    adopted = Path(f"/proc/self/task/{os.getpid()}/children")
+    while _has_children() and adopted.exists():
+        for stray in map(int, adopted.read_text().split()):
+            os.kill(stray, signal.SIGKILL)
+            os.waitpid(stray, 0)
+    return messages.Ended(os.waitstatus_to_exitcode(status), _peak_mb(usage), was_stopped)
 
 
 def _has_children() -> bool:
@@ -87,103 +151,63 @@ def _has_children() -> bool:
     return True
 
 
-def _work(connection: Connection) -> None:
-    os.setpgid(0, 0)
-    _adopt_orphans()
-    link, fresh = Link(connection), _memory()
-    after, resident = fresh, fresh.get("VmRSS", 0)
-    unlimited, ceiling = resource.getrlimit(resource.RLIMIT_AS)
-    while True:
-        target, arguments, seconds, memory = connection.recv()
-        signal.setitimer(signal.ITIMER_REAL, 0 if seconds is None else seconds + _BACKSTOP_SECONDS)
-        gc.collect()
-        if after.get("VmRSS", 0) > resident + _SLACK_MB:
-            with suppress(AttributeError):  # Or this call would reuse, uncounted, what was freed.
-                ctypes.CDLL(None).malloc_trim(0)
-            resident = _memory()["VmRSS"]
-        with suppress(OSError):
-            Path("/proc/self/clear_refs").write_bytes(b"5")  # Resets the peak.
-        before = _memory()
-        children_before = _peak_mb(resource.getrusage(resource.RUSAGE_CHILDREN))
-        os.environ["THERMOSAT_MEMORY_MB"] = str(memory or "")
-        if memory and before:  # On top of the libraries, whichever of them are loaded.
-            with suppress(ValueError):  # An inherited limit is lower still.
-                limit = int((before["VmSize"] + memory) * MB)
-                resource.setrlimit(resource.RLIMIT_AS, (limit, ceiling))
-        try:
-            kind, value = "returned", _function(target)(link, *arguments)
-        except BaseException as error:
-            resource.setrlimit(resource.RLIMIT_AS, (unlimited, ceiling))
-            kind = "memout" if isinstance(error, MemoryError) else "raised"
-            value = traceback.format_exc()
-        resource.setrlimit(resource.RLIMIT_AS, (unlimited, ceiling))
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        after = _memory()
-        children = _peak_mb(resource.getrusage(resource.RUSAGE_CHILDREN))
-        usage = {
-            "peak_mb": max(after.get("VmHWM", 0), children if children > children_before else 0),
-            "base_mb": before.get("VmRSS", 0),
-            "retire": kind != "returned"
-            or children > 0  # That figure cannot be reset.
-            or _has_children()
-            or after.get("VmSize", 0) > fresh.get("VmSize", 0) + _BLOAT_MB,
-        }
-        connection.send((kind, usage, value))
-
-
-def _end(worker: int) -> tuple[int, float]:
-    """Kill a worker and all it started. Gives its exit code and its peak memory."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(worker, signal.SIGKILL)
-    os.kill(worker, signal.SIGKILL)
-    _, status, usage = os.wait4(worker, 0)
-    adopted = Path(f"/proc/self/task/{os.getpid()}/children")
-    while adopted.exists() and (strays := adopted.read_text().split()):
-        for stray in map(int, strays):
-            os.kill(stray, signal.SIGKILL)
-            os.waitpid(stray, 0)
-    return os.waitstatus_to_exitcode(status), _peak_mb(usage)
+def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
+    """The path comes first and alone, because unpickling the call already imports."""
+    start = messages.receive(orders)
+    sys.path[:] = [*start.front, *(sys.path[1:] if start.path is None else start.path)]
+    try:
+        if start.package and (spec := importlib.util.spec_from_file_location("thermosat", start.package)):
+            assert spec.loader
+            sys.modules["thermosat"] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules["thermosat"])
+        call = messages.receive(orders)
+        value = _function(call.target)(*call.arguments)
+    except BaseException as error:
+        return _raised(error, False, (0, 0))
+    sys.stdout.flush()
+    return messages.Returned(value, (0, _linux_mb("VmRSS") or 0))
 
 
 def _supervise(control: socket.socket, scratch: str) -> None:
-    orders = Connection(os.dup(control.fileno()))
-    worker = 0
+    orders, process = Connection(os.dup(control.fileno())), 0
+    control.set_inheritable(False)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        sys.path[:], target, arguments = orders.recv()
-        try:
-            ready = "ready", _function(target)(*arguments)
-        except BaseException:
-            ready = "raised", traceback.format_exc()
+        ready = _set_up(orders)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        _adopt_orphans()
+        with suppress(AttributeError):  # Descendants that lose their parent are handed to us.
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         gc.collect()
         gc.freeze()  # A full collection would otherwise cost some run 18 ms.
-        orders.send((*ready, _memory().get("VmRSS", 0)))
-        while True:
-            order, descriptors, _, _ = socket.recv_fds(control, 1, 1)
-            if order == b"f":
-                worker = os.fork()
-                if not worker:
-                    try:
-                        control.close()
-                        orders.close()
-                        os.set_inheritable(descriptors[0], False)
-                        _work(Connection(descriptors[0]))
-                    finally:
-                        os._exit(1)
-                os.close(descriptors[0])
-            elif order == b"k":
-                ended, worker = _end(worker), 0
-                for leftover in Path(scratch).glob("thermosat-*"):
-                    shutil.rmtree(leftover, ignore_errors=True)
-                orders.send(ended)
-            else:
-                return
+        address_space = _linux_mb("VmSize")
+        messages.send(orders, ready)
+        while (received := socket.recv_fds(control, 1, 2))[0]:
+            if not (descriptors := received[1]):
+                ended, process = _end(process), 0
+                for leftover in os.scandir(scratch):
+                    if leftover.name.startswith("thermosat-"):
+                        shutil.rmtree(leftover, ignore_errors=True)
+                messages.send(orders, ended)
+                continue
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            if not (process := os.fork()):
+                try:
+                    control.close()
+                    orders.close()
+                    _serve(Connection(descriptors[0]), Connection(descriptors[1]), address_space)
+                except BaseException:
+                    traceback.print_exc()
+                finally:
+                    os._exit(1)
+            for descriptor in descriptors:
+                os.close(descriptor)
     except (EOFError, OSError):
         return
     finally:
-        if worker:
-            _end(worker)
+        if process:
+            _end(process)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

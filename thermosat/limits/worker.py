@@ -2,6 +2,8 @@
 
 import os
 import re
+import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,20 +17,20 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from thermosat.errors import InputError, SolverError
+from thermosat.files import PACKAGE
+from thermosat.limits import messages
+from thermosat.limits.messages import Call, Deadline, Ended, News, Raised, Returned, Usage
 
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",  # So that sets of strings iterate alike in every worker.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
 }
-_OUT_OF_MEMORY = re.compile(
-    r"bad_alloc|out[ -]?of[ -]?memory|MemoryError|cannot allocate|no memory|insufficient memory",
-    re.IGNORECASE,
-)
-
-
-class Call(NamedTuple):
-    target: str  # `module:function` or `/path/file.py:function`.
-    arguments: Sequence[Any] = ()
+# What libraries print as they abort on a failed allocation.
+_DYING_OF_MEMORY = re.compile(r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I)
+_TICK = 0.1  # How often the parent looks, in seconds.
+_SUSPENSION = 0.5  # A look that comes this late means that the parent was not running.
+_LAST_WORDS, _MOST_ECHOED = 4000, 2**16  # Bytes of a call's own output.
+_GONE = "the process that supervises the workers was killed"
 
 
 class Failure(NamedTuple):
@@ -39,43 +41,72 @@ class Failure(NamedTuple):
     traceback: str = ""
 
 
+class Reply(NamedTuple):
+    value: Any  # What the call returned, or a `Failure`.
+    notes: list[Any]  # What it left with `Link.note`.
+    seconds: float  # Since its deadline was last set.
+    usage: Usage
+    disturbed: bool  # The call, or we, were suspended meanwhile.
+
+
+class Launch(NamedTuple):
+    """How to start a worker on other code than ours."""
+
+    command: Sequence[str]  # Ends in a Python.
+    front: Sequence[str]  # Folders to import from first.
+    path: Sequence[str] | None  # And then; None is that Python's own.
+    folder: Path
+
+
 class Worker:
-    """Runs one call at a time. A call that fails costs its process, and the next gets a new one.
+    """Runs one call at a time, each in a new process.
 
     `setup` runs once, before any limit applies. A call gets a `child.Link` and then its arguments.
-    `path` goes in front of the module search path.
+    With `echo`, the start of what a call prints goes to standard error.
     """
 
-    def __init__(self, setup: Call, path: Sequence[str] = ()) -> None:
+    def __init__(self, setup: Call, launch: Launch | None = None, echo: bool = False) -> None:
         if os.name != "posix":
             raise InputError("time and memory limits need Linux or macOS (on Windows, use WSL)")
-        self.peak_mb = self.base_mb = 0.0  # Of the last call.
-        self._deadline_set = self.seconds = 0.0  # From its last deadline being set to its end.
-        self._connection: Connection | None = None
-        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._echo, self._printed, self._last_words = echo, _MOST_ECHOED, b""
+        self._scratch = tempfile.mkdtemp(prefix=f"thermosat-{os.getpid()}-")
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
-        with theirs:
+        self._output, printing = os.pipe()
+        python, child = launch.command if launch else [sys.executable], Path(__file__).with_name("child.py")
+        with theirs, open(printing, "wb"):  # noqa: PTH123
             self._supervisor = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("child.py"), str(theirs.fileno())],
+                [*python, child, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
-                env=os.environ | _ENVIRONMENT | {"TMPDIR": tempfile.mkdtemp(prefix="thermosat-")},
+                stdout=printing,
+                stderr=printing,
+                cwd=launch.folder if launch else None,
+                env=os.environ | _ENVIRONMENT | {"TMPDIR": self._scratch, "PYTHONSAFEPATH": ""},
                 start_new_session=True,  # Ctrl-C is the parent's business.
             )
+        ours = messages.Start([], sys.path, str(PACKAGE / "__init__.py"))
         try:
-            self._orders.send(([*path, *sys.path], *setup))
-            kind, self.setup_result, self._fresh_mb = self._orders.recv()
-        except (EOFError, OSError):
-            kind, self.setup_result = "died", self._last_words()
-        except BaseException:
-            self.close()
-            raise
-        if kind != "ready":
-            self.close()
-            raise SolverError(f"a worker could not start: {self.setup_result}")
+            messages.send(self._orders, messages.Start(launch.front, launch.path, None) if launch else ours)
+            messages.send(self._orders, setup)
+        except OSError:  # It has died, and the next read says so.
+            pass
+        self._setup: Returned | None = None
+
+    @property
+    def setup(self) -> Returned:
+        """Waits until the worker is ready, so that several can get ready at once."""
+        if self._setup is None:
+            try:
+                while not self._wait(self._orders, _TICK):
+                    pass
+                outcome = messages.receive(self._orders)
+            except (EOFError, OSError):
+                outcome = Raised(self._said().strip()[-300:], "", False, (0, 0))
+            if isinstance(outcome, Raised):
+                raise SolverError(f"a worker could not start: {outcome.message}")
+            self._setup = outcome
+        return self._setup
 
     def call(
         self,
@@ -83,103 +114,118 @@ class Worker:
         seconds: float | None,
         memory: int | None = None,
         on_news: Callable[[Any], None] = lambda news: None,
-    ) -> Any:
-        """What the call returns, or a `Failure`. `memory` is in MB, beyond the warm worker's."""
-        connection = self._connection or self._fork()
-        self._output.truncate(0)
-        deadline = self._after(seconds)
-        with suppress(OSError):  # If it has died, the next read says so.
-            connection.send((*call, seconds, memory))
+    ) -> Reply:
+        """`memory` is in MB, beyond the warm worker's. `on_news` gets what `Link.tell` sends."""
+        base_mb = self.setup.usage[1]
+        self._printed, self._last_words = 0, b""
+        urgent, quiet = self._fork()
+        with urgent, quiet:
+            with suppress(OSError):  # If it has died, the next read says so.
+                messages.send(urgent, messages.Limits(seconds, memory))
+                messages.send(urgent, call)
+            watch = _Watch(quiet, seconds)
+            outcome = self._await(urgent, watch, on_news)
+            elapsed = watch.elapsed()
+            if isinstance(outcome, Returned | Raised):
+                self._wait(urgent, 1)  # It ends by itself, and so in order.
+            ended = self._kill()
+            watch.catch_up()
+        usage = Usage(*outcome.usage) if isinstance(outcome, tuple) else Usage(ended.peak_mb, base_mb)
+        stopped = ended.was_stopped or (isinstance(outcome, tuple) and outcome.was_stopped)
+        value = self._meaning(outcome, ended, usage, memory)
+        return Reply(value, watch.notes, elapsed, usage, stopped or watch.was_suspended)
+
+    def _await(
+        self, urgent: Connection, watch: "_Watch", on_news: Callable[[Any], None]
+    ) -> Returned | Raised | Literal["overdue", "died"]:
         while True:
-            # A worker that keeps sending news must still meet its deadline.
-            remaining = None if deadline is None else deadline - time.monotonic()
-            if (remaining is not None and remaining < 0) or not connection.poll(remaining):
-                return self._bury(memory, overdue=True)
-            try:
-                kind, detail, value = connection.recv()
-            except (EOFError, OSError):
-                return self._bury(memory, overdue=False)
-            if kind not in ("allow", "news"):
-                break
-            if kind == "allow":
-                deadline = self._after(detail)
-            if value is not None:
-                on_news(value)
-        self.peak_mb, self.base_mb = detail["peak_mb"], detail["base_mb"]
-        self.seconds = time.monotonic() - self._deadline_set
-        if detail["retire"]:
-            self._kill()
-        if kind == "returned":
-            return value
-        message = _exception_line(value)
-        if kind == "memout" or _OUT_OF_MEMORY.search(message + self._last_words()):
-            return Failure("memout", _over(memory), value)
-        return Failure("error", message, value)
+            has_spoken = self._wait(urgent, min(_TICK, max(0, watch.remaining())))
+            watch.look()
+            if has_spoken:
+                try:
+                    message: Returned | Raised | News = messages.receive(urgent)
+                except (EOFError, OSError):
+                    return "died"
+                if not isinstance(message, News):
+                    return message
+                on_news(message.value)
+            # A call that keeps sending news must still meet its deadline.
+            if not has_spoken or watch.remaining() < 0:
+                watch.catch_up()
+                if watch.remaining() < 0:
+                    return "overdue"
 
-    @property
-    def is_warm(self) -> bool:
-        """Whether the next call goes to the same process as the last."""
-        return self._connection is not None
-
-    def _after(self, seconds: float | None) -> float | None:
-        self._deadline_set = time.monotonic()
-        return None if seconds is None else self._deadline_set + seconds
-
-    def _fork(self) -> Connection:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            try:
-                socket.send_fds(self._control, [b"f"], [theirs.fileno()])
-            except OSError:
-                raise SolverError("the process that supervises the workers was killed") from None
-        self._connection = Connection(ours.detach())
-        return self._connection
-
-    def _kill(self) -> tuple[int, float]:
-        assert self._connection is not None
-        try:
-            self._control.sendall(b"k")
-            ended: tuple[int, float] = self._orders.recv()
-        except (EOFError, OSError):
-            raise SolverError("the process that supervises the workers was killed") from None
-        finally:
-            self._connection.close()
-            self._connection = None
-        return ended
-
-    def _bury(self, memory: int | None, overdue: bool) -> Failure:
-        self.seconds = time.monotonic() - self._deadline_set
-        code, self.peak_mb = self._kill()
-        self.base_mb = self._fresh_mb
-        if (overdue and code == -signal.SIGKILL) or code == -signal.SIGALRM:
+    def _meaning(self, outcome: object, ended: Ended, usage: Usage, memory: int | None) -> Any:
+        over = f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
+        if isinstance(outcome, Returned):
+            return outcome.value
+        if isinstance(outcome, Raised):
+            if outcome.out_of_memory:
+                return Failure("memout", over, outcome.traceback)
+            return Failure("error", outcome.message, outcome.traceback)
+        code, words = ended.code, self._said()
+        if (outcome == "overdue" and code == -signal.SIGKILL) or code == -signal.SIGALRM:
             return Failure("timeout", "the time limit was reached")
-        how = f"was killed by {_signal_name(-code)}" if code < 0 else f"exited with status {code}"
-        words = self._last_words()
+        how = f"was killed by {signal_name(-code)}" if code < 0 else f"exited with status {code}"
+        aborted = code in (-signal.SIGABRT, 127) and _DYING_OF_MEMORY.search(words[-300:])
         # Some solvers die silently when an allocation fails. Arrays grow by doubling, so that
         # can happen from half the limit on.
-        if _OUT_OF_MEMORY.search(words) or (memory and self.peak_mb - self.base_mb > memory / 2):
-            return Failure("memout", f"{_over(memory)}: the worker {how}", words)
+        if aborted or (memory and usage.peak_mb - usage.base_mb > memory / 2):
+            return Failure("memout", f"{over}: the worker {how}", words)
         return Failure("error", f"the worker {how} without an answer", words)
 
-    def _last_words(self) -> str:
-        size = os.fstat(self._output.fileno()).st_size
-        return os.pread(self._output.fileno(), 4000, max(0, size - 4000)).decode(errors="replace")
+    def _wait(self, connection: Connection, seconds: float) -> bool:
+        """Whether it has something to say. Meanwhile, what is printed must be taken in."""
+        streams = select.poll()
+        for descriptor in connection.fileno(), self._output:
+            streams.register(descriptor, select.POLLIN)
+        ready = dict(streams.poll(1000 * seconds))
+        if self._output in ready:
+            printed = os.read(self._output, 2**16)
+            self._last_words = (self._last_words + printed)[-_LAST_WORDS:]
+            if self._echo and self._printed < _MOST_ECHOED:
+                sys.stderr.write(printed.decode(errors="replace"))
+            self._printed += len(printed)
+        return connection.fileno() in ready
+
+    def _said(self) -> str:
+        self._wait(self._orders, 0)
+        return self._last_words.decode(errors="replace")
+
+    def _fork(self) -> list[Connection]:
+        pairs = socket.socketpair(), socket.socketpair()
+        with pairs[0][1], pairs[1][1]:
+            ours = [Connection(pair[0].detach()) for pair in pairs]
+            try:
+                socket.send_fds(self._control, [b"f"], [pair[1].fileno() for pair in pairs])
+            except OSError:
+                raise SolverError(_GONE) from None
+        return ours
+
+    def _kill(self) -> Ended:
+        try:
+            self._control.sendall(b"k")
+            ended: Ended = messages.receive(self._orders)
+        except (EOFError, OSError):
+            raise SolverError(_GONE) from None
+        return ended
 
     def interrupt(self) -> None:
         """End the processes from another thread. A call in progress raises `SolverError`."""
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
+        if self._setup is None:  # Still importing, so there is no call to orphan.
+            self._supervisor.kill()
 
     def close(self) -> None:
+        if self._orders.closed:
+            return
         self.interrupt()
-        try:
-            self._supervisor.wait(timeout=2)
-        except subprocess.TimeoutExpired:  # Still importing, so there is no worker to orphan.
-            self._supervisor.kill()
-            self._supervisor.wait()
-        for resource in (self._connection, self._orders, self._control, self._output):
-            if resource is not None:
-                resource.close()
+        self._orders.close()
+        self._control.close()
+        os.close(self._output)
+        self._supervisor.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self
@@ -188,15 +234,35 @@ class Worker:
         self.close()
 
 
-def _over(memory: int | None) -> str:
-    return f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
+class _Watch:
+    """A call's deadline and notes, and whether we have been awake to watch it."""
+
+    def __init__(self, quiet: Connection, seconds: float | None) -> None:
+        self._quiet, self._looked = quiet, time.monotonic()
+        self._deadline = Deadline(self._looked, seconds)
+        self.notes: list[Any] = []
+        self.was_suspended = False
+
+    def look(self) -> None:
+        before, self._looked = self._looked, time.monotonic()
+        self.was_suspended |= self._looked - before > _TICK + _SUSPENSION
+
+    def catch_up(self) -> None:
+        with suppress(EOFError, OSError):
+            while self._quiet.poll():
+                if isinstance(message := messages.receive(self._quiet), Deadline):
+                    self._deadline = message
+                else:
+                    self.notes.append(message.value)
+
+    def elapsed(self) -> float:
+        self.catch_up()
+        return time.monotonic() - self._deadline.set_at
+
+    def remaining(self) -> float:
+        set_at, seconds = self._deadline
+        return _TICK if seconds is None else set_at + seconds - time.monotonic()
 
 
-def _signal_name(number: int) -> str:
+def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
-
-
-def _exception_line(traceback: str) -> str:
-    """What follows the last frame of a traceback."""
-    after_frames = re.split(r"(?m)^  File .*\n(?:    .*\n)*", traceback)[-1]
-    return re.sub(r"^(\w+\.)+", "", " ".join(after_frames.split()))

@@ -10,21 +10,34 @@ There, to exclude a cell is to fill it, and a line's room is the number that it 
 """
 
 from itertools import compress
+from typing import Literal, NamedTuple
 
-from thermosat.puzzle import Cell, Filling, Puzzle
+from thermosat.puzzle import Cell, Filling, Puzzle, totals_conflict
 
 _Line = list[int]  # Its cells, its room, and a bound on its longest open chain.
 
+_MOST_CELLS = 2500  # Beyond this the integers are so long that a solver is quicker.
 _REVERSED_BYTES = bytes([int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
 _DIGITS = bytes.maketrans(b"01", b"\0\1")
 
 
-def propagate(puzzle: Puzzle) -> Filling | bool:
-    """The only solution if propagation reaches it; False on a contradiction; else True.
+class Deduced(NamedTuple):
+    status: Literal["solved", "contradiction", "stalled"]
+    filling: Filling | None = None  # If solved: the only solution.
 
-    >>> sorted(propagate(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])))
+
+def deduce(puzzle: Puzzle) -> Deduced:
+    """The quickest logic there is: the checksum and, up to 50x50, bounds propagation.
+
+    >>> sorted(deduce(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])).filling)
     [(0, 0), (1, 0), (1, 1)]
     """
+    if totals_conflict(puzzle):
+        return Deduced("contradiction")
+    return propagate(puzzle) if len(puzzle.cells) <= _MOST_CELLS else Deduced("stalled")
+
+
+def propagate(puzzle: Puzzle) -> Deduced:
     slots, rows, columns = _number(puzzle)
     size = (len(slots) + 7) // 8
 
@@ -45,7 +58,7 @@ def propagate(puzzle: Puzzle) -> Filling | bool:
     while True:
         excluded = _exclude(lines, undecided, taken, first=turn < 2)
         if excluded is None:
-            return False
+            return Deduced("contradiction")
         if turn and not excluded:
             break
         taken, undecided = mirror(excluded), mirror(undecided ^ excluded)
@@ -54,8 +67,9 @@ def propagate(puzzle: Puzzle) -> Filling | bool:
         lines, mirrored_lines = mirrored_lines, lines
         turn += 1
     if undecided:
-        return True
-    return frozenset(compress(slots, f"{filled:b}"[::-1].encode().translate(_DIGITS)))
+        return Deduced("stalled")
+    marks = f"{filled:b}"[::-1].encode().translate(_DIGITS)
+    return Deduced("solved", frozenset(compress(slots, marks)))
 
 
 def _number(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:

@@ -7,8 +7,8 @@ with more open cells than the need cannot fill them all, and one with more than 
 leave them all empty. Either bounds a level, which settles cells of other lines, and so on.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from thermosat.puzzle import Cell, Clue, Filling, Puzzle, Tube
@@ -26,24 +26,21 @@ class Layout:
         self.height = height
         self.line_lengths = [width] * height + [height] * width
         self.lines_at = [[(row, height + column) for row, column in tube] for tube in tubes]
-        # For each line: a thermometer, the depths of its chain, and the chain's count by level.
-        self.chains: list[list[tuple[int, list[int], list[int]]]] = [[] for _ in self.line_lengths]
+        # For each line: a thermometer, and the depths of its chain.
+        self.chains: list[list[tuple[int, list[int]]]] = [[] for _ in self.line_lengths]
         for index, crossings in enumerate(self.lines_at):
             depths: dict[int, list[int]] = {}
             for depth, (row, column) in enumerate(crossings):
                 depths.setdefault(row, []).append(depth)
                 depths.setdefault(column, []).append(depth)
             for line, chain in depths.items():
-                marks = [0] * (len(crossings) + 1)
-                for depth in chain:
-                    marks[depth + 1] = 1
-                self.chains[line].append((index, chain, list(accumulate(marks))))
+                self.chains[line].append((index, chain))
         for chains in self.chains:
             chains.sort(key=lambda chain: -len(chain[1]))
 
     def counts(self, levels: Sequence[int]) -> list[int]:
         """How many cells these levels fill in each line."""
-        return [sum(count[levels[index]] for index, _, count in line) for line in self.chains]
+        return [sum(bisect_left(depths, levels[i]) for i, depths in line) for line in self.chains]
 
 
 class Deduction(NamedTuple):
@@ -131,6 +128,16 @@ class Bounds:
         self.low[index], self.high[index] = low, high
         return self.propagate(touched)
 
+    def assume(self, places: Mapping[Cell, tuple[int, int]], cells: Mapping[Cell, bool]) -> bool:
+        """Take these cells as filled or empty, and propagate. False on a contradiction."""
+        for cell, filled in cells.items():
+            index, depth = places[cell]
+            low, high = self.low[index], self.high[index]
+            low, high = (max(low, depth + 1), high) if filled else (low, min(high, depth))
+            if low > high or not self.restrict(index, low, high):
+                return False
+        return True
+
     def propagate(self, lines: Iterable[int] | None = None) -> bool:
         """Draw every conclusion, starting at these lines or at all. False on a contradiction."""
         low, high, need, spare, log = self.low, self.high, self.need, self.spare, self.log
@@ -143,10 +150,12 @@ class Bounds:
                 self.broken = line
                 return False
             tightest = min(need[line], spare[line])
-            for index, depths, count in chains[line]:
+            for index, depths in chains[line]:
                 if len(depths) <= tightest:
                     break  # Chains are sorted by length, so no later one can bind either.
-                filled, possible = count[low[index]], count[high[index]]
+                if high[index] - low[index] <= tightest:
+                    continue
+                filled, possible = bisect_left(depths, low[index]), bisect_left(depths, high[index])
                 if possible - filled <= tightest:
                     continue
                 # One bound at a time: the line is queued again, and sees to the other then.

@@ -57,8 +57,9 @@ class _Axis:
 
 
 class Likelihood:
-    """For each slot, `filled` is the chance that its cell is filled, and `cell` that cell's place
-    in reading order (-1 at level 0).
+    """`filled` is the chance that each cell is filled, and `doubt` that its likelier value is wrong.
+
+    Both are NumPy arrays that go along the thermometers, as `puzzle.places` does.
 
     `freedom` is the entropy of the levels over the information in the clues. Above 1, expect many
     solutions; below it, one or none.
@@ -71,7 +72,6 @@ class Likelihood:
         coordinates = chain.from_iterable(chain.from_iterable(puzzle.thermometers))
         rows, columns = np.fromiter(coordinates, np.intp).reshape(-1, 2).T
         bulbs = self._starts - np.arange(len(levels))
-        self.cell: Indices = np.insert(rows * puzzle.width + columns, bulbs, -1)
 
         # One more line, whose multiplier stays 0, takes level 0 and the lines with no clue.
         clues = [*puzzle.row_sums, *puzzle.col_sums, None]
@@ -89,12 +89,14 @@ class Likelihood:
             multipliers = self._fit(multipliers)
         entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
         self.freedom = entropy / max(information, 1e-9)
+        self.filled: Floats = np.delete(self._chances, self._starts)
+        self.doubt: Floats = np.minimum(self.filled, 1 - self.filled)
 
     def _correct(self) -> float:
         """Set the reaction term. Returns the information in the clues, were they Gaussian."""
         self._reaction[:], information = 0.0, 0.0
         for axis in self._axes:
-            variance, below = axis.spread(self.filled)
+            variance, below = axis.spread(self._chances)
             self._reaction += below * (self._clued / (variance + _LEAST_VARIANCE))[axis.line]
             information += float(np.log1p(2 * np.pi * variance[self._clued]).sum()) / 2
         return information
@@ -109,8 +111,8 @@ class Likelihood:
         weights = np.exp(scores - peaks[self._tube])
         totals = np.add.reduceat(weights, self._starts)
         self._weights = weights = weights / totals[self._tube]
-        self.filled: Floats = self._tube + 1 - np.cumsum(weights) + weights
-        excess = rows.total(self.filled) + columns.total(self.filled) - self._clues
+        self._chances: Floats = self._tube + 1 - np.cumsum(weights) + weights
+        excess = rows.total(self._chances) + columns.total(self._chances) - self._clues
         value = (np.log(totals) + peaks - scores[self._starts]).sum()
         value += multipliers @ (_RIDGE / 2 * multipliers - self._clues)
         return float(value), (excess + _RIDGE * multipliers) * self._clued

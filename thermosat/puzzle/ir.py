@@ -7,12 +7,15 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NoReturn
 
 from thermosat.errors import InputError, excerpt, plural
+from thermosat.files import digest
 from thermosat.puzzle.geometry import Cell, Tube, as_list, check_size, corners, tile, whole_number
 
 Clue = int | None
 Filling = frozenset[Cell]
+Board = Mapping[Cell, bool]  # The cells that are decided, and whether each is filled.
 Axis = Literal["row", "column", "grid"]
 
+KEYS = ("row_sums", "col_sums", "thermometer_waypoints")
 EXPECTATIONS = ("unique", "multiple", "solvable", "unsolvable")
 
 
@@ -78,6 +81,27 @@ class Puzzle:
             notes=MappingProxyType(notes),
         )
 
+    def to_data(self) -> dict[str, Any]:
+        """The puzzle as its JSON object: the name, the three keys, and the notes."""
+        parts = list(self.row_sums), list(self.col_sums), self.thermometer_waypoints
+        return {"name": self.name, **dict(zip(KEYS, parts)), **self.notes}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Puzzle":
+        """The reverse of `to_data`. Any key that is not the puzzle's own becomes a note."""
+        notes = dict(data)
+        if absent := [key for key in KEYS if key not in notes]:
+            raise InputError(f"the puzzle has no {' and no '.join(absent)}")
+        row_sums, col_sums, waypoints = map(notes.pop, KEYS)
+        return cls(row_sums, col_sums, waypoints, notes.pop("name", "puzzle"), notes)
+
+    def replace(self, **changes: Any) -> "Puzzle":
+        """A copy with some of the constructor's arguments changed."""
+        return Puzzle(**self._arguments() | changes)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in (*KEYS, "name")} | {"notes": dict(self.notes)}
+
     @cached_property
     def steps(self) -> tuple[tuple[Cell, Cell], ...]:
         """Each pair of neighbours in a thermometer, the one nearer the bulb first."""
@@ -127,10 +151,7 @@ class Puzzle:
     @cached_property
     def id(self) -> str:
         """A digest of the clues and thermometers."""
-        from hashlib import sha256
-
-        content = (self.row_sums, self.col_sums, self.thermometer_waypoints)
-        return sha256(repr(content).encode()).hexdigest()[:16]
+        return digest(repr((self.row_sums, self.col_sums, self.thermometer_waypoints)))
 
     @property
     def shape(self) -> str:
@@ -160,8 +181,7 @@ class Puzzle:
         raise AttributeError("a Puzzle cannot be changed")
 
     def __reduce__(self) -> tuple[object, ...]:
-        parts = self.row_sums, self.col_sums, self.thermometer_waypoints
-        return Puzzle, (*parts, self.name, dict(self.notes))
+        return Puzzle, tuple(self._arguments().values())
 
     def __repr__(self) -> str:
         tubes = plural(len(self.thermometers), "thermometer")

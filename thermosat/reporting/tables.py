@@ -8,29 +8,35 @@ from typing import NamedTuple
 from tabulate import tabulate
 
 from thermosat.errors import printable
+from thermosat.statistics.ratios import Ratio
 
 WIDTH = 100
 
-_LATEX = {
-    **{mark: "\\" + mark for mark in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",  # After a row's end these would be its arguments.
-}
 _MARKDOWN = {"<": "&lt;", ">": "&gt;", "&": "&amp;", **{m: "\\" + m for m in "\\`*_[]|~$#"}}
+
+
+class Seconds(float):
+    """A time, whose unit is left to the format."""
+
+
+class Name(str):
+    """A configuration's label, which a format may shorten."""
+
+
+Entry = str | Seconds
+
+
+def shown(entry: Entry) -> str:
+    return duration(entry) if isinstance(entry, Seconds) else entry
 
 
 class Table(NamedTuple):
     title: str
     headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Entry]]
     text_columns: int = 1  # The first so many are set left; the others are numbers.
+    key: str = ""  # What a document can refer to it by.
+    legend: str = ""
 
     @property
     def alignment(self) -> list[str]:
@@ -39,7 +45,7 @@ class Table(NamedTuple):
 
 def terminal(table: Table) -> str:
     """Fits `WIDTH` by folding the widest text column."""
-    rows = [[printable(cell) for cell in row] for row in table.rows]
+    rows = [[printable(shown(cell)) for cell in row] for row in table.rows]
     widths = [
         max(len(header) + 2, *map(len, cells)) for header, *cells in zip(table.headers, *rows)
     ]
@@ -50,7 +56,8 @@ def terminal(table: Table) -> str:
         widths[widest] -= 1
     folded = [list(map(_fold, row, widths)) for row in rows]
     alignment = table.alignment if rows else None
-    text = tabulate(folded, table.headers, disable_numparse=True, colalign=alignment)
+    headers = list(map(printable, table.headers))
+    text = tabulate(folded, headers, disable_numparse=True, colalign=alignment)
     return "\n".join(line.rstrip() for line in text.splitlines())
 
 
@@ -74,24 +81,8 @@ def markdown_text(text: str) -> str:
 
 def markdown(table: Table) -> str:
     rule = [":--" if side == "left" else "--:" for side in table.alignment]
-    header, *rows = ([markdown_text(cell) for cell in row] for row in [table.headers, *table.rows])
+    header, *rows = ([markdown_text(shown(cell)) for cell in row] for row in [table.headers, *table.rows])
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
-
-
-def latex_text(text: str) -> str:
-    return printable(text).translate(str.maketrans(_LATEX))
-
-
-def latex(table: Table) -> str:
-    header, *rows = (
-        " & ".join(map(latex_text, row)) + r" \\" for row in [table.headers, *table.rows]
-    )
-    columns = "".join(side[0] for side in table.alignment)
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
-    caption = rf"\caption{{{latex_text(table.title)}}}"
-    return "\n".join(
-        [r"\begin{table}", r"\centering", caption, *body, r"\end{tabular}", r"\end{table}"]
-    )
 
 
 def csv_cell(value: object) -> object:
@@ -111,3 +102,15 @@ def number(value: float) -> str:
         if value >= 0.1
         else f"{value:.3f}"
     )
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+def with_interval(ratio: Ratio | None) -> str:
+    """Without one, where the puzzles are too few for it or it says next to nothing."""
+    if ratio is None or not ratio.pairs:
+        return ""
+    known = ratio.high < 1e4 * ratio.value
+    return number(ratio.value) + (f" ({number(ratio.low)}-{number(ratio.high)})" if known else "")

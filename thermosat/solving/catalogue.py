@@ -4,27 +4,29 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from thermosat.files import PathLike
+from thermosat.formula.kinds import KINDS, options_along
 from thermosat.options import Option
-from thermosat.solving.config import formula_kind
+from thermosat.solving.config import formula_kinds
 from thermosat.solving.declarations import PRESOLVE
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
 
 
 def catalogue(
     *, plugins: Iterable[PathLike] = (), solvers: Mapping[str, str] | None = None
 ) -> dict[str, list[dict[str, Any]]]:
-    """The `encodings` and `backends`, as `thermosat list --json` prints them."""
+    """The `encodings`, `backends` and `lowerings`, as `thermosat list --json` prints them."""
     registry = registry_for(Extensions.read(plugins, solvers))
     encodings = [
         {
             "name": entry.name,
-            "kind": "strategy" if entry.is_strategy else "encoding",
-            "formula": formula_kind(entry, registry),
+            "kind": "encoding" if entry.encoder else "strategy",
+            "formula": formula_kinds(entry, registry)[0],
             "backend": entry.backend,
             "options": _options([*entry.options.values(), PRESOLVE]),
             "doc": entry.doc,
         }
-        for entry in registry.encodings().values()
+        for entry in registry.methods().values()
     ]
     backends = [
         {
@@ -39,7 +41,12 @@ def catalogue(
         }
         for entry in registry.backends().values()
     ]
-    return {"encodings": encodings, "backends": backends}
+    lowerings = [
+        {"from": kind, "to": target, "options": _options(options_along([kind, target]).values())}
+        for kind, about in KINDS.items()
+        for target in about.lowerings
+    ]
+    return {"encodings": encodings, "backends": backends, "lowerings": lowerings}
 
 
 def _options(options: Iterable[Option]) -> list[dict[str, Any]]:

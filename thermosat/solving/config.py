@@ -1,56 +1,68 @@
-"""Configurations: `ENCODING[:option=value,...][@BACKEND[:option=value,...]]`, and their sweeps."""
+"""Configurations: `METHOD[:option=value,...][@BACKEND[:option=value,...]]`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
-from importlib import import_module
-from itertools import product
 from typing import NamedTuple
 
 from thermosat.backends.base import Backend
-from thermosat.errors import InputError, excerpt, unknown
-from thermosat.formats.text import located
+from thermosat.errors import InputError, excerpt
 from thermosat.formula.base import Kind
+from thermosat.formula.kinds import KINDS, lower, options_along
 from thermosat.options import Option, Value, resolve, spell
-from thermosat.solving.declarations import PRESOLVE, Encoding
+from thermosat.solving.declarations import PRESOLVE, Method
+from thermosat.puzzle import Puzzle
+from thermosat.solving.encoder import run_encoder
 from thermosat.solving.registry import Registry
 
 DEFAULT = "auto"
 
 
+class Target(NamedTuple):
+    """A backend, with its own options and those of the lowering that leads to it."""
+
+    backend: Backend
+    options: Mapping[str, Value]
+    lowering: Mapping[str, Value]
+
+
 class Config(NamedTuple):
     label: str  # As the user wrote it.
-    encoding: Encoding
+    method: Method
     options: Mapping[str, Value]
     presolve: str
-    backend: Backend
-    backend_options: Mapping[str, Value]
+    target: Target
+    registry: Registry
+
+    @property
+    def backend(self) -> Backend:
+        return self.target.backend
 
     @property
     def all_options(self) -> dict[str, Value]:
         return {**self.options, PRESOLVE.name: self.presolve}
 
     @property
+    def backend_options(self) -> dict[str, Value]:
+        return {**self.target.options, **self.target.lowering}
+
+    @property
     def spec(self) -> str:
         """With every default written out."""
-        left = _part(self.encoding.name, self.all_options)
-        return f"{left}@{_part(self.backend.name, self.backend_options)}"
-
-    def preload(self) -> None:
-        self.backend.preload()
-        for module in self.encoding.modules:
-            import_module(module)
+        left = join(self.method.name, self.all_options)
+        return f"{left}@{join(self.backend.name, self.backend_options)}"
 
 
 class UnusableError(InputError):
-    """The encoding and the backend cannot work together, or the backend is not installed."""
+    """The method and the backend cannot work together, or the backend is not installed."""
 
 
-def _part(name: str, options: Mapping[str, Value]) -> str:
+def join(name: str, options: Mapping[str, Value]) -> str:
     pairs = ",".join(f"{key}={spell(value)}" for key, value in options.items())
     return f"{name}:{pairs}" if pairs else name
 
 
-def _split(part: str) -> tuple[str, dict[str, str]]:
+def split(part: str) -> tuple[str, dict[str, str]]:
     name, _, rest = part.partition(":")
     options = {}
     for pair in filter(str.strip, rest.split(",")):
@@ -61,99 +73,80 @@ def _split(part: str) -> tuple[str, dict[str, str]]:
     return name.strip(), options
 
 
-def formula_kind(encoding: Encoding, registry: Registry) -> Kind:
-    return encoding.formula or registry.backend(_split(encoding.backend)[0]).formulas[-1]
+def formula_kinds(method: Method, registry: Registry) -> list[Kind]:
+    """What the method may make, the likeliest first: it says so, or its default backend does."""
+    if method.formula:
+        return [method.formula]
+    taken = registry.backend(split(method.backend)[0]).formulas
+    widened = {KINDS[kind].extends: kind for kind in taken}
+    return list(dict.fromkeys(widened.get(kind, kind) for kind in taken))
 
 
-@lru_cache(maxsize=256)
-def configure(text: str, registry: Registry) -> Config:
-    """Resolve one configuration, or say why it cannot work."""
+def lowering_options(kinds: list[Kind], backend: Backend) -> dict[str, Option]:
+    ways = filter(None, map(backend.route, kinds))
+    return {name: option for way in ways for name, option in options_along(way).items()}
+
+
+def aim(backend: Backend, given: Mapping[str, str], kinds: list[Kind]) -> Target:
+    own = backend.options
+    values = resolve(lowering_options(kinds, backend) | own, given)
+    lowering = {name: value for name, value in values.items() if name not in own}
+    return Target(backend, {name: values[name] for name in own if name in values}, lowering)
+
+
+@lru_cache(maxsize=1024)
+def configure(text: str, registry: Registry, installed: bool = True) -> Config:
+    """Resolve one configuration, or say why it cannot work. Exporting needs nothing `installed`."""
     try:
-        return _configure(text, registry)
+        config = _configure(text, registry)
+        if installed:
+            _check_backend(config)
+        return config
     except InputError as error:
         raise type(error)(f"configuration {excerpt(text, 80)}: {error}") from None
+
+
+def _check_backend(config: Config) -> None:
+    backend, objection = config.backend, None
+    if not backend.available:
+        raise UnusableError(f"{backend.name} is not installed: {backend.install}")
+    if backend.objection and config.method.encoder:
+        sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
+        with suppress(Exception):  # A fault of the encoding is for a run to report.
+            encoded = run_encoder(config.registry, config.method.name, sample, config.options)
+            way = backend.route(encoded.formula.kind) or []
+            objection = backend.objection(lower(encoded.formula, [], way, {})[0])
+    if objection:
+        raise UnusableError(f"{config.method.name} needs {objection}, which {backend.name} does not take")
 
 
 def _configure(text: str, registry: Registry) -> Config:
     if "|" in text or "*" in text:
         raise InputError("this sweeps several configurations, and one is needed here")
     left, at, right = text.partition("@")
-    name, given = _split(left)
-    encoding = registry.encoding(name)
-    options = resolve({**encoding.options, PRESOLVE.name: PRESOLVE}, given)
+    name, given = split(left)
+    method = registry.method(name)
+    options = resolve({**method.options, PRESOLVE.name: PRESOLVE}, given)
     presolve = str(options.pop(PRESOLVE.name))
 
-    usual_name, usual_options = _split(encoding.backend)
-    backend_name, backend_given = _split(right) if at else (usual_name, {})
+    usual_name, usual_options = split(method.backend)
+    backend_name, backend_given = split(right) if at else (usual_name, {})
     backend = registry.backend(backend_name)
     if backend_name == usual_name:
         backend_given = usual_options | backend_given
 
-    kind = formula_kind(encoding, registry)
-    if kind not in backend.formulas or not set(encoding.needs) <= set(backend.abilities):
-        wants = " with ".join(filter(None, [f"{kind} formulas", " and ".join(encoding.needs)]))
-        fitting = [
-            other.name
-            for other in registry.backends().values()
-            if kind in other.formulas and set(encoding.needs) <= set(other.abilities)
-        ]
+    kinds = formula_kinds(method, registry)
+
+    def fits(other: Backend) -> bool:
+        reached = any(map(other.route, kinds))
+        return reached and set(method.needs) <= set(other.abilities)
+
+    if not fits(backend):
+        wants = " with ".join(filter(None, [f"{kinds[0]} formulas", " and ".join(method.needs)]))
+        fitting = [other.name for other in registry.backends().values() if fits(other)]
         raise UnusableError(
             f"{name} needs {wants}, which {backend_name} does not take; "
             f"try {', '.join(fitting[:5]) or 'another encoding'}"
         )
-    if not backend.available:
-        raise UnusableError(f"{backend_name} is not installed: {backend.install}")
-    backend_options = resolve(backend.options, backend_given)
-    return Config("".join(text.split()), encoding, options, presolve, backend, backend_options)
-
-
-def expand(texts: Iterable[str], registry: Registry) -> list[Config]:
-    """Every configuration of these sweeps, once each.
-
-    `a|b` takes each in turn, and `*` every choice. Under `*` for a name, pairs that cannot work
-    are left out.
-    """
-    configs: dict[str, Config] = {}
-    for text in [texts] if isinstance(texts, str) else texts:
-        left, at, right = text.partition("@")
-        with located(f"configuration {excerpt(text, 80)}"):
-            lefts = _sweep(left, registry, of_backends=False)
-            rights = _sweep(right, registry, of_backends=True) if at else [""]
-        lenient = "*" in (_split(left)[0], _split(right)[0])
-        found, refusal = [], None
-        for encoding, backend in product(lefts, rights):
-            try:
-                found.append(configure(encoding + at + backend, registry))
-            except UnusableError as error:
-                if not lenient:
-                    raise
-                refusal = error
-        if refusal and not found:
-            raise refusal
-        for config in found:
-            configs.setdefault(config.spec, config)
-    return list(configs.values())
-
-
-def _sweep(part: str, registry: Registry, of_backends: bool) -> list[str]:
-    names, given = _split(part)
-    everything = registry.backends if of_backends else registry.encodings
-    parts = []
-    for name in everything() if names == "*" else map(str.strip, names.split("|")):
-        if of_backends:
-            options = registry.backend(name).options
-        else:
-            options = {**registry.encoding(name).options, PRESOLVE.name: PRESOLVE}
-        axes = [_choices(key, value, options) for key, value in given.items()]
-        parts += [_part(name, dict(zip(given, values))) for values in product(*axes)]
-    return parts
-
-
-def _choices(key: str, value: str, options: Mapping[str, Option]) -> list[str]:
-    if key not in options:
-        raise unknown("option", key, options)
-    if value != "*":
-        return [choice.strip() for choice in value.split("|")]
-    if not options[key].choices:
-        raise InputError(f"{key} has no fixed choices for * to sweep; list them, as in 1|2|3")
-    return list(map(spell, options[key].choices))
+    target = aim(backend, backend_given, kinds)
+    return Config("".join(text.split()), method, options, presolve, target, registry)

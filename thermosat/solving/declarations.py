@@ -1,15 +1,15 @@
-"""How a file declares encodings and backends."""
+"""How a file declares encodings, strategies and backends."""
 
 import inspect
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.errors import InputError, unknown
 from thermosat.formula.base import Formula, Kind
 from thermosat.options import Option, options_of, valid_name
-from thermosat.puzzle import Cell
+from thermosat.puzzle import Cell, Filling
 
 DECLARED = "__thermosat__"  # The module attribute that collects a file's declarations.
 
@@ -23,31 +23,26 @@ class Encoded(NamedTuple):
     filled: Mapping[Cell, Any]
 
 
-class Encoding(NamedTuple):
-    """An entry of the registry: an encoding, or a strategy that makes its own solver calls."""
+class Method(NamedTuple):
+    """An entry of the registry. Every method runs as a strategy; an encoding's is the plain one."""
 
     name: str
-    function: Callable[..., Any]
+    search: Callable[..., Iterable[Filling]]  # A context and options in, every solution out.
+    encoder: Callable[..., Encoded] | None  # For a method that is one formula.
     backend: str
-    formula: Kind | None  # None: the most general kind that the default backend takes.
+    formula: Kind | None  # None: whatever the default backend takes.
     options: Mapping[str, Option]
-    builds_on: str = ""  # For a strategy: the encoding whose formula it searches.
-    is_portfolio: bool = False  # It picks among methods, so the virtual best solver leaves it out.
     needs: Collection[Ability] = ()
-    modules: Sequence[str] = ()  # What it imports late, and a benchmark imports beforehand.
-    file: str = ""
-    source: str = ""
-
-    @property
-    def is_strategy(self) -> bool:
-        return bool(self.builds_on)
+    is_portfolio: bool = False
+    module: str = ""  # The one that declares it.
 
     @property
     def doc(self) -> str:
-        return inspect.getdoc(self.function) or ""
+        return inspect.getdoc(self.encoder or self.search) or ""
 
 
 Encoder = TypeVar("Encoder", bound=Callable[..., Encoded])
+Strategy = TypeVar("Strategy", bound=Callable[..., Iterable[Filling]])
 SolverClass = TypeVar("SolverClass", bound=type[Solver[Any]])
 
 
@@ -56,18 +51,39 @@ def encoding(
 ) -> Callable[[Encoder], Encoder]:
     """Declare a function from a puzzle to an `Encoded`. Its other parameters are its options.
 
-    `formula` is the kind of formula that it makes. Without it, only backends that take all
-    that the default backend takes are accepted.
+    `formula` is the kind of formula that it makes; by default, what the backend takes.
     """
-    declared = sys._getframe(1).f_globals.setdefault(DECLARED, [])
-    valid_name(name)
-    _check("formula kind", [formula] if formula else [], Kind)
+    declared = _declarations(name, [formula] if formula else [], ())
+
+    def plain(context: Any, **options: Any) -> Iterable[Filling]:
+        fillings: Iterable[Filling] = context.load(context.encode(name, **options)).fillings()
+        return fillings
 
     def declare(function: Encoder) -> Encoder:
-        options = options_of(function)
-        if PRESOLVE.name in options:
-            raise InputError(f"the option {PRESOLVE.name} is reserved: every encoding has it")
-        declared.append(Encoding(name, function, backend, formula, options))
+        declared.append(Method(name, plain, function, backend, formula, _options(function)))
+        return function
+
+    return declare
+
+
+def strategy(
+    name: str,
+    *,
+    backend: str = "cadical195",
+    formula: Kind | None = None,
+    needs: Collection[Ability] = (),
+    portfolio: bool = False,
+) -> Callable[[Strategy], Strategy]:
+    """Declare a generator that takes a `Context`, and yields every solution once.
+
+    `needs` are the abilities that its backend must have. A `portfolio` picks among other methods,
+    so the virtual best solver leaves it out.
+    """
+    declared = _declarations(name, [formula] if formula else [], needs)
+
+    def declare(function: Strategy) -> Strategy:
+        options = _options(function)
+        declared.append(Method(name, function, None, backend, formula, options, needs, portfolio))
         return function
 
     return declare
@@ -81,15 +97,13 @@ def backend(
     version: str = "",
 ) -> Callable[[SolverClass], SolverClass]:
     """Declare a `Solver` subclass. Its constructor takes a formula, and then its options."""
-    declared = sys._getframe(1).f_globals.setdefault(DECLARED, [])
-    valid_name(name)
-    _check("formula kind", formulas, Kind)
-    _check("ability", abilities, Ability)
+    declared = _declarations(name, formulas, abilities)
+    if not formulas:
+        raise InputError("a backend takes at least one kind of formula")
 
     def declare(solver: SolverClass) -> SolverClass:
         summary = inspect.cleandoc(solver.__doc__ or name).partition("\n")[0]
-        kinds = sorted(formulas, key=len)
-        entry = Backend(name, summary, solver, kinds, set(abilities), fingerprint=version)
+        entry = Backend(name, summary, solver, list(formulas), set(abilities), fingerprint=version)
         entry.options  # noqa: B018  # Refuses a bad signature now.
         declared.append(entry)
         return solver
@@ -97,7 +111,20 @@ def backend(
     return declare
 
 
-def _check(what: str, names: Collection[str], choices: object) -> None:
-    for name in names:
-        if name not in get_args(choices):
-            raise unknown(what, name, get_args(choices))
+def _declarations(
+    name: str, kinds: Collection[str], abilities: Collection[str]
+) -> list[Method | Backend]:
+    """The list of the module that uses the decorator."""
+    valid_name(name)
+    for what, names, choices in ("formula kind", kinds, Kind), ("ability", abilities, Ability):
+        for stranger in set(names) - set(get_args(choices)):
+            raise unknown(what, stranger, get_args(choices))
+    declared: list[Method | Backend] = sys._getframe(2).f_globals.setdefault(DECLARED, [])
+    return declared
+
+
+def _options(function: Callable[..., object]) -> dict[str, Option]:
+    options = options_of(function)
+    if PRESOLVE.name in options:
+        raise InputError(f"the option {PRESOLVE.name} is reserved: every method has it")
+    return options

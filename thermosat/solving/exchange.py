@@ -2,64 +2,73 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Set
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import compress
+from typing import Any, NamedTuple
 
 from thermosat import formats
-from thermosat.errors import InputError, SolverError, unknown
-from thermosat.files import PathLike
-from thermosat.formats.solutions import is_solver_output, read_filling
-from thermosat.formats.text import display_name, located, read_text
-from thermosat.formula.answers import read_answer
-from thermosat.formula.asp import Asp
-from thermosat.formula.base import Formula
-from thermosat.formula.cnf import Cnf, truth_values
-from thermosat.formula.linear import Linear
-from thermosat.formula.smt import Smt, to_text
+from thermosat.errors import InputError, SolverError, located, unknown
+from thermosat.files import PathLike, display_name, read_text
+from thermosat.formats.solutions import read_filling
+from thermosat.formula.answers import answered_format, read_claim
+from thermosat.formula.base import Size
+from thermosat.formula.kinds import KINDS, kinds_written_as, route, write
+from thermosat.formula.smt import to_text
+from thermosat.formula.smt_models import parse_terms
 from thermosat.puzzle import Cell, Filling, Puzzle, violations
-from thermosat.solving.attempt import Attempt, Problem
 from thermosat.solving.config import Config, configure
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.encoder import run_encoder
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.presolve import settle
+from thermosat.solving.problem import Problem
+from thermosat.solving.registry import registry_for
 
 COMMENT_MARKS = {"dimacs": "c", "opb": "*", "lp": "\\", "smt2": ";", "asp": "%"}
 
+_COMMENT_WIDTH = 200  # Some readers abort on a long line, even of comment.
 _PUZZLE_COMMENT = re.compile(r"^[c*\\;%] thermosat puzzle (.*)$", re.MULTILINE)
-_CELL_COMMENT = re.compile(r"^[c*\\] cell [0-9]+ [0-9]+ (-?[0-9]{1,12})\s*$", re.MULTILINE)
+_CELL_COMMENT = re.compile(r"^[c*\\;%] cell [0-9]+ [0-9]+ (.*?)\s*$", re.MULTILINE)
 
 
-def _writers(formula: Formula[Any]) -> dict[str, Callable[[], str]]:
-    """The text forms that can hold the formula, its own first."""
-    match formula:
-        case Cnf():
-            linear = {
-                "opb": lambda: Linear.from_cnf(formula).opb(),
-                "lp": lambda: Linear.from_cnf(formula).lp(),
-            }
-            return {**({} if formula.at_mosts else {"dimacs": formula.dimacs}), **linear}
-        case Linear():
-            return {"lp": formula.lp, "opb": formula.opb}
-        case Smt():
-            return {"smt2": formula.smtlib}
-        case Asp():
-            return {"asp": formula.program}
-    return {}
+class Exported(NamedTuple):
+    text: str
+    format: str
+    size: Size
 
 
-def _encode(puzzle: Puzzle, config: Config) -> Problem:
-    if config.encoding.is_strategy:
+def _problem(puzzle: Puzzle, config: Config) -> Problem:
+    if config.method.encoder is None:
         raise InputError(
-            f"{config.label} is a strategy that makes many solver calls, and has no single "
-            f"formula; the one it starts from is that of {config.encoding.builds_on}"
+            f"{config.label} is a strategy that makes many solver calls, and has no single formula"
         )
-    attempt = Attempt(puzzle, config)
-    consistent = config.presolve == "off" or attempt.presolve()
+    settled = {} if config.presolve == "off" else settle(puzzle, config.presolve)
     try:
-        problem = attempt.encode(config.encoding.function, config.options)
-    except Exception as error:
+        encoded = run_encoder(config.registry, config.method.name, puzzle, config.options)
+        problem = Problem.of(encoded, puzzle, settled or {})
+    except (Exception, SystemExit) as error:
         raise SolverError(f"{config.label} failed: {type(error).__name__}: {error}") from error
-    for value in () if consistent else (False, True):
-        problem.formula.forbid(problem.terms[:1], [value])
+    if settled is None:  # Presolve found that there is no solution.
+        problem.formula.forbid(problem.terms[:1], [False])
+        problem.formula.forbid(problem.terms[:1], [True])
     return problem
+
+
+def _in_format(problem: Problem, config: Config, to: str | None) -> tuple[Problem, str]:
+    """By default, the formula that the configuration's backend gets, or the nearest with a text."""
+    kind, lowering = problem.formula.kind, config.target.lowering
+    if to is None:
+        problem = problem.lowered(config.backend.route(kind) or [kind], lowering)
+        kind = problem.formula.kind
+        to = next(iter(KINDS[kind].writers), "opb")
+    to = "asp" if (to, kind) == ("lp", "asp") else to  # clingo's files end in .lp too.
+    ways = {
+        format: [kind] if format in KINDS[kind].writers else route(kind, kinds_written_as(format))
+        for format in COMMENT_MARKS
+    }
+    if not (way := ways[to]):
+        possible = " or ".join(filter(ways.get, ways))
+        raise InputError(f"{config.label} cannot be written as {to}, only as {possible}")
+    return problem.lowered(way, lowering), to
 
 
 def export(
@@ -67,36 +76,38 @@ def export(
     config: str,
     to: str | None = None,
     *,
+    shuffle: int | None = None,
     plugins: Iterable[PathLike] = (),
     solvers: Mapping[str, str] | None = None,
 ) -> str:
     """The formula as `dimacs`, `opb`, `lp`, `smt2` or `asp`; by default, the one that fits it.
 
     Comments hold the puzzle and the term of each cell, so the file is enough to verify a model.
+    `shuffle` is a seed.
     """
+    resolved = configure(config, registry_for(Extensions.read(plugins, solvers)), installed=False)
+    return exported(puzzle, resolved, to, shuffle).text
+
+
+def exported(puzzle: Puzzle, config: Config, to: str | None, shuffle: int | None) -> Exported:
     if to is not None and to not in COMMENT_MARKS:
         raise unknown("format", to, COMMENT_MARKS)
-    resolved = configure(config, registry_for(Extensions.read(plugins, solvers)))
-    formula, terms = _encode(puzzle, resolved)
-    writers = _writers(formula)
-    if to is None or (to == "lp" and "asp" in writers):  # clingo's files end in .lp too.
-        to = next(iter(writers))
-    if to not in writers:
-        raise InputError(f"{config} cannot be written as {to}, only as {' or '.join(writers)}")
+    problem, to = _in_format(_problem(puzzle, config), config, to)
+    formula, terms, _ = problem if shuffle is None else problem.shuffled(shuffle)
     # JSON escapes every line break, so no name can leave its comment.
-    bare = Puzzle(puzzle.row_sums, puzzle.col_sums, puzzle.thermometers, puzzle.name)
+    data = formats.convert(puzzle.replace(notes={}), "json").strip().replace(" ", r"\u0020")
+    pieces = [data[at : at + _COMMENT_WIDTH] for at in range(0, len(data), _COMMENT_WIDTH)]
     comments = [
-        f"thermosat puzzle {formats.convert(bare, 'json').strip()}",
-        f"thermosat config {json.dumps(resolved.spec)}",
+        *[f"thermosat puzzle {piece}" for piece in pieces],
+        f"thermosat config {json.dumps(config.spec)}",
         "Each line below gives a row, a column, and what is true when that cell is filled.",
     ]
     spell = to_text if to == "smt2" else str
     comments += [f"cell {r} {c} {spell(term)}" for (r, c), term in zip(puzzle.cells, terms)]
-    header = "".join(f"{COMMENT_MARKS[to]} {comment}\n" for comment in comments)
-    if to != "opb":
-        return header + writers[to]()
-    sizes, _, body = writers[to]().partition("\n")  # OPB wants its sizes on the first line.
-    return f"{sizes}\n{header}{body}"
+    header, text = "".join(f"{COMMENT_MARKS[to]} {line}\n" for line in comments), write(formula, to)
+    if to == "opb":  # It wants its sizes on the first line.
+        return Exported(text.replace("\n", "\n" + header, 1), to, formula.size())
+    return Exported(header + text, to, formula.size())
 
 
 class NoModelError(InputError):
@@ -118,37 +129,58 @@ def verify(
 ) -> list[str]:
     """Each rule that the solution breaks, in words; none if it is right.
 
-    `solution` is a set of cells, or a file of rows or of a solver's `s` and `v` lines. For the
-    last, the cells' variables come from `puzzle` if that is the exported formula, else from
-    `config`, and else are 1, 2, ... in reading order, as in every built-in encoding.
+    `solution` is a set of cells, or a file of rows or of a solver's output. For the last, the
+    cells' terms come from `puzzle` if that is the exported formula, else from `config`, and else
+    are those of the built-in encodings: 1, 2, ... in reading order, or `filled(ROW,COLUMN)`.
     """
-    literals: list[Any] = []
+    terms: list[str] = []
     if not isinstance(puzzle, Puzzle):
         with located(display_name(puzzle)):
             text = read_text(puzzle)
-            if exported := _PUZZLE_COMMENT.search(text):
-                literals = list(map(int, _CELL_COMMENT.findall(text)))
-                text, format = exported[1], "json"
+            if pieces := _PUZZLE_COMMENT.findall(text):
+                terms = _CELL_COMMENT.findall(text)
+                text, format = "".join(map(str.strip, pieces)), "json"
             puzzle = formats.only(formats.parse(text, format))
+    resolved = None
     if config:
         registry = registry_for(Extensions.read(plugins, solvers))
-        literals = list(_encode(puzzle, configure(config, registry)).terms)
+        resolved = configure(config, registry, installed=False)
     if not isinstance(solution, Set):
-        solution = read_solution(solution, puzzle, literals)
+        solution = read_solution(solution, puzzle, terms, resolved)
     return violations(puzzle, solution)
 
 
-def read_solution(path: PathLike, puzzle: Puzzle, literals: list[Any] | None = None) -> Filling:
+def read_solution(
+    path: PathLike, puzzle: Puzzle, written: Sequence[str] = (), config: Config | None = None
+) -> Filling:
+    """`written` are the cells' terms as an exported file spells them."""
     with located(display_name(path)):
         text = read_text(path)
-        if not is_solver_output(text):
+        if (format := answered_format(text)) is None:
             return read_filling(text, puzzle)
-        satisfiable, model = read_answer(text.splitlines())
-        literals = literals or list(range(1, len(puzzle.cells) + 1))
-        if len(literals) != len(puzzle.cells) or not isinstance(literals[0], int):
-            raise InputError("the formula has no variable for each cell to read a model by")
-    if not satisfiable or not model:
-        claim = "reports no solution" if satisfiable is False else "gives no model"
-        message = f"{display_name(path)}: the solver {claim}, so there is no filling to check"
-        raise NoModelError(message, satisfiable is False)
-    return frozenset(c for c, true in zip(puzzle.cells, truth_values(literals, model)) if true)
+        status, values = read_claim(text, format)
+        if status == "satisfiable" and values:
+            if config and not written:
+                wanted = "opb" if format == "dimacs" else format  # No lowering to it renumbers.
+                written = _CELL_COMMENT.findall(exported(puzzle, config, wanted, None).text)
+            return frozenset(compress(puzzle.cells, values(_terms(puzzle, format, written))))
+    claim = "reports no solution" if status == "unsatisfiable" else "gives no model"
+    message = f"{display_name(path)}: the solver {claim}, so there is no filling to check"
+    raise NoModelError(message, status == "unsatisfiable")
+
+
+def _terms(puzzle: Puzzle, format: str, written: Sequence[str]) -> Sequence[Any]:
+    terms: Sequence[Any]
+    if format == "asp":
+        terms = written or [f"filled({row},{column})" for row, column in puzzle.cells]
+    elif format == "smt2":
+        terms = parse_terms("\n".join(written))
+    else:
+        numbers = [int(term) for term in written if re.fullmatch("-?[0-9]{1,12}", term)]
+        terms = numbers if written else range(1, len(puzzle.cells) + 1)
+    if len(terms) != len(puzzle.cells):
+        raise InputError(
+            "no term for each cell is known to read this model by; give the exported formula "
+            "in place of the puzzle, or --config"
+        )
+    return terms

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
+from thermosat.errors import NoAnswerError
 from thermosat.puzzle import Filling, violations
 from thermosat.solving.attempt import Attempt
 
@@ -14,6 +15,7 @@ class Result:
 
     `count` solutions were found, and `first` is the first of them. If `complete`, there are no
     others. `message` says why there is no solution or no answer, where there is more to say.
+    `notes` are warnings, such as that the backend had no use for the formula's hints.
     """
 
     def __init__(
@@ -28,6 +30,7 @@ class Result:
     ) -> None:
         self.status, self.first, self.count, self.complete = status, first, count, complete
         self.message, self.seconds, self.cpu_seconds = message, seconds, cpu_seconds
+        self.notes: list[str] = []
 
     @property
     def filled(self) -> Filling | None:
@@ -47,12 +50,23 @@ def conclude(
     attempt: Attempt, limit: int | None = 1, each: Callable[[Filling], None] | None = None
 ) -> Result:
     """Find up to `limit` solutions. Each is checked, off the clock, before `each` sees it."""
-    clock = attempt.clock
-    result = Result("unsolvable", complete=True)
+    clock, result = attempt.clock, Result("unsolvable", complete=True)
+    try:
+        _collect(attempt, limit, each, result)
+    except NoAnswerError as error:
+        result.status, result.complete, result.message = "timeout", False, str(error)
+    clock.stop()
+    result.seconds, result.cpu_seconds = clock.seconds, clock.cpu_seconds
+    result.notes = list(attempt.ledger.notes)
+    return result
+
+
+def _collect(
+    attempt: Attempt, limit: int | None, each: Callable[[Filling], None] | None, result: Result
+) -> None:
     seen: set[bytes] = set()
-    clock.enter("encode")
     for filling in attempt.fillings():
-        clock.stop()
+        attempt.clock.stop()
         broken = violations(attempt.puzzle, filling)
         if limit != 1:
             key = bytes(map(filling.__contains__, attempt.puzzle.cells))
@@ -61,7 +75,7 @@ def conclude(
         if broken:
             result.status, result.complete = "wrong", False
             result.message = f"the solver gave an illegal filling: {broken[0]}"
-            break
+            return
         result.status, result.count = "solved", result.count + 1
         if result.first is None:
             result.first = filling
@@ -69,8 +83,5 @@ def conclude(
             each(filling)
         if result.count == limit:
             result.complete = False
-            break
-        clock.enter("solve")
-    clock.stop()
-    result.seconds, result.cpu_seconds = clock.seconds, clock.cpu_seconds
-    return result
+            return
+        attempt.clock.enter("solve")

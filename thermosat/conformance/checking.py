@@ -7,14 +7,16 @@ from typing import Any
 
 from thermosat.conformance import probes
 from thermosat.conformance.cases import cases
-from thermosat.conformance.probes import Finding, Sizes, Strength
+from thermosat.conformance.probes import Fault, Sizes, Strength
 from thermosat.conformance.shrinking import shrink
 from thermosat.files import PathLike
 from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import Puzzle, to_rows
-from thermosat.solving.api import check_limits, start_worker
-from thermosat.solving.config import Config, expand
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.engine import check_limits, start_worker
+from thermosat.solving.config import Config
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
+from thermosat.solving.sweeps import exercising, expand
 
 _MEMORY_MB = 2048
 _SHRINKING_SECONDS = 5
@@ -28,7 +30,7 @@ class Check:
 
     config: str
     puzzles: int = 0
-    finding: Finding | None = None
+    finding: Fault | None = None
     counterexample: Puzzle | None = None
     strength: Strength | None = None
     sizes: Sizes | None = None
@@ -46,14 +48,14 @@ def check(
     seed: int = 0,
     timeout: float = 5,
 ) -> Iterator[Check]:
-    """Test each configuration. Without any: the plug-ins' encodings, or else all encodings.
+    """Test each configuration. Without any: all that the plug-ins declare, or else every method.
 
     A small puzzle that takes over `timeout` seconds is a hang.
     """
     check_limits(timeout, None)
     extensions = Extensions.read(plugins, solvers)
     registry = registry_for(extensions)
-    added = [*registry.added, *[f"order@{name}" for name in solvers or ()]]
+    added = [label for entry in registry.added for label in exercising(entry)]
     resolved = expand(configs or added or ["*"], registry)
 
     def checks() -> Iterator[Check]:
@@ -79,10 +81,10 @@ class _Examiner:
             if finding := self._test(puzzle):
                 report.counterexample, report.finding = self._shrunk(puzzle, finding)
                 return report
-        if not self.config.encoding.is_strategy:
+        if self.config.method.encoder:
             for probe in "strength", "sizes":
                 outcome = self._call(probe, seed, _MEASURING_SECONDS)
-                if isinstance(outcome, Finding):
+                if isinstance(outcome, Fault):
                     report.finding = outcome._replace(
                         message=f"on the larger grids used for {probe}, {outcome.message}"
                     )
@@ -92,23 +94,25 @@ class _Examiner:
 
     def _call(self, probe: str, argument: object, seconds: float) -> Any:
         call = Call(f"{probes.__name__}:{probe}", (self.extensions, self.config.label, argument))
-        outcome = self.worker.call(call, seconds, _MEMORY_MB)
+        outcome = self.worker.call(call, seconds, _MEMORY_MB).value
         if not isinstance(outcome, Failure):
             return outcome
         hang = f"it hangs: no answer in {seconds:g} s"
-        return Finding(
+        return Fault(
             _KINDS[outcome.status],
             hang if outcome.status == "timeout" else f"it crashes: {outcome.message}",
         )
 
-    def _test(self, puzzle: Puzzle) -> Finding | None:
-        finding: Finding | None = self._call("solutions_differ", puzzle, self.timeout)
+    def _test(self, puzzle: Puzzle) -> Fault | None:
+        finding: Fault | None = self._call("solutions_differ", puzzle, self.timeout)
+        if not finding and self.config.method.encoder and "assumptions" in self.config.backend.abilities:
+            finding = self._call("abilities_differ", puzzle, self.timeout)
         return finding
 
-    def _shrunk(self, puzzle: Puzzle, first: Finding) -> tuple[Puzzle, Finding]:
+    def _shrunk(self, puzzle: Puzzle, first: Fault) -> tuple[Puzzle, Fault]:
         deadline = time.monotonic() + _SHRINKING_SECONDS
 
-        def same_fault(candidate: Puzzle) -> Finding | None:
+        def same_fault(candidate: Puzzle) -> Fault | None:
             finding = self._test(candidate) if time.monotonic() < deadline else None
             return finding if finding and finding.kind == first.kind else None
 
@@ -116,5 +120,4 @@ class _Examiner:
         notes: dict[str, object] = {"config": self.config.label, "finding": finding.message}
         if finding.filling is not None:
             notes[finding.kind] = to_rows(small, finding.filling)
-        parts = small.row_sums, small.col_sums, small.thermometers
-        return Puzzle(*parts, "counterexample", notes), finding
+        return small.replace(name="counterexample", notes=notes), finding

@@ -1,14 +1,17 @@
 """`solve`: in the caller's process, or in a worker if a limit is asked for."""
 
 from collections.abc import Callable, Iterable, Mapping
+from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
 from thermosat.errors import InputError
 from thermosat.files import PathLike
-from thermosat.puzzle import Filling, Puzzle, totals_conflict
+from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import DEFAULT, Config, configure
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.context import Conditions
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
 from thermosat.solving.result import Result, conclude
 
 if TYPE_CHECKING:
@@ -26,6 +29,7 @@ def solve(
     *,
     limit: int | None = 1,
     each: Each | None = None,
+    board: Board | PathLike | None = None,
     timeout: float | None = None,
     memory: int | None = None,
     plugins: Iterable[PathLike] = (),
@@ -33,16 +37,22 @@ def solve(
 ) -> Result:
     """Find up to `limit` solutions: 1 to solve, 2 to settle uniqueness, None to count.
 
-    `each` is called with every solution as it is found. With `timeout` (seconds) or `memory`
-    (MB), the work is done in another process, which is killed at the limit.
+    `each` is called with every solution as it is found. `board` keeps to those that agree with
+    it. With `timeout` (seconds) or `memory` (MB), the work is done in another process, which is
+    killed at the limit.
 
     >>> puzzle = Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])
     >>> result = solve(puzzle, limit=2)
     >>> result.status, sorted(result.filled), result.unique
     ('solved', [(0, 0), (1, 0), (1, 1)], True)
     """
+    marks: Board = {}
+    if board is not None:
+        from thermosat.formats.solutions import as_board
+
+        marks = as_board(board, puzzle)
     with Engine(config, Extensions.read(plugins, solvers), timeout, memory) as engine:
-        return engine.solve(puzzle, limit, each)
+        return engine.solve(puzzle, limit, each, marks)
 
 
 def check_limits(timeout: float | None, memory: int | None) -> None:
@@ -63,7 +73,7 @@ class Engine:
         self._config = configure(config, registry_for(extensions))
         self._worker: Worker | None = None
 
-    def solve(self, puzzle: Puzzle, limit: int | None = 1, each: Each | None = None) -> Result:
+    def solve(self, puzzle: Puzzle, limit: int | None, each: Each | None, board: Board) -> Result:
         if limit is not None and limit < 1:
             raise InputError(f"limit is at least 1, not {limit}")
         if reason := totals_conflict(puzzle):
@@ -76,12 +86,13 @@ class Engine:
             if each:
                 each(filling)
 
-        if self._timeout is None and self._memory is None:
-            return self._solve_here(puzzle, limit, keep, found)
-        return self._solve_in_worker(puzzle, limit, keep, found)
+        is_limited = self._timeout is not None or self._memory is not None
+        return (self._in_worker if is_limited else self._here)(puzzle, limit, board, keep, found)
 
-    def _solve_here(self, puzzle: Puzzle, limit: int | None, keep: Each, found: Result) -> Result:
-        in_callback = False
+    def _here(
+        self, puzzle: Puzzle, limit: int | None, board: Board, keep: Each, found: Result
+    ) -> Result:
+        in_callback, start = False, perf_counter()
 
         def guarded(filling: Filling) -> None:
             nonlocal in_callback
@@ -90,26 +101,28 @@ class Engine:
             in_callback = False
 
         try:
-            return _run(puzzle, self._config, limit, guarded)
+            return _run(puzzle, self._config, limit, board, guarded)
         except (Exception, SystemExit) as error:
             if in_callback:  # The caller's own exception is not the solver's failure.
                 raise
             found.status = "memout" if isinstance(error, MemoryError) else "error"
-            found.message = f"{type(error).__name__}: {error}"
+            found.message = f"{type(error).__name__}: {error}".removesuffix(": ")
+            found.seconds = perf_counter() - start
             return found
 
-    def _solve_in_worker(
-        self, puzzle: Puzzle, limit: int | None, keep: Each, found: Result
+    def _in_worker(
+        self, puzzle: Puzzle, limit: int | None, board: Board, keep: Each, found: Result
     ) -> Result:
-        from thermosat.limits import Call, Failure
+        from thermosat.limits import Call
 
         label = self._config.label
-        self._worker = self._worker or start_worker(self._extensions, [label])
-        call = Call(f"{__name__}:_serve", (self._extensions, label, puzzle, limit))
-        outcome: Result | Failure = self._worker.call(call, self._timeout, self._memory, keep)
-        if isinstance(outcome, Result):
-            return outcome
-        found.status, found.message = outcome.status, outcome.message
+        self._worker = self._worker or start_worker(self._extensions, [label], echo=True)
+        call = Call(f"{__name__}:_serve", (self._extensions, label, puzzle, limit, board))
+        reply = self._worker.call(call, self._timeout, self._memory, keep)
+        if isinstance(reply.value, Result):
+            return reply.value
+        found.status, found.message = reply.value.status, reply.value.message
+        found.seconds = reply.seconds
         return found
 
     def __enter__(self) -> Self:
@@ -120,24 +133,26 @@ class Engine:
             self._worker.close()
 
 
-def _run(puzzle: Puzzle, config: Config, limit: int | None, each: Each) -> Result:
-    with Attempt(puzzle, config) as attempt:
+def _run(puzzle: Puzzle, config: Config, limit: int | None, board: Board, each: Each) -> Result:
+    with Attempt(puzzle, config, conditions=Conditions(board=board)) as attempt:
         return conclude(attempt, limit, each)
 
 
-def start_worker(extensions: Extensions, labels: Iterable[str]) -> "Worker":
-    """A worker that has imported all that these configurations need."""
+def start_worker(extensions: Extensions, labels: Iterable[str], echo: bool = False) -> "Worker":
+    """A worker that imports all that these configurations need."""
     from thermosat.limits import Call, Worker
 
-    return Worker(Call(f"{__name__}:preload", (extensions, list(labels))))
+    return Worker(Call(f"{__name__}:load_all", (extensions, list(labels))), echo=echo)
 
 
-def preload(extensions: Extensions, labels: Iterable[str]) -> None:
+def load_all(extensions: Extensions, labels: Iterable[str]) -> None:
+    from thermosat.solving.usage import preload
+
     for label in labels:
-        configure(label, registry_for(extensions)).preload()
+        preload(configure(label, registry_for(extensions)))
 
 
 def _serve(
-    link: "Link", extensions: Extensions, label: str, puzzle: Puzzle, limit: int | None
+    link: "Link", extensions: Extensions, label: str, puzzle: Puzzle, limit: int | None, board: Board
 ) -> Result:
-    return _run(puzzle, configure(label, registry_for(extensions)), limit, link.tell)
+    return _run(puzzle, configure(label, registry_for(extensions)), limit, board, link.tell)

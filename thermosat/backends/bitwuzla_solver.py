@@ -1,0 +1,58 @@
+"""Bitwuzla, an SMT solver for bit-vectors, fed SMT-LIB text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from thermosat.backends.base import Backend, Solver
+from thermosat.errors import SolverError
+from thermosat.formula.smt import Smt, Term, differs, to_text
+from thermosat.options import Seed
+
+
+class BitwuzlaSolver(Solver[Term]):
+    def __init__(self, smt: Smt, seed: Seed | None = None) -> None:
+        import bitwuzla
+
+        options = bitwuzla.Options()
+        options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+        if seed is not None:
+            options.set(bitwuzla.Option.SEED, seed)
+        self._manager = bitwuzla.TermManager()
+        self._parser = bitwuzla.Parser(self._manager, options)
+        self._parser.parse("(set-logic QF_BV)\n" + smt.commands(smt.assertions), True, False)
+        self._solver: Any = self._parser.bitwuzla()
+
+    def solve(self) -> bool:
+        answer = str(self._solver.check_sat())
+        if answer not in ("sat", "unsat"):
+            raise SolverError("Bitwuzla stopped without an answer")
+        return answer == "sat"
+
+    def values(self, terms: Sequence[Term]) -> list[bool]:
+        parsed = [self._parser.parse_term(to_text(term)) for term in terms]
+        return [self._solver.get_value(term).is_true() for term in parsed]
+
+    def forbid(self, terms: Sequence[Term], values: Sequence[bool]) -> None:
+        self._solver.assert_formula(self._parser.parse_term(to_text(differs(terms, values))))
+
+
+def _objection(smt: Smt) -> str | None:
+    def is_arithmetic(term: Term) -> bool:
+        return any(map(is_arithmetic, term[1:])) if isinstance(term, tuple) else type(term) is int
+
+    return "integer arithmetic" if any(map(is_arithmetic, smt.assertions)) else None
+
+
+BACKENDS = [
+    Backend(
+        "bitwuzla",
+        "Bitwuzla: bit-vectors",
+        BitwuzlaSolver,
+        formulas=["smt"],
+        abilities={"incremental"},
+        modules=["bitwuzla"],
+        distributions=["bitwuzla"],
+        extra="bitwuzla",
+        objection=_objection,
+    )
+]

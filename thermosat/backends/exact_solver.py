@@ -1,0 +1,60 @@
+"""Exact, a pseudo-Boolean solver that learns by cutting planes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from thermosat.backends.base import Backend, Solver
+from thermosat.errors import SolverError
+from thermosat.formula.linear import Constraint, Linear, no_good
+from thermosat.options import Seed
+
+_COUNTERS = ("conflicts", "decisions", "propagations", "restarts")
+
+
+class ExactSolver(Solver[int]):
+    def __init__(self, program: Linear, seed: Seed | None = None) -> None:
+        import exact
+
+        seeded = [] if seed is None else [("seed", str(seed + 1))]  # Its seeds start at 1.
+        self._solver: Any = exact.Exact([("verbosity", "0"), *seeded])
+        for variable in range(1, program.variable_count + 1):
+            self._solver.addVariable(str(variable))
+        for constraint in program.constraints:
+            self._add(constraint)
+        if phases := program.phases():
+            self._solver.setSolutionHints([(str(abs(x)), int(x > 0)) for x in phases])
+
+    def _add(self, constraint: Constraint) -> None:
+        coefficients, relation, bound = constraint
+        terms = [(value, str(variable)) for variable, value in coefficients.items()]
+        self._solver.addConstraint(terms, relation != "<=", bound, relation != ">=", bound)
+
+    def solve(self) -> bool:
+        status = self._solver.runFull(False)
+        if status not in ("SAT", "UNSAT"):
+            raise SolverError(f"Exact stopped with status {status}")
+        return bool(status == "SAT")
+
+    def values(self, terms: Sequence[int]) -> list[bool]:
+        found = self._solver.getLastSolutionFor([str(abs(term)) for term in terms])
+        return [value == (term > 0) for term, value in zip(terms, found)]
+
+    def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
+        self._add(no_good(terms, values))
+
+    def counters(self) -> dict[str, int]:
+        return {name: int(n) for name, n in self._solver.getStats() if name in _COUNTERS}
+
+
+BACKENDS = [
+    Backend(
+        "exact",
+        "Exact: pseudo-Boolean, with cutting planes",
+        ExactSolver,
+        formulas=["linear"],
+        abilities={"incremental", "counters", "hints"},
+        modules=["exact"],
+        distributions=["exact"],
+        extra="exact",
+    )
+]

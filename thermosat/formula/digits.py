@@ -1,0 +1,47 @@
+"""Ways to represent a bounded integer in clauses, each tied to its unary digits."""
+
+from collections.abc import Sequence
+from itertools import combinations, pairwise
+from typing import Literal
+
+from thermosat.formula.cnf import Cnf
+
+Representation = Literal["order", "direct", "binary"]
+
+
+def integer(cnf: Cnf, exceeds: Sequence[int], representation: Representation = "order") -> None:
+    """Make `exceeds[i]` mean n > i, for one number n from 0 to `len(exceeds)`."""
+    {"order": _order, "direct": _direct, "binary": _binary}[representation](cnf, exceeds)
+
+
+def _order(cnf: Cnf, exceeds: Sequence[int]) -> None:
+    cnf.clauses += [[-higher, lower] for lower, higher in pairwise(exceeds)]
+
+
+def _direct(cnf: Cnf, exceeds: Sequence[int]) -> None:
+    equals = cnf.block(len(exceeds) + 1)
+    cnf.add(equals)
+    cnf.clauses += [[-a, -b] for a, b in combinations(equals, 2)]
+    for i, digit in enumerate(exceeds):
+        cnf.add([-digit, *equals[i + 1 :]])
+        cnf.add([digit, *equals[: i + 1]])
+        cnf.clauses += [[-value, digit if n > i else -digit] for n, value in enumerate(equals)]
+
+
+def _binary(cnf: Cnf, exceeds: Sequence[int]) -> None:
+    bits = cnf.block(len(exceeds).bit_length())
+    # Complementing every bit reverses the order, so one comparison serves both directions.
+    flipped, largest = [-bit for bit in bits], 2 ** len(bits) - 1
+    cnf.clauses += _at_most(bits, len(exceeds))
+    for i, digit in enumerate(exceeds):
+        cnf.clauses += [[digit, *clause] for clause in _at_most(bits, i)]
+        cnf.clauses += [[-digit, *clause] for clause in _at_most(flipped, largest - i - 1)]
+
+
+def _at_most(bits: Sequence[int], bound: int) -> list[list[int]]:
+    """No bit is set where `bound` has a 0 while all of its higher 1s are matched."""
+    return [
+        [-bits[place], *[-bits[above] for above in range(place, len(bits)) if bound >> above & 1]]
+        for place in range(len(bits))
+        if not bound >> place & 1
+    ]

@@ -1,0 +1,83 @@
+"""Each kind of formula: how it is written as text, and the other kinds that it can be lowered to."""
+
+from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from thermosat.formula.base import Formula, Hint, Kind
+from thermosat.options import Option, Value, options_of
+
+Route = Sequence[Kind]  # From the kind that is there to the kind that is wanted.
+
+
+class _About(NamedTuple):
+    writers: Mapping[str, str]  # By format, the formula's method that writes it.
+    lowerings: Mapping[Kind, str]  # By target, the function of `lowerings`. The best comes first.
+    extends: Kind | None = None  # Whatever takes this kind takes that one too.
+
+
+KINDS: dict[Kind, _About] = {
+    "cnf": _About({"dimacs": "dimacs"}, {"linear": "cnf_to_linear", "smt": "cnf_to_smt"}),
+    "cnf+cardinality": _About(
+        {},
+        {
+            "linear": "cnf_to_linear",
+            "cnf": "cardinality_to_clauses",
+            "smt+pb": "cnf_to_smt_pb",
+            "smt": "cnf_to_smt",
+        },
+        extends="cnf",
+    ),
+    "linear": _About(
+        {"lp": "lp", "opb": "opb"},
+        {"cnf": "linear_to_cnf", "smt+pb": "linear_to_smt_pb", "smt": "linear_to_smt"},
+    ),
+    "integer": _About({}, {"linear": "integers_to_linear", "smt": "integers_to_smt"}),
+    "smt": _About({"smt2": "smtlib"}, {}),
+    "smt+pb": _About({"smt2": "smtlib"}, {}, extends="smt"),
+    "asp": _About({"asp": "text"}, {}),
+}
+
+
+def route(kind: Kind, taken: Collection[Kind]) -> Route | None:
+    """The shortest way to one of these kinds, if there is any."""
+    wanted = {*taken, *[KINDS[other].extends for other in taken]}
+    routes = [[kind]]
+    for way in routes:  # The list grows as it is read.
+        if way[-1] in wanted:
+            return way
+        routes += [[*way, target] for target in KINDS[way[-1]].lowerings if target not in way]
+    return None
+
+
+def kinds_written_as(format: str) -> list[Kind]:
+    """SMT-LIB that any solver reads comes before z3's own extension."""
+    return [kind for kind, about in KINDS.items() if format in about.writers][:1]
+
+
+def write(formula: Formula[Any], format: str) -> str:
+    text: str = getattr(formula, KINDS[formula.kind].writers[format])()
+    return text
+
+
+def _steps(way: Route) -> list[Any]:
+    names = [KINDS[source].lowerings[target] for source, target in zip(way, way[1:])]
+    return [getattr(import_module("thermosat.formula.lowerings"), name) for name in names]
+
+
+def options_along(way: Route) -> dict[str, Option]:
+    return {name: option for step in _steps(way) for name, option in options_of(step).items()}
+
+
+def lower(
+    formula: Formula[Any], terms: Sequence[Any], way: Route, options: Mapping[str, Value]
+) -> tuple[Formula[Any], Sequence[Any]]:
+    """The formula at the end of the route, with its hints, and what the terms are called there."""
+    for step in _steps(way):
+        formula.recount()
+        its_own = step.__annotations__.keys() & options.keys()
+        lowered, rename = step(formula, **{name: options[name] for name in its_own})
+        hints: dict[Any, Hint] = {rename(term): hint for term, hint in formula.hints.items()}
+        formula, terms = lowered, list(map(rename, terms))
+        formula.hints = hints
+    return formula, terms

@@ -1,0 +1,163 @@
+"""From one kind of formula to another. Each gives the new formula, and how to rename a term.
+
+A lowering may add variables, but the models stay the same on the old ones.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from math import inf
+from typing import Any, Literal
+
+from thermosat.formula.base import Formula
+from thermosat.formula.cardinality import one_sided
+from thermosat.formula.cnf import Cnf, Numbered
+from thermosat.formula.integers import Bound, Integers
+from thermosat.formula.linear import Constraint, Linear, counting
+from thermosat.formula.smt import Smt, Term
+
+Lowered = tuple[Formula[Any], Callable[[Any], Any]]
+Cardinality = Literal["seqcounter", "totalizer", "cardnetwrk", "sortnetwrk", "mtotalizer", "kmtotalizer"]
+PseudoBoolean = Literal["bdd", "totalizer", "seqcounter", "adder", "binmerge", "watchdog", "mixedradix"]
+
+_PB_OPERATORS = {"<=": "pble", "=": "pbeq", ">=": "pbge"}
+_PB_METHODS = {"<=": "leq", "=": "equals", ">=": "geq"}
+
+
+def cardinality_to_clauses(cnf: Cnf, cardinality: Cardinality = "seqcounter") -> Lowered:
+    plain = cnf.copy()
+    plain.at_mosts = []
+    for literals, bound in cnf.at_mosts:
+        one_sided(plain, "atmost", literals, bound, cardinality)
+    return plain, int
+
+
+def cnf_to_linear(cnf: Cnf) -> Lowered:
+    linear = Linear()
+    linear.variable_count = cnf.variable_count
+    linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses] + _cardinalities(cnf)
+    return linear, int
+
+
+def _cardinalities(cnf: Cnf) -> list[Constraint]:
+    """A bound from above and the same from below become one equation."""
+    rows: dict[object, Constraint] = {}
+    for literals, bound in cnf.at_mosts:
+        row = counting(literals, "<=", bound)
+        opposite = frozenset((v, -c) for v, c in row.coefficients.items()), -row.bound
+        if opposite in rows:
+            rows[opposite] = rows[opposite]._replace(relation="=")
+        else:
+            rows.setdefault((frozenset(row.coefficients.items()), row.bound), row)
+    return list(rows.values())
+
+
+def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
+    from pysat.pb import EncType, PBEnc
+
+    cnf = Cnf()
+    cnf.variable_count = linear.variable_count
+    for constraint in linear.constraints:
+        weights, bound = constraint.positive()
+        if (clause := constraint.clause()) is not None:
+            cnf.add(clause)
+        elif bound < 0 or not weights:  # PySAT raises on the first, and ignores the second.
+            low, high = constraint._replace(bound=bound).interval(inf)
+            if not low <= 0 <= high:
+                cnf.add([])
+        else:
+            encoded = getattr(PBEnc, _PB_METHODS[constraint.relation])(
+                list(weights),
+                list(weights.values()),
+                bound,
+                top_id=cnf.variable_count,
+                encoding=getattr(EncType, pb),
+            )
+            cnf.clauses += encoded.clauses
+            cnf.variable_count = max(cnf.variable_count, encoded.nv)
+    return cnf, int
+
+
+def cnf_to_smt(cnf: Cnf) -> Lowered:
+    return _to_smt(cnf, cnf.clauses, _cardinalities(cnf), pseudo_boolean=False)
+
+
+def cnf_to_smt_pb(cnf: Cnf) -> Lowered:
+    return _to_smt(cnf, cnf.clauses, _cardinalities(cnf), pseudo_boolean=True)
+
+
+def linear_to_smt(linear: Linear) -> Lowered:
+    return _to_smt(linear, [], linear.constraints, pseudo_boolean=False)
+
+
+def linear_to_smt_pb(linear: Linear) -> Lowered:
+    return _to_smt(linear, [], linear.constraints, pseudo_boolean=True)
+
+
+def _to_smt(
+    source: Numbered,
+    clauses: Iterable[list[int]],
+    constraints: Iterable[Constraint],
+    pseudo_boolean: bool,
+) -> Lowered:
+    smt = Smt()
+    names = smt.variables(range(1, source.variable_count + 1))
+    names |= {-variable: ("not", name) for variable, name in names.items()}
+    for clause in clauses:
+        smt.add(_any([names[literal] for literal in clause]))
+    for constraint in constraints:
+        weights, bound = constraint.positive()
+        terms = [names[literal] for literal in weights]
+        if (literals := constraint.clause()) is not None:
+            smt.add(_any([names[literal] for literal in literals]))
+        elif pseudo_boolean:
+            smt._weighted(_PB_OPERATORS[constraint.relation], terms, list(weights.values()), bound)
+        else:
+            parts = [("ite", term, weight, 0) for term, weight in zip(terms, weights.values())]
+            smt.add((constraint.relation, smt.sum(parts), bound))
+    return smt, names.__getitem__
+
+
+def _any(terms: list[Term]) -> Term:
+    return ("or", *terms) if len(terms) > 1 else terms[0] if terms else False
+
+
+def integers_to_smt(program: Integers) -> Lowered:
+    smt = Smt()
+    names = [smt.integer(low, high) for low, high in program.ranges]
+
+    def rename(term: Bound) -> Term:
+        variable, value = term
+        return (">=", names[variable - 1], value) if variable > 0 else ("<=", names[-variable - 1], -value)
+
+    for coefficients, relation, bound in program.constraints:
+        parts = [names[v - 1] if c == 1 else ("*", c, names[v - 1]) for v, c in coefficients.items()]
+        smt.add((relation, smt.sum(parts), bound))
+    for clause in program.clauses:
+        smt.add(_any(list(map(rename, clause))))
+    for one, other in program.ties:
+        smt.add(("=", rename(one), rename(other)))
+    return smt, rename
+
+
+def integers_to_linear(program: Integers) -> Lowered:
+    """Each integer becomes its unary digits."""
+    linear = Linear()
+    true = linear.variable()
+    linear.add({true: 1}, "=", 1)
+    digits = [linear.block(high - low) for low, high in program.ranges]
+    for number in digits:
+        for lower, higher in zip(number, number[1:]):
+            linear.implies(higher, lower)
+
+    def rename(term: Bound) -> int:
+        variable, value = term
+        if variable < 0:
+            return -rename(program.negated(term))
+        low, high = program.ranges[variable - 1]
+        return true if value <= low else -true if value > high else digits[variable - 1][value - low - 1]
+
+    for coefficients, relation, bound in program.constraints:
+        spread: Mapping[int, int] = {d: c for v, c in coefficients.items() for d in digits[v - 1]}
+        least = sum(c * program.ranges[v - 1][0] for v, c in coefficients.items())
+        linear.add(spread, relation, bound - least)
+    linear.constraints += [counting(map(rename, c), ">=", 1) for c in program.all_clauses()]
+    return linear, rename

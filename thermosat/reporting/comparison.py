@@ -1,0 +1,128 @@
+"""`compare`: the same configurations in two sets of results."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import asdict
+
+from thermosat.errors import InputError, plural
+from thermosat.reporting.ranking import Standing, standings
+from thermosat.reporting.tables import Seconds, Table, with_interval
+from thermosat.runs.merging import Source, Study, by_label, merge
+from thermosat.runs.records import Run
+from thermosat.statistics.ratios import LEVEL, Ratio
+
+DEFAULT_THRESHOLD = 10.0
+FAILING = ("slower", "wrong", "error")
+
+
+@dataclass(frozen=True)
+class Difference:
+    config: str
+    verdict: str  # faster, slower, same, inconclusive, wrong or error.
+    ratio: Ratio  # Head over base.
+    base: Standing
+    head: Standing
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: list[Difference]
+    notes: list[str]
+
+    def table(self) -> Table:
+        rows = [
+            [
+                *(d.config, d.verdict, f"{d.base.solved} to {d.head.solved}"),
+                *(Seconds(d.base.typical), Seconds(d.head.typical), with_interval(d.ratio)),
+            ]
+            for d in self.differences
+        ]
+        headers = ["configuration", "verdict", "solved", "base", "head", "ratio (95% CI)"]
+        return Table("Head against base", headers, rows, text_columns=2)
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold < 10**6:
+        raise InputError(f"the threshold is a percentage from 0, not {threshold}")
+
+
+def partners(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str | None]:
+    """Each new label's old one: the same label, or else one with the same spec."""
+    by_spec = {spec: label for label, spec in old.items()}
+    return {label: label if label in old else by_spec.get(spec) for label, spec in new.items()}
+
+
+def compare(base: Source, head: Source, *, threshold: float = DEFAULT_THRESHOLD) -> Comparison:
+    """Pair the runs by configuration, puzzle and repeat. `threshold` is in percent."""
+    check_threshold(threshold)
+    after = merge(head)
+    before = merge(base, task=after.runs[0].trial.task if after.runs else None)
+    notes = [f"base: {note}" for note in before.notes] + [f"head: {note}" for note in after.notes]
+    notes += _warnings(before, after)
+    old, new = by_label(before.runs), by_label(after.runs)
+    old_specs, new_specs = ({k: runs[0].config.spec for k, runs in side.items()} for side in (old, new))
+    matches, differences = partners(old_specs, new_specs), []
+    level = LEVEL / max(1, sum(map(bool, matches.values())))
+    for label, partner in matches.items():
+        if partner is None:
+            notes.append(f"{label} is only in the head")
+            continue
+        if old_specs[partner] != new_specs[label]:
+            notes.append(f"{label} was {old_specs[partner]} and is {new_specs[label]}")
+        groups = _paired(old[partner], new[label])
+        if unpaired := len(old[partner]) + len(new[label]) - 2 * len(groups["base"]):
+            notes.append(f"{label}: {plural(unpaired, 'run')} had no partner")
+        if groups["base"]:
+            was, now = standings(groups)
+            ratio = now.typical_over(was, level) or Ratio(1.0, 0.0, math.inf, 0)
+            verdict, faults = _verdict(was, now, new[label], ratio, threshold)
+            differences.append(Difference(label, verdict, ratio, was, now))
+            notes += [f"{label}: {verdict} on {run.puzzle.name}: {run.verdict.message[:200]}" for run in faults[:10]]
+    notes += [f"{label} is only in the base" for label in old if label not in matches.values()]
+    return Comparison(differences, notes)
+
+
+def _verdict(
+    was: Standing, now: Standing, runs: list[Run], ratio: Ratio, threshold: float
+) -> tuple[str, list[Run]]:
+    """And the faulty runs that decided it, if any did."""
+    broken_before = {run.slot for run in was.runs if run.verdict.status == "error"}
+    if wrong := [run for run in runs if run.verdict.status == "wrong"]:
+        return "wrong", wrong
+    if errors := [r for r in runs if r.verdict.status == "error" and r.slot not in broken_before]:
+        return "error", errors
+    change = ratio.change(threshold)
+    lost_answers = now.solved < was.solved and change != "slower"
+    return "inconclusive" if was.statuses["wrong"] or lost_answers else change, []
+
+
+def _paired(old: list[Run], new: list[Run]) -> dict[str, list[Run]]:
+    slots = {run.slot for run in old} & {run.slot for run in new}
+    return {
+        name: [run for run in runs if run.slot in slots]
+        for name, runs in (("base", old), ("head", new))
+    }
+
+
+def _warnings(base: Study, head: Study) -> list[str]:
+    def facts(study: Study) -> dict[tuple[str, str], Any]:
+        return {
+            (section, key): value
+            for plan in study.plans
+            for section, values in (
+                ("machines", plan.machine),
+                ("versions", plan.versions),
+                ("settings", asdict(plan.settings) | {"jobs": plan.jobs}),
+            )
+            for key, value in values.items()
+        }
+
+    old, new = facts(base), facts(head)
+    return [
+        f"warning: the {section} differ in {key}: {value} and {new[section, key]}"
+        for (section, key), value in old.items()
+        if new.get((section, key), value) != value
+    ]

@@ -1,0 +1,122 @@
+"""Tables for a paper. They fit the 12.2 cm column of LNCS, and need only the package longtable."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+from thermosat.errors import printable
+from thermosat.reporting.tables import Entry, Name, Seconds, Table, number
+
+_ESCAPES = {
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+    **{mark: f"{{{mark}}}" for mark in "[]*`"},  # After a row's end these would be arguments.
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "{''}"},
+    **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "ø": r"\o{}", "Ø": r"\O{}", "×": r"$\times$"},
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc"))
+_LONGEST_NAME = 20
+_MOST_MARKS = 120  # A row cannot break across pages.
+_UNBROKEN = 8  # A longer word may be broken anywhere.
+# Estimates in points: the column, the gap between two, and a digit in each size of type.
+_LINE, _GAP, _DIGITS = 340, 6, {r"\footnotesize": 4.8, r"\scriptsize": 4.0}
+
+
+def latex_text(text: str) -> str:
+    return "".join(_marks(text))
+
+
+def _marks(text: str) -> Iterator[str]:
+    """What plain pdfLaTeX has no glyph for is spelt as its code point."""
+    for mark in unicodedata.normalize("NFC", printable(text)):
+        letter, *accents = unicodedata.normalize("NFD", mark)
+        if mark in _ESCAPES or mark.isascii():
+            yield _ESCAPES.get(mark, mark)
+        elif letter.isascii() and letter.isalpha() and "".join(accents) in _ACCENTS:
+            yield f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+        else:
+            yield from f"(U+{ord(mark):04X})"
+
+
+def _breakable(text: str) -> str:
+    marks = list(_marks(text))
+    marks[_MOST_MARKS:] = "..." if marks[_MOST_MARKS:] else ""
+    if len(marks) <= _UNBROKEN:
+        return "".join(marks)
+    parts, run = [], 0
+    for mark in marks:
+        run = 0 if mark in " :,@=/-" else run + 1
+        parts += [mark, r"\allowbreak{}" if mark in ":,@=/" else r"\penalty900{}" if run >= _UNBROKEN else ""]
+    return "".join(parts)
+
+
+def as_latex(tables: Sequence[Table], comments: Sequence[str]) -> str:
+    """A configuration with a long name gets a short one, which a last table explains."""
+    labels = {entry: None for table in tables for row in table.rows for entry in row if isinstance(entry, Name)}
+    short: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for label in labels:
+        if len(label) > _LONGEST_NAME:
+            counts[method := re.split("[:@]", label)[0][:12]] += 1
+            short[label] = f"{method} #{counts[method]}"
+    if short:
+        key = [[name, str(label)] for label, name in short.items()]
+        tables = [*tables, Table("Short names", ["name", "configuration"], key, 2, "names")]
+    lines = [f"% {latex_text(comment)}\n" for comment in comments]
+    body = "\n\n".join(_table(table, short) for table in tables)
+    return "% These tables need \\usepackage{longtable}.\n" + "".join(lines) + body + "\n"
+
+
+def _column(header: str, entries: Sequence[Entry], short: Mapping[str, str]) -> list[str]:
+    """The header and the cells, with all times in one unit."""
+    times = [entry for entry in entries if isinstance(entry, Seconds)]
+    unit, scale = ("ms", 1000) if times and median(times) < 1 else ("s", 1)
+    cells = [
+        number(e * scale) if isinstance(e, Seconds) else short.get(e, e) if isinstance(e, Name) else e
+        for e in entries
+    ]
+    return [f"{header} ({unit})" if times else header, *cells]
+
+
+def _table(table: Table, short: Mapping[str, str]) -> str:
+    columns = [_column(h, entries, short) for h, *entries in zip(table.headers, *table.rows)]
+    texts, numbers = columns[: table.text_columns], columns[table.text_columns :]
+    size, widths = _widths(texts, numbers)
+    layout = "".join(f"p{{{width / _LINE:.3f}\\linewidth}}" for width in widths) + "r" * len(numbers)
+    header, *rows = (
+        [rf"\raggedright {_breakable(cell)}" for cell in row[: len(texts)]]
+        + [latex_text(cell) for cell in row[len(texts) :]]
+        for row in zip(*columns)
+    )
+    for place, column in enumerate(numbers, len(texts)):
+        header[place] = r"\shortstack[r]{" + r"\\".join(map(latex_text, _stacked(column[0]))) + "}"
+    head, *body = (" & ".join(row) + r" \tabularnewline" for row in [header, *rows])
+    caption = latex_text(". ".join(filter(None, [table.title[:_MOST_MARKS], table.legend])))
+    return "\n".join(
+        [
+            rf"{{{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
+            rf"\begin{{longtable}}{{@{{}}{layout}@{{}}}}",
+            rf"\caption{{{caption}}}\label{{tab:thermosat-{table.key}}}\\",
+            *(r"\hline", head, r"\hline\endfirsthead", r"\hline", head, r"\hline\endhead"),
+            *(r"\hline\endfoot", *body, r"\end{longtable}}"),
+        ]
+    )
+
+
+def _stacked(header: str) -> list[str]:
+    return re.split(r" (?=\()|(?<=best) ", header)
+
+
+def _widths(texts: list[list[str]], numbers: list[list[str]]) -> tuple[str, list[float]]:
+    """The size of type, and the width of each column of text: the widest gives way first."""
+    for size, digit in _DIGITS.items():  # noqa: B007
+        taken = sum(max(1.2 * max(map(len, _stacked(h))), *map(len, cells), 0) for h, *cells in numbers)
+        room = _LINE - digit * taken - _GAP * (len(texts) + len(numbers) - 1)
+        widths = [digit * (1.05 * max(map(len, column)) + 1) for column in texts]
+        if sum(widths) <= room:
+            break
+    while sum(widths) > room and max(widths) > digit * _UNBROKEN:
+        widths[widths.index(max(widths))] -= 1
+    return size, widths

@@ -1,0 +1,58 @@
+"""The shell commands that ask for a plan, or for one run, again."""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import asdict, replace
+
+from thermosat.errors import InputError, excerpt
+from thermosat.files import PathLike
+from thermosat.runs.records import Settings
+from thermosat.runs.store import read_results
+
+
+def command_line(
+    sources: Iterable[str],
+    specs: Iterable[str],
+    settings: Settings,
+    plugins: Iterable[str],
+    solvers: Mapping[str, str],
+    filter: str | None,
+) -> str:
+    words = ["thermosat", "bench", *[f"./{s}" if s[:1] == "-" and s[1:] else s for s in sources]]
+    words += [f"--filter={filter}"] if filter else []
+    words += [f"--plugin={path}" for path in plugins]
+    words += [f"--solver={name}={command}" for name, command in solvers.items()]
+    words += [f"--config={spec}" for spec in specs]
+    for name, value in asdict(settings).items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            words += [flag] if value else ["--no-" + name]
+        elif settings.certify or name not in ("certify_timeout", "drat_trim"):
+            words += [f"{flag}={value}"] if value != "" else []
+    return shlex.join(words)
+
+
+def replay(
+    results: PathLike | Iterable[PathLike], wanted: str | None = None, *, key: str | None = None
+) -> list[str]:
+    """For each run with this key (or its start) or puzzle name, the command that repeats it.
+
+    `wanted` and `key` are two names for the same argument.
+    """
+    if (wanted is None) == (key is None):
+        raise InputError("give the key or the puzzle's name once")
+    name, commands = wanted or key or "", []
+    files = [results] if isinstance(results, str | os.PathLike) else results
+    for contents in map(read_results, files):
+        plans = {config.setup: plan for plan in contents.plans for config in plan.configs}
+        for run in contents.runs:
+            by_key = len(name) >= 6 and run.trial.key.startswith(name)
+            if (by_key or run.puzzle.name == name) and (plan := plans.get(run.config.setup)):
+                settings = replace(plan.settings, repeats=1, seed=run.trial.seed)
+                what = [run.puzzle.origin or "-"], [run.config.spec], settings
+                commands.append(command_line(*what, plan.plugins, plan.solvers, f"id={run.puzzle.id}"))
+    if not commands:
+        raise InputError(f"no run has the key or puzzle name {excerpt(name)}")
+    return commands

@@ -1,0 +1,62 @@
+"""Claims that no checker can test, held against the corpus and against the other runs."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from thermosat.runs.records import Run, Verdict
+
+
+class Judge:
+    """Every filling has passed the checker, so one is proof that a puzzle can be solved."""
+
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self._finders: dict[str, dict[str, str]] = {}  # By puzzle and filling, who found it.
+        self._several: dict[str, str] = {}
+        for run in runs:
+            self.learn(run)
+
+    def learn(self, run: Run) -> None:
+        if run.seen.filling:
+            finders = self._finders.setdefault(run.puzzle.id, {})
+            finders.setdefault(run.seen.filling, run.config.label)
+            if run.seen.unique is False:
+                self._several.setdefault(run.puzzle.id, run.config.label)
+
+    def judged(self, run: Run) -> Run:
+        """The run with the verdict that the evidence so far gives, whatever it had before."""
+        objection, seen = self._objection(run), run.seen
+        verdict = Verdict("wrong", objection) if objection else Verdict(seen.status, seen.message)
+        return run if verdict == run.verdict else replace(run, verdict=verdict)
+
+    def _objection(self, run: Run) -> str | None:
+        finders, expect, seen = self._finders.get(run.puzzle.id, {}), run.puzzle.expect, run.seen
+        if seen.status == "unsolvable":
+            if seen.certificate == "refuted":
+                return "its proof of no solution was refuted"
+            if finders:
+                return f"it claims no solution, but {next(iter(finders.values()))} found one"
+            # A checked proof outweighs a note, as a checked filling does.
+            if expect not in (None, "unsolvable") and seen.certificate != "certified":
+                return f"it claims no solution, but the corpus says {expect}"
+        if seen.status == "solved" and seen.unique:
+            others = [who for filling, who in finders.items() if filling != seen.filling]
+            if other := self._several.get(run.puzzle.id) or next(iter(others), None):
+                return f"it claims one solution, but {other} found another"
+            if expect == "multiple":
+                return "it claims one solution, but the corpus says multiple"
+        return None
+
+
+def corpus_errors(runs: Iterable[Run]) -> list[str]:
+    """Where checked fillings, or a checked proof, disprove what the corpus expects."""
+    errors = {}
+    for run in runs:
+        name, expect, seen = run.puzzle.name, run.puzzle.expect, run.seen
+        if seen.status == "solved" and (
+            expect == "unsolvable" or (expect == "unique" and seen.unique is False)
+        ):
+            errors[name] = f"the corpus calls {name} {expect}, but checked fillings disprove it"
+        if seen.certificate == "certified" and expect not in (None, "unsolvable"):
+            errors[name] = f"the corpus calls {name} {expect}, but a checked proof disproves it"
+    return list(errors.values())

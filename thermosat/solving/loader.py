@@ -1,0 +1,132 @@
+"""Importing plug-ins. Each folder is a package of its own, so two may both have a `parts.py`."""
+
+import builtins
+import linecache
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from thermosat.files import decode
+
+_PREFIX = "thermosat_plugin_"
+
+
+def home_of(module: str, folder: Path, importer: str) -> str | None:
+    """The package of the folder in which an absolute import is found, or None if it is not there.
+
+    As for a script, what lies beside a file comes before what is installed, except that no file
+    hides itself, thermosat or the standard library.
+    """
+    top = module.partition(".")[0]
+    if top in sys.stdlib_module_names or top == "thermosat":
+        return None
+
+    def holds(place: Path) -> bool:
+        names = [f"{top}/__init__.py", *[top + ending for ending in [".py", *EXTENSION_SUFFIXES]]]
+        return any((place / name).is_file() for name in names)
+
+    if holds(folder) and importer != f"{top}.py":
+        return ""
+    beside = Path(importer).parent
+    for place in beside, Path():  # What Python itself would take last, or not at all.
+        if (holds(folder / place) or (folder / place / top).is_dir()) and not _is_installed(top):
+            return ".".join(place.parts)
+    return None
+
+
+def _is_installed(name: str) -> bool:
+    try:
+        spec = find_spec(name)
+    except ValueError:
+        return True
+    return spec is not None and spec.origin is not None
+
+
+class Folder:
+    """The modules of one folder. `files` stand in for those on disk."""
+
+    def __init__(self, path: Path, files: Mapping[str, bytes]) -> None:
+        self.path, self.files = path, files
+        self.package = f"{_PREFIX}{abs(hash((path, *sorted(files.items())))):x}"
+        if self.package not in sys.modules:
+            spec = ModuleSpec(self.package, None, is_package=True)
+            spec.submodule_search_locations = [str(path)]
+            sys.modules[self.package] = module_from_spec(spec)
+            sys.meta_path.insert(0, self)
+
+    def load(self, entry: str) -> ModuleType:
+        """By path, since a plug-in's own file may have any name."""
+        *packages, file = Path(entry).parts
+        parent = import_module(".".join([self.package, *packages]))
+        if packages and file == "__init__.py":
+            return parent
+        name = f"{parent.__name__}.{file.removesuffix('.py').replace('.', '_')}"
+        if name not in sys.modules:
+            spec = self._spec(name, str(self.path / entry), None)
+            sys.modules[name] = module = module_from_spec(spec)
+            try:
+                _Source(self, name, str(self.path / entry)).exec_module(module)
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
+
+    def loaded(self, among: Mapping[str, bytes]) -> list[ModuleType]:
+        """Those of these files that have been imported."""
+        paths = {str(self.path / name) for name in among}
+        ours = [m for name, m in list(sys.modules.items()) if name.startswith(self.package + ".")]
+        return [module for module in ours if getattr(module, "__file__", None) in paths]
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if not fullname.startswith(self.package + ".") or not path:
+            return None
+        spec = FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(fullname)
+        if spec is None or spec.origin is None:
+            return None  # Python's own finders take compiled modules and bare folders.
+        return self._spec(fullname, spec.origin, spec.submodule_search_locations)
+
+    def _spec(self, name: str, file: str, folders: list[str] | None) -> ModuleSpec:
+        loader = _Source(self, name, file)
+        spec = spec_from_file_location(name, file, loader=loader, submodule_search_locations=folders)
+        assert spec is not None
+        return spec
+
+
+def folder_of(module: str) -> Folder | None:
+    """The folder that this module was loaded from, if it is a plug-in's."""
+    folders = (finder for finder in sys.meta_path if isinstance(finder, Folder))
+    return next((folder for folder in folders if module.startswith(folder.package + ".")), None)
+
+
+class _Source(SourceFileLoader):
+    """Compiles afresh, because a cached `.pyc` misses a second edit within the second."""
+
+    def __init__(self, folder: Folder, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self._folder, self._file = folder, Path(path).relative_to(folder.path).as_posix()
+        self._homes: dict[str, str | None] = {}
+
+    def exec_module(self, module: ModuleType) -> None:
+        content = self._folder.files.get(self._file)
+        source = decode(Path(self.path).read_bytes() if content is None else content)
+        linecache.cache[self.path] = len(source), None, source.splitlines(True), self.path
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        if not level and name not in self._homes:
+            self._homes[name] = home_of(name, self._folder.path, self._file)
+        if level or (home := self._homes[name]) is None:
+            return __import__(name, globals, locals, fromlist, level)
+        package = f"{self._folder.package}.{home}".rstrip(".")
+        module = __import__(f"{package}.{name}", fromlist=fromlist)
+        return module if fromlist else sys.modules[f"{package}.{name.partition('.')[0]}"]

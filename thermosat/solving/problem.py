@@ -1,0 +1,41 @@
+"""A formula on its way to a solver."""
+
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from thermosat.errors import SolverError
+from thermosat.formula.base import Formula
+from thermosat.formula.kinds import Route, lower
+from thermosat.options import Value
+from thermosat.puzzle import Cell, Puzzle
+from thermosat.solving.declarations import Encoded
+
+
+class Problem(NamedTuple):
+    formula: Formula[Any]
+    terms: Sequence[Any]  # One for each cell, in reading order.
+    lowering: Route = ()
+
+    @classmethod
+    def of(cls, encoded: Encoded, puzzle: Puzzle, settled: Mapping[Cell, bool]) -> "Problem":
+        """The settled cells are fixed in a copy, since a strategy may load a formula twice."""
+        formula, filled = encoded
+        try:
+            terms = list(map(filled.__getitem__, puzzle.cells))
+        except KeyError as error:
+            raise SolverError(f"the encoding gives no term for cell {error}") from None
+        if settled:
+            formula = formula.copy()
+            with formula.group("presolve"):
+                for cell, value in settled.items():
+                    formula.forbid([filled[cell]], [not value])
+        return cls(formula, terms)
+
+    def lowered(self, way: Route, options: Mapping[str, Value]) -> "Problem":
+        if len(way) == 1:
+            return self
+        return Problem(*lower(self.formula, self.terms, way, options), way)
+
+    def shuffled(self, seed: int) -> "Problem":
+        return Problem(*self.formula.shuffled(self.terms, Random(seed)), self.lowering)

@@ -1,0 +1,131 @@
+"""A solver that holds a formula, spoken to in cells."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping, Sequence
+from itertools import compress
+from typing import Any, Literal, NamedTuple
+
+from thermosat.backends.base import Ability, Backend, Solver
+from thermosat.errors import SolverError
+from thermosat.formula.base import Formula
+from thermosat.puzzle import Cell, Filling, Puzzle
+from thermosat.solving.clock import Clock
+from thermosat.solving.encoder import no_collections
+from thermosat.solving.problem import Problem
+from thermosat.solving.ruled_out import Nogood, RuledOut
+
+_MOST_CONFLICTS = 2**30  # Solvers count them in 32 bits.
+
+
+class Answer(NamedTuple):
+    """`core` is the assumed cells that a refutation rests on. If it is empty, nothing is left."""
+
+    status: Literal["found", "refuted", "gave up"]
+    filling: Filling | None = None
+    core: Sequence[Cell] = ()
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether there is no further solution, whatever is assumed."""
+        return self.status == "refuted" and not self.core
+
+
+class Search:
+    """Made by `Context.load`. It never finds a filling that the strategy has already yielded."""
+
+    def __init__(
+        self,
+        puzzle: Puzzle,
+        problem: Problem,
+        backend: Backend,
+        options: Mapping[str, object],
+        clock: Clock,
+        ruled_out: RuledOut,
+    ) -> None:
+        self._puzzle, self._problem, self._backend = puzzle, problem, backend
+        self._clock, self._ruled_out, self._caught_up = clock, ruled_out, 0
+        self._load: Callable[[Formula[Any]], Solver[Any]] = lambda f: backend.load(f, **options)
+        self._own: list[Nogood] = []
+        self._closed_work: Counter[str] = Counter()
+        self._formula, self._was_asked = problem.formula, False
+        self._start()
+
+    def _start(self) -> None:
+        self._clock.enter("load")
+        with no_collections():
+            self._solver = self._load(self._formula)
+        self._clock.enter("solve")
+
+    def solve(
+        self, conflicts: int | None = None, assuming: Mapping[Cell, bool] | None = None
+    ) -> Answer:
+        """Look for one filling in which these cells have these values, within a budget."""
+        self._catch_up()
+        assumed = self._literals(assuming) if assuming else {}
+        if conflicts is not None:
+            self._need("budgets")
+            budget = max(1, min(int(conflicts), _MOST_CONFLICTS))
+            found = self._solver.solve_within(budget, list(assumed))
+        elif assumed:
+            while (found := self._solver.solve_within(_MOST_CONFLICTS, list(assumed))) is None:
+                pass
+        elif (found := self._solver.solve()) is None:
+            raise SolverError(f"{self._backend.name} said neither that there is a model nor none")
+        if found is None:
+            return Answer("gave up")
+        if not found:
+            core = self._solver.core() if assumed else ()
+            return Answer("refuted", core=[assumed[literal] for literal in core])
+        self._clock.enter("decode")
+        filling = frozenset(compress(self._puzzle.cells, self._solver.values(self._problem.terms)))
+        self._clock.enter("solve")
+        return Answer("found", filling)
+
+    def fillings(
+        self, conflicts: int | None = None, assuming: Mapping[Cell, bool] | None = None
+    ) -> Generator[Filling, None, Answer]:
+        """`solve` again and again. `yield from` gives the answer that ended it."""
+        while (answer := self.solve(conflicts, assuming)).filling is not None:
+            yield answer.filling
+            self._ruled_out.add(answer.filling)
+        return answer
+
+    def forbid(self, cells: Mapping[Cell, bool]) -> None:
+        """From now on, these cells do not all have these values."""
+        width = self._puzzle.width
+        self._own.append(([row * width + column for row, column in cells], [*cells.values()]))
+
+    def counters(self) -> dict[str, int]:
+        """This solver's work so far, such as `conflicts`."""
+        total = self._closed_work.copy()
+        total.update(self._solver.counters())
+        return dict(total)
+
+    def _literals(self, assuming: Mapping[Cell, bool]) -> dict[Any, Cell]:
+        self._need("assumptions")
+        terms, width, literal = self._problem.terms, self._puzzle.width, self._formula.literal
+        return {literal(terms[c[0] * width + c[1]], value): c for c, value in assuming.items()}
+
+    def _need(self, ability: Ability) -> None:
+        if ability not in self._backend.abilities:
+            raise SolverError(f"{self._backend.name} has no {ability}; list them among the needs")
+
+    def _catch_up(self) -> None:
+        """A backend that cannot be added to, or asked twice, gets a new solver."""
+        nogoods = self._ruled_out.nogoods[self._caught_up :] + self._own
+        self._caught_up, self._own = len(self._ruled_out.nogoods), []
+        incremental = "incremental" in self._backend.abilities
+        was_asked, self._was_asked = self._was_asked, True
+        if not nogoods and (incremental or not was_asked):
+            return
+        self._clock.enter("load")
+        if not incremental:
+            self._formula = self._formula.copy()
+        for places, values in nogoods:
+            terms = list(map(self._problem.terms.__getitem__, places))
+            (self._solver if incremental else self._formula).forbid(terms, values)
+        if not incremental:
+            self._closed_work.update(self._solver.counters())
+            self._solver.close()
+            self._start()
+        self._clock.enter("solve")

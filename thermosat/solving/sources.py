@@ -1,0 +1,103 @@
+"""What a Python file uses, found by reading it and not by running it."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from typing import NamedTuple
+
+from thermosat.errors import InputError
+from thermosat.files import decode, read_bytes
+from thermosat.solving.loader import home_of
+
+
+class Mentions(NamedTuple):
+    imports: frozenset[str]  # `from a import b` gives both a and a.b, and b may be no module.
+    strings: frozenset[str]  # Short constants, any of which may name a file or a method.
+    finds_files: bool  # Whether it asks where it lies.
+
+
+@lru_cache(maxsize=1024)
+def mentions(source: bytes, package: str) -> Mentions:
+    """Imports inside functions count too. `package` is what relative ones start from."""
+    imports, strings, finds_files = set(), set(), False
+    pending: list[ast.AST] = []
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        pending.append(ast.parse(decode(source)))  # Loading it will say what is wrong.
+    for node in pending:  # The list grows as it is read.
+        children = list(ast.iter_child_nodes(node))
+        match node:
+            case ast.If(ast.Name("TYPE_CHECKING")):
+                children = list(node.orelse)
+            case ast.FunctionDef() | ast.ClassDef():  # A default backend may well be overridden.
+                children = [child for child in children if child not in node.decorator_list]
+            case ast.Import(names):
+                imports |= {alias.name for alias in names}
+            case ast.ImportFrom(module, names, level):
+                parts = package.split(".") if level else []
+                start = [*parts[: len(parts) - level + 1], module or ""]
+                for name in ["", *[alias.name for alias in names]]:
+                    imports.add(".".join(filter(None, [*start, name])))
+            case ast.Constant(str(text)) if 0 < len(text) < 200 and text.isprintable():
+                strings.add(text)
+            case ast.Name("__file__"):
+                finds_files = True
+        pending += children
+    return Mentions(frozenset(imports - {""}), frozenset(strings), finds_files)
+
+
+def gather(path: Path) -> tuple[Path, str, tuple[tuple[str, bytes], ...]]:
+    """A plug-in's folder, its own file from there, and the content of every file that it uses."""
+    if path.is_dir():
+        if not (path / "__init__.py").is_file():
+            raise InputError("a plug-in is a Python file, or a folder with an __init__.py")
+        path = path / "__init__.py"
+    content, path = read_bytes(path), path.resolve()
+    folder = path.parent
+    while (folder / "__init__.py").is_file() and folder.name.isidentifier():
+        folder = folder.parent
+    entry = path.relative_to(folder).as_posix()
+    return folder, entry, tuple(sorted(closure(folder, entry, {entry: content}).items()))
+
+
+def closure(folder: Path, entry: str, known: dict[str, bytes], whole_package: bool = True) -> dict[str, bytes]:
+    """The entry and all in the folder that it uses. `known` is content that need not be read."""
+    files: dict[str, bytes] = {}
+    pending = [entry]
+    if whole_package and entry.endswith("/__init__.py"):  # A package may import its modules in a loop.
+        pending += [p.relative_to(folder).as_posix() for p in (folder / entry).parent.rglob("*.py")]
+    for name in pending:
+        if name not in files:
+            files[name] = known[name] if name in known else read_bytes(folder / name)
+            if name == entry or name.endswith(".py"):
+                used = _used(folder, name, files[name])
+                pending += [file.relative_to(folder).as_posix() for file in used]
+    return files
+
+
+def package_of(name: str) -> str:
+    return ".".join(Path(name).parts[:-1])
+
+
+def _used(folder: Path, name: str, source: bytes) -> Iterator[Path]:
+    found, package = mentions(source, package_of(name)), package_of(name)
+    dynamic = {text for text in found.strings if text.replace(".", "").isidentifier()}
+    for module in {package, *found.imports, *(dynamic if b"import_module" in source else ())}:
+        module = module.lstrip(".")
+        if module and (home := home_of(module, folder, name)) is not None:
+            parts = f"{home}.{module}".strip(".").split(".")
+            for depth in range(1, len(parts) + 1):
+                stem = folder.joinpath(*parts[:depth])
+                options = [stem / "__init__.py", *[Path(f"{stem}{s}") for s in _SUFFIXES]]
+                yield from [option for option in options if option.is_file()][:1]
+    for text in found.strings if found.finds_files else ():
+        with suppress(OSError):  # Data, or a library for ctypes.
+            file = (folder / name).parent / text
+            if not Path(text).is_absolute() and ".." not in file.parts and file.is_file():
+                yield file
+
+
+_SUFFIXES = [*EXTENSION_SUFFIXES, ".py"]

@@ -1,0 +1,1 @@
+"""Intervals and tests, on arrays with one value a puzzle."""
