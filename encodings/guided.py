@@ -75,4 +75,6 @@ class Guide:
         """The cells that imply all other assumptions, most certain first, with their slots."""
         filled, empty = self.assumed & self.seems_filled, self.assumed & ~self.seems_filled
         slots = np.flatnonzero(filled & ~np.roll(filled, -1) | empty & ~np.roll(empty, 1))
-        return {self.cells[s]: s for s in slots[np.argsort(self.doubt[slots], kind="stable")].tolist()}
+        return {
+            self.cells[s]: s for s in slots[np.argsort(self.doubt[slots], kind="stable")].tolist()
+        }

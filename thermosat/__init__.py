@@ -8,19 +8,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from thermosat.benchmarking.benchmark import bench
-    from thermosat.reporting.comparison import compare
-    from thermosat.runs.commands import replay
+    from thermosat.benchmarking.exporting import export_all
+    from thermosat.benchmarking.tuning import tune
     from thermosat.conformance.checking import check
+    from thermosat.diagnosing.diagnosis import diagnose
+    from thermosat.diagnosing.hints import explain, hint
     from thermosat.drawing import draw
     from thermosat.errors import InputError, SolverError
     from thermosat.formats import convert, load
+    from thermosat.gating.history import history
     from thermosat.gating.verdict import gate
     from thermosat.generation.requests import generate
-    from thermosat.logic.explanation import explain, summarise
+    from thermosat.logic.explanation import summarise
     from thermosat.puzzle import Puzzle
+    from thermosat.reporting.comparison import compare
     from thermosat.reporting.writing import report
-    from thermosat.solving.engine import solve
+    from thermosat.runs.commands import replay
     from thermosat.solving.catalogue import catalogue
+    from thermosat.solving.engine import solve
     from thermosat.solving.exchange import export, verify
     from thermosat.solving.result import Result
 
@@ -36,16 +41,21 @@ __all__ = [
     "check",
     "compare",
     "convert",
+    "diagnose",
     "draw",
     "explain",
     "export",
+    "export_all",
     "gate",
     "generate",
+    "hint",
+    "history",
     "load",
     "replay",
     "report",
     "solve",
     "summarise",
+    "tune",
     "verify",
 ]
 
@@ -60,16 +70,21 @@ _HOMES = {
     "check": "conformance.checking",
     "compare": "reporting.comparison",
     "convert": "formats",
+    "diagnose": "diagnosing.diagnosis",
     "draw": "drawing",
-    "explain": "logic.explanation",
+    "explain": "diagnosing.hints",
     "export": "solving.exchange",
+    "export_all": "benchmarking.exporting",
     "gate": "gating.verdict",
     "generate": "generation.requests",
+    "hint": "diagnosing.hints",
+    "history": "gating.history",
     "load": "formats",
     "replay": "runs.commands",
     "report": "reporting.writing",
     "solve": "solving.engine",
     "summarise": "logic.explanation",
+    "tune": "benchmarking.tuning",
     "verify": "solving.exchange",
 }
 

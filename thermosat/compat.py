@@ -9,8 +9,8 @@ from thermosat.errors import InputError, SolverError, needs_extra
 from thermosat.formula.linear import Linear
 from thermosat.puzzle import Cell, Clue, Puzzle, check_size, totals_conflict, violations
 from thermosat.puzzle.geometry import trace
-from thermosat.solving.engine import solve
 from thermosat.solving.encoder import encode
+from thermosat.solving.engine import solve
 
 __all__ = ["Thermometer", "ThermometerPuzzle", "ThermometersSolver"]
 
@@ -26,7 +26,10 @@ class Thermometer:
         )
         check_size(len(rows), len(columns))
         within = [(row - rows[0], column - columns[0]) for row, column in waypoints]
-        self.positions = list(trace(within, tuple(product(rows, columns)), len(columns)))
+        box = tuple(product(rows, columns))
+        # The package lets a waypoint that is given twice stand for a thermometer of one cell.
+        is_point = len(waypoints) > 1 and len(box) == 1
+        self.positions = list(box if is_point else trace(within, box, len(columns)))
         if len(set(self.positions)) < len(self.positions):
             raise InputError("a thermometer cannot have duplicate positions")
 

@@ -4,7 +4,7 @@ import codecs
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from json import detect_encoding
@@ -148,6 +148,30 @@ def digest(content: str | bytes) -> str:
 
     data = content.encode(errors="replace") if isinstance(content, str) else content
     return sha256(data).hexdigest()[:16]
+
+
+def is_folder(path: PathLike) -> bool:
+    """As an output: one that exists, or a name that ends in a slash."""
+    return os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir()
+
+
+def file_names(texts: Iterable[str]) -> list[str]:
+    """A different one for each text, even where capitals make no difference."""
+    names: dict[str, str] = {}
+    for text in texts:
+        name, copies = file_name(text), 1
+        while name.casefold() in names:
+            name = f"{file_name(text)}-{(copies := copies + 1)}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> None:
+    """None of them, if one would replace an input."""
+    for name in contents:
+        check_outputs(Path(folder, name))
+    for name, content in contents.items():
+        write_file(Path(folder, name), content)
 
 
 def file_name(text: str) -> str:

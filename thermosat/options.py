@@ -59,7 +59,9 @@ def spell(value: Value) -> str:
 def options_of(function: Callable[..., object], skip: Collection[str] = ()) -> dict[str, Option]:
     """Every parameter after the first is an option: a bool, int, float, str or Literal."""
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
-    return {p.name: _option(p.name, p.default, p.annotation) for p in parameters if p.name not in skip}
+    return {
+        p.name: _option(p.name, p.default, p.annotation) for p in parameters if p.name not in skip
+    }
 
 
 def _option(name: str, default: object, annotation: object) -> Option:

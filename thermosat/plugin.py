@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from thermosat.formula.linear import Linear
     from thermosat.formula.smt import Smt, Term
     from thermosat.formula.sums import SumMethod, unary_sum
-    from thermosat.logic.likelihood import Likelihood
     from thermosat.logic.bitwise import deduce
+    from thermosat.logic.joint import JointLikelihood
+    from thermosat.logic.likelihood import Likelihood
     from thermosat.puzzle import Cell, Filling, Line, Puzzle
     from thermosat.solving.context import Context
     from thermosat.solving.declarations import Encoded, backend, encoding, strategy
@@ -36,6 +37,7 @@ _MODULES = {
     "formula.linear": ["Linear"],
     "formula.smt": ["Smt", "Term"],
     "formula.sums": ["SumMethod", "unary_sum"],
+    "logic.joint": ["JointLikelihood"],
     "logic.likelihood": ["Likelihood"],
     "logic.bitwise": ["deduce"],
     "puzzle": ["Cell", "Filling", "Line", "Puzzle"],
@@ -49,10 +51,40 @@ _MODULES = {
 _HOMES = {name: f"thermosat.{module}" for module, names in _MODULES.items() for name in names}
 
 __all__ = [
-    "Answer", "Asp", "CardType", "Cell", "Cnf", "Context", "Encoded", "Filling", "Implied", "InputOrder",
-    "Integers", "Likelihood", "Line", "Linear", "NoAnswerError", "Puzzle", "Representation", "Search", "Smt", "Solver",
-    "SumMethod", "Term", "backend", "deduce", "encode", "encoding", "exactly", "implied_lines", "integer",
-    "settle", "strategy", "sum_inputs", "unary_sum",
+    "Answer",
+    "Asp",
+    "CardType",
+    "Cell",
+    "Cnf",
+    "Context",
+    "Encoded",
+    "Filling",
+    "Implied",
+    "InputOrder",
+    "Integers",
+    "JointLikelihood",
+    "Likelihood",
+    "Line",
+    "Linear",
+    "NoAnswerError",
+    "Puzzle",
+    "Representation",
+    "Search",
+    "Smt",
+    "Solver",
+    "SumMethod",
+    "Term",
+    "backend",
+    "deduce",
+    "encode",
+    "encoding",
+    "exactly",
+    "implied_lines",
+    "integer",
+    "settle",
+    "strategy",
+    "sum_inputs",
+    "unary_sum",
 ]
 
 if not TYPE_CHECKING:

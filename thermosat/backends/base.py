@@ -13,7 +13,9 @@ from thermosat.options import Option, options_of
 
 T = TypeVar("T")
 
-Ability = Literal["incremental", "assumptions", "budgets", "counters", "proofs", "hints", "priorities"]
+Ability = Literal[
+    "incremental", "assumptions", "budgets", "counters", "proofs", "hints", "priorities"
+]
 
 
 class Solver(ABC, Generic[T]):

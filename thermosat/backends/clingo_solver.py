@@ -115,13 +115,18 @@ class ClingoSolver(Solver[str]):
     def forbid(self, terms: Sequence[str], values: Sequence[bool]) -> None:
         atoms = self._atoms(terms)
         with self._control.backend() as backend:
-            backend.add_rule([], [atoms[t] if value else -atoms[t] for t, value in zip(terms, values)])
+            backend.add_rule(
+                [], [atoms[t] if value else -atoms[t] for t, value in zip(terms, values)]
+            )
 
     def counters(self) -> dict[str, int]:
         if not self._solved:
             return {"conflicts": 0, "decisions": 0}
         search = self._control.statistics["accu"]["solving"]["solvers"]
         return {"conflicts": int(search["conflicts"]), "decisions": int(search["choices"])}
+
+    def close(self) -> None:
+        del self._control
 
 
 def _can_be_interrupted() -> bool:

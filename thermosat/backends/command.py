@@ -35,7 +35,9 @@ class Command(NamedTuple):
             raise InputError(str(error)) from None
         for name, pattern in counters.items():
             if pattern.groups != 1:
-                raise InputError(f"the pattern of {excerpt(name)} needs one (group), for the number")
+                raise InputError(
+                    f"the pattern of {excerpt(name)} needs one (group), for the number"
+                )
         inputs = [mark for mark in FORMATS if any(mark in word for word in words)]
         if len(inputs) > 1:
             raise InputError(f"a command takes one of {', '.join(FORMATS)}")

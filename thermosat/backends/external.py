@@ -57,7 +57,9 @@ class _Program(Solver[Any]):
         if said == "unknown":
             raise NoAnswerError(f"{name} gave up")
         if said == "satisfiable" and self._claim.values is None:
-            raise SolverError(f"{name} printed no {'model' if self._format == 'smt2' else 'v lines'}")
+            raise SolverError(
+                f"{name} printed no {'model' if self._format == 'smt2' else 'v lines'}"
+            )
         return said == "satisfiable"
 
     def values(self, terms: Sequence[Any]) -> Sequence[bool]:
@@ -120,7 +122,10 @@ def _with_the_formula_in_place(command: Command) -> Command:
     words, place = command.words, command.words.index("{cnf}")
     if words[place + 1 : place + 2] != [PROOF] or not words[place - 1].startswith("-"):
         return command
-    with tempfile.NamedTemporaryFile("w", suffix=".cnf") as file, suppress(OSError, subprocess.TimeoutExpired):
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".cnf") as file,
+        suppress(OSError, subprocess.TimeoutExpired),
+    ):
         file.write("p cnf 1 1\n1 0\n")
         file.flush()
         trial = command.filled_in(file.name, None, {})

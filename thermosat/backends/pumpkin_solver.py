@@ -76,7 +76,9 @@ class PumpkinSolver(Solver[Bound]):
         return Integers.truth_values(terms, self._found)
 
     def forbid(self, terms: Sequence[Bound], values: Sequence[bool]) -> None:
-        self._add_clauses([[(-v, 1 - k) if true else (v, k) for (v, k), true in zip(terms, values)]])
+        self._add_clauses(
+            [[(-v, 1 - k) if true else (v, k) for (v, k), true in zip(terms, values)]]
+        )
 
 
 BACKENDS = [

@@ -21,7 +21,11 @@ class MipSolver(Solver[int]):
     """Any solver that `pywraplp` can create."""
 
     def __init__(
-        self, program: Linear, solver_type: str, names: Mapping[int, str] | None = None, settings: Sequence[str] = ()
+        self,
+        program: Linear,
+        solver_type: str,
+        names: Mapping[int, str] | None = None,
+        settings: Sequence[str] = (),
     ) -> None:
         from ortools.linear_solver import pywraplp
 
@@ -29,7 +33,9 @@ class MipSolver(Solver[int]):
         if self.solver is None:
             raise InputError(f"OR-Tools could not create a solver of type {solver_type!r}")
         if "SCIP" in self.solver.SolverVersion():  # Or it swallows Ctrl-C.
-            self.solver.SetSolverSpecificParametersAsString("\n".join(["misc/catchctrlc = FALSE", *settings]))
+            self.solver.SetSolverSpecificParametersAsString(
+                "\n".join(["misc/catchctrlc = FALSE", *settings])
+            )
         self.variables = [
             self.solver.BoolVar(names[number] if names else "")
             for number in range(1, program.variable_count + 1)

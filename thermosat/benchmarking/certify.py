@@ -29,7 +29,10 @@ def certify(attempt: Attempt, settings: Settings) -> tuple[Certificate, str]:
             return certificate, why
     elif (certificate := check_proof(cnf, proof, settings.certify_timeout)) != "not checked":
         return certificate, ""
-    return "not checked", _TOO_LONG if readable else "it is missing, or is neither DRAT nor text FRAT"
+    return (
+        "not checked",
+        _TOO_LONG if readable else "it is missing, or is neither DRAT nor text FRAT",
+    )
 
 
 def _drat_trim(program: str, cnf: Cnf, proof: bytes, seconds: float) -> tuple[Certificate, str]:

@@ -50,11 +50,13 @@ class ClusterPool:
 
     def run(self, blocks: Sequence[Sequence[Task]]) -> Iterator[Run]:
         finished: SimpleQueue[Any] = SimpleQueue()
-        waiting, in_flight, warned = iter(blocks), set(), False
+        waiting, in_flight, warned = iter(blocks), set[Any](), False
         while True:
             for block in islice(waiting, _IN_FLIGHT - len(in_flight)):
                 # Dask would look inside tuples and lists for tasks of its own; not in a _Parcel.
-                future = self._asking(self._client.submit, _run_block, _Parcel(self._job, block), pure=False)
+                future = self._asking(
+                    self._client.submit, _run_block, _Parcel(self._job, block), pure=False
+                )
                 future.add_done_callback(finished.put)
                 in_flight.add(future)
             if not in_flight:

@@ -31,15 +31,25 @@ def versions(configs: Sequence[Config]) -> dict[str, str]:
         "thermosat": thermosat.__version__,
         "thermosat source": library_digest(),
         "python": PYTHON,
-        **{name: number for config in configs for name, number in code_of(config).libraries.items()},
+        **{
+            name: number for config in configs for name, number in code_of(config).libraries.items()
+        },
         **{config.backend.name: config.backend.version for config in configs},
     }
 
 
 def commit(folders: Iterable[Path], out: PathLike | None) -> Commit | None:
-    """Of the first of these folders that is in a git repository. Only tracked files can dirty it."""
+    """Of the first of these folders that is in a repository. Only tracked files can dirty it."""
     for folder in folders:
-        command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno", "-z"]
+        command = [
+            "git",
+            "--no-optional-locks",
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "-uno",
+            "-z",
+        ]
         try:
             listing = subprocess.run(command, cwd=folder, capture_output=True, timeout=20).stdout
         except (OSError, subprocess.TimeoutExpired):
@@ -48,7 +58,9 @@ def commit(folders: Iterable[Path], out: PathLike | None) -> Commit | None:
         if found := re.fullmatch("# branch.oid ([0-9a-f]+)", entries[0]):
             changed = [entry for entry in entries if entry[:2] in ("1 ", "2 ", "u ")]
             own_output = Path(out).name if out else None
-            return Commit(found[1], all(Path(e.split(" ", 8)[8]).name == own_output for e in changed))
+            return Commit(
+                found[1], all(Path(e.split(" ", 8)[8]).name == own_output for e in changed)
+            )
     return None
 
 

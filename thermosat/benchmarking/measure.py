@@ -72,7 +72,9 @@ def measure(link: "Link", order: Order) -> Observation:
         link.note(Progress(problem.formula.size()))
 
     clock = Clock(on_pause=lambda: link.allow(_UNTIMED_SECONDS), on_resume=resume)
-    proves = settings.certify and "proofs" in config.backend.abilities and bool(config.method.encoder)
+    proves = (
+        settings.certify and "proofs" in config.backend.abilities and bool(config.method.encoder)
+    )
     shuffle = order.seed if settings.shuffle else None
     conditions = Conditions(shuffle, proves, on_first_problem=on_first_problem)
     with Attempt(puzzle, config, clock, conditions) as attempt:
@@ -115,10 +117,16 @@ def _observed(
         message=result.message,
         measures={name: round(value, 9) for name, value in measures.items()},
         size=problem.formula.size() if problem else {},
-        counters={str(k): n if isinstance(n, float) else int(n) for k, n in counters if abs(n) < 1e18},
+        counters={
+            str(k): n if isinstance(n, float) else int(n) for k, n in counters if abs(n) < 1e18
+        },
         lowering=list(problem.lowering) if problem else [],
         formula=problem.formula.digest() if problem else None,
-        filling=None if result.first is None else digest("".join(to_rows(attempt.puzzle, result.first))),
-        unique=result.unique if settings.task == "unique" and status in ("solved", "unsolvable") else None,
+        filling=None
+        if result.first is None
+        else digest("".join(to_rows(attempt.puzzle, result.first))),
+        unique=result.unique
+        if settings.task == "unique" and status in ("solved", "unsolvable")
+        else None,
         notes=result.notes,
     )

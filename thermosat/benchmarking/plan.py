@@ -83,19 +83,24 @@ class Plan:
         if request.jobs < 1:
             raise InputError(f"jobs is at least 1, not {request.jobs}")
         if not 1 <= request.shard[0] <= request.shard[1] <= 10**6:
-            raise InputError(f"shard {request.shard[0]}/{request.shard[1]} does not exist; shards count from 1")
+            raise InputError(
+                f"shard {request.shard[0]}/{request.shard[1]} does not exist; shards count from 1"
+            )
         self.request, self.sources = request, listed(request.sources)
         selection = select(self.sources, request.filter, request.format)
-        self.entries, self.notes = selection.entries, selection.notes
+        self.entries, self.notes, self.suites = selection.entries, selection.notes, selection.suites
         given = {name: value for name, value in request.overrides.items() if value is not None}
         settings = {**request.fallbacks, **selection.settings, **given}
-        self.settings = Settings(**settings | {k: float(v) for k, v in settings.items() if "timeout" in k})
+        settings |= {name: float(value) for name, value in settings.items() if "timeout" in name}
+        self.settings = Settings(**settings)
         if self.settings.drat_trim and not shutil.which(self.settings.drat_trim):
             raise InputError(f"no program {self.settings.drat_trim!r} was found")
         plugins = [*selection.plugins, *listed(request.plugins)]
         self.extensions = Extensions.read(plugins, selection.solvers | dict(request.solvers or {}))
         registry = registry_for(self.extensions)
-        added = [e for e in registry.added if isinstance(e, Method) or e.name in (request.solvers or ())]
+        added = [
+            e for e in registry.added if isinstance(e, Method) or e.name in (request.solvers or ())
+        ]
         usual = [*(selection.configs or CORE_CONFIGS), *[exercising(entry)[0] for entry in added]]
         self.configs: Sequence[Config] = expand(request.configs or usual, registry)
         self.rerun = {config.spec for config in expand(request.rerun, registry)}
@@ -142,7 +147,9 @@ class Plan:
             solvers=solvers,
             versions=environment.versions(self.configs),
             machine=environment.machine(),
-            git=environment.commit([Path.cwd(), *[Path(b.folder) for b in self.extensions.plugins]], request.out),
+            git=environment.commit(
+                [Path.cwd(), *[Path(b.folder) for b in self.extensions.plugins]], request.out
+            ),
             folder=str(Path.cwd()),
             configs=self.setups,
             puzzles=[entry.puzzle.id for entry in self.entries],

@@ -47,7 +47,9 @@ class Runner:
                 break
         seen = _observation(reply, settings)
         if reply.disturbed:
-            seen = replace(seen, notes=[*seen.notes, "it was suspended every time that it was tried"])
+            seen = replace(
+                seen, notes=[*seen.notes, "it was suspended every time that it was tried"]
+            )
         capped = task.cap is not None and seen.status == "timeout"
         trial = Trial(
             key=task.capped_key if capped else task.key,

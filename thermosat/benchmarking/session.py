@@ -45,9 +45,9 @@ class Session:
         """As it stands now: names and expectations are not part of a run's identity."""
         run = self._by_key.get(task.key)
         run = run or (None if task.cap is None else self._by_key.get(task.capped_key))
-        return run and self._current(replace(run, config=task.config))
+        return run and self.judged(replace(run, config=task.config))
 
-    def _current(self, run: Run) -> Run:
+    def judged(self, run: Run) -> Run:
         subject = self._subjects.get(run.puzzle.id, run.puzzle)
         return self._judge.judged(run if subject == run.puzzle else replace(run, puzzle=subject))
 
@@ -91,6 +91,6 @@ class Session:
     def __exit__(self, kind: object, *exception: object) -> None:
         with self._stack:
             if self._file and kind is None:  # An interrupt cannot wait, and readers judge anyway.
-                current = list(map(self._current, self._stated))
+                current = list(map(self.judged, self._stated))
                 if current != self._stated:
                     self._file.restate(current)

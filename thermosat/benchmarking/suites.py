@@ -10,14 +10,12 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
+from thermosat.errors import InputError, excerpt, located, plural, unknown
+from thermosat.files import STANDARD_INPUT, PathLike, bundled, decode, read_text
+from thermosat.formats import load
+from thermosat.puzzle import Puzzle
 from thermosat.runs.filters import parse_filter
 from thermosat.runs.records import Settings, Subject, validated
-from thermosat.errors import InputError, excerpt, plural, unknown
-from thermosat.files import PathLike, bundled
-from thermosat.formats import load
-from thermosat.errors import located
-from thermosat.files import STANDARD_INPUT, decode, read_text
-from thermosat.puzzle import Puzzle
 
 _Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 _SETTINGS = ("task", "timeout", "memory", "repeats", "seed", "shuffle", "certify")
@@ -199,7 +197,9 @@ def read_suite(path: Path) -> Suite:
                 raise unknown("key", key, Suite.__struct_fields__)
             part = validated({key: value}, Suite)
             Settings(**part.settings)
-            if any("**" in piece != "**" for name in names(part.puzzles) for piece in name.split("/")):
+            if any(
+                "**" in piece != "**" for name in names(part.puzzles) for piece in name.split("/")
+            ):
                 raise InputError("puzzles: ** stands alone between slashes, as in **/*.json")
     if not data.get("puzzles"):
         raise InputError('a suite needs puzzles = ["FILE", ...]')

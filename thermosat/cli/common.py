@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from thermosat.errors import InputError, printable
 from thermosat.files import write_file
@@ -103,7 +103,9 @@ def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":
     if options.board is None:
         for puzzle in puzzles:
             if "givens" in puzzle.notes:
-                complain(f"warning: {puzzle.name}: givens is only a note; to hold to it, use --board")
+                complain(
+                    f"warning: {puzzle.name}: givens is only a note; to hold to it, use --board"
+                )
         return {}
     if len(puzzles) > 1:
         raise InputError(f"a board belongs to one puzzle, not {len(puzzles)}")
@@ -115,7 +117,21 @@ def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":
 def no_solution(reason: str, options: Namespace) -> str:
     if options.board and not reason:
         return "no solution agrees with the board; `thermosat explain --hint` finds the mistake"
-    return f"no solution{reason and ': '}{reason}; `thermosat diagnose` says which clues are at fault"
+    return (
+        f"no solution{reason and ': '}{reason}; `thermosat diagnose` says which clues are at fault"
+    )
+
+
+def filled_in(text: str, label: str = "") -> str:
+    """Wrapped at the ends of words, and never inside a cell's (row, column)."""
+    import re
+    import shutil
+    import textwrap
+
+    width = max(30, min(100, shutil.get_terminal_size((100, 24)).columns - 1))
+    joined = re.sub(r"(?<=[0-9],) (?=[0-9]+\))", "\0", text)
+    wrapper = textwrap.TextWrapper(width, label, " " * len(label), break_on_hyphens=False)
+    return wrapper.fill(joined).replace("\0", " ")
 
 
 def has_colour() -> bool:
@@ -130,9 +146,9 @@ def shows_tubes() -> bool:
 @contextmanager
 def diverted() -> Iterator[Callable[[str], None]]:
     """Send what plug-ins and their libraries print to standard error. Gives our own `print`."""
-    stream = sys.stdout
+    stream: TextIO = sys.stdout
     with ExitStack() as stack:
-        if stream is sys.__stdout__ and sys.stderr is sys.__stderr__:
+        if (stream, sys.stderr) == (sys.__stdout__, sys.__stderr__):
             stream.flush()
             stream = os.fdopen(os.dup(1), "w", encoding=stream.encoding, errors=stream.errors)
             stack.enter_context(stream)
@@ -162,7 +178,7 @@ def resumable(out: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(total: int, unit: str) -> Iterator["tqdm[Any]"]:
+def progress_bar(total: int | None, unit: str) -> Iterator["tqdm[Any]"]:
     """Shown only on a terminal. Its clock keeps moving through one long item."""
     from threading import Event, Thread
 

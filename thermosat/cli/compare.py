@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
-from thermosat.reporting.comparison import DEFAULT_THRESHOLD, FAILING, compare
 from thermosat.cli import common
 from thermosat.reporting import tables
+from thermosat.reporting.comparison import DEFAULT_THRESHOLD, FAILING, compare
 
 
 def add_arguments(parser: ArgumentParser) -> None:

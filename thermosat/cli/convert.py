@@ -1,22 +1,31 @@
 from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
+from thermosat.errors import located, plural
+from thermosat.files import display_name, is_folder
 from thermosat.formats import WRITABLE, convert, load
-from thermosat.errors import located
-from thermosat.files import display_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="a puzzle file; - is standard input")
     add("--to", required=True, choices=WRITABLE, help="the format to write")
-    add("-o", "--out", metavar="OUT", help="the file to write (default: standard output)")
+    add(
+        "-o",
+        "--out",
+        metavar="OUT",
+        help="the file to write, or DIR/ for a file each (default: standard output)",
+    )
     common.add_format(parser)
 
 
 def run(options: Namespace) -> int:
     puzzles = load(options.file, options.format)
+    folder = options.out if options.out and is_folder(options.out) else None
     with located(display_name(options.file)):
-        text = convert(puzzles, options.to)
-    common.emit(text, options.out)
+        text = convert(puzzles, options.to, folder=folder)
+    if folder:
+        common.complain(f"wrote {plural(len(puzzles), 'file')} to {folder}")
+    else:
+        common.emit(text, options.out)
     return common.DONE

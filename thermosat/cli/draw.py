@@ -1,21 +1,37 @@
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from thermosat.cli import common
-from thermosat.drawing import draw
-from thermosat.formats import load_one
-from thermosat.puzzle import violations
-from thermosat.solving.engine import solve
+from thermosat.drawing import ENDINGS, draw, output_format
+from thermosat.drawing.terminal import render
+from thermosat.errors import InputError, printable
+from thermosat.formats import load
+from thermosat.puzzle import Board, Filling, Puzzle, violations
 from thermosat.solving.config import DEFAULT
+from thermosat.solving.engine import Engine
 from thermosat.solving.exchange import read_solution
+from thermosat.solving.extensions import Extensions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="a file of one puzzle; - is standard input")
+    add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
     mercury = parser.add_mutually_exclusive_group().add_argument
-    mercury("--solved", action="store_true", help="solve the puzzle, and draw the mercury")
+    mercury(
+        "--solved",
+        "--answers",
+        action="store_true",
+        help="draw the mercury; in a PDF, on pages at the end",
+    )
     mercury("--solution", metavar="SOLUTION", help="draw the mercury of this solution file")
-    add("-o", "--out", required=True, metavar="OUT.svg|OUT.png", help="the picture to write")
+    common.add_board(parser)
+    add(
+        "-o",
+        "--out",
+        metavar="OUT",
+        help="a .svg, .png or .pdf, or DIR/ for a file each (default: show it)",
+    )
+    add("--to", choices=ENDINGS, help="the kind of file in a folder (default: svg)")
     add("--config", default=DEFAULT, metavar="C", help="how --solved solves")
     add("--timeout", type=float, metavar="S", help="seconds allowed for --solved")
     common.add_format(parser)
@@ -23,19 +39,48 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    puzzle, filled = load_one(options.file, options.format), None
+    puzzles = [puzzle for path in options.files for puzzle in load(path, options.format)]
+    board, answers = common.board_for(puzzles, options), list[Filling]()
+    if options.out is not None:
+        output_format(options.out, options.to, len(puzzles))
     if options.solution:
-        filled = read_solution(options.solution, puzzle)
-        if broken := violations(puzzle, filled):
+        if len(puzzles) > 1:
+            raise InputError(f"a solution belongs to one puzzle, not {len(puzzles)}")
+        answers = [read_solution(options.solution, puzzles[0])]
+        against = [f"{c} is not as on the board" for c in board if (c in answers[0]) != board[c]]
+        if broken := violations(puzzles[0], answers[0]) + against:
             common.complain(f"{options.solution}: not a solution: {broken[0]}")
             return common.NEGATIVE
     elif options.solved:
-        result = solve(
-            puzzle, options.config, timeout=options.timeout, **common.extensions(options)
-        )
-        if (filled := result.filled) is None:
-            outcome = "no solution" if result.status == "unsolvable" else result.status
-            common.complain(": ".join(filter(None, [options.file, outcome, result.message])))
-            return common.NEGATIVE if result.status in ("unsolvable", "wrong") else common.NO_ANSWER
-    draw(puzzle, options.out, filled)
+        with common.diverted():
+            if status := _solve(puzzles, board, options, answers):
+                return status
+    if options.out is not None:
+        draw(puzzles, options.out, board=board or None, answers=answers, to=options.to)
+        return common.DONE
+    for number, puzzle in enumerate(puzzles):
+        if len(puzzles) > 1:
+            print(("\n" if number else "") + f"# {printable(puzzle.name)}")
+        marks = dict.fromkeys(answers[number], True) if answers else board
+        print(render(puzzle, marks, common.has_colour()))
+    return common.DONE
+
+
+def _solve(
+    puzzles: Sequence[Puzzle], board: Board, options: Namespace, answers: list[Filling]
+) -> int:
+    """Any solution can be drawn, but whoever prints one should know that there are others."""
+    extensions = Extensions.read(**common.extensions(options))
+    with Engine(options.config, extensions, options.timeout, None) as engine:
+        for puzzle in puzzles:
+            result = engine.solve(puzzle, 2, None, board)
+            if result.status == "unsolvable":
+                common.complain(f"{puzzle.name}: {common.no_solution(result.message, options)}")
+                return common.NEGATIVE
+            if result.first is None or result.status == "wrong":
+                common.complain(f"{puzzle.name}: {result.status}: {result.message}")
+                return common.NEGATIVE if result.status == "wrong" else common.NO_ANSWER
+            if result.unique is False:
+                common.complain(f"{puzzle.name}: {common.AMBIGUOUS}")
+            answers.append(result.first)
     return common.DONE

@@ -1,12 +1,18 @@
 import json
+import math
+import shutil
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from thermosat.cli import common
-from thermosat.errors import printable
+from thermosat.errors import InputError, printable
 from thermosat.logic.explanation import Explanation, explain, summarise
-from thermosat.puzzle import to_rows
+from thermosat.logic.steps import Step
+from thermosat.puzzle import Board, Puzzle, to_rows
+
+_MOST_BOARDS = 15
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,21 +20,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
     add("--summary", action="store_true", help="average the facts by size and shape")
     add("--json", action="store_true", help="print one JSON object a puzzle, or a group")
+    add("--hint", action="store_true", help="give only the simplest next step, or name a mistake")
+    common.add_board(parser)
     common.add_format(parser)
 
 
 def run(options: Namespace) -> int:
     puzzles, status = common.load_readable(options)
+    if options.summary and (options.hint or options.board):
+        raise InputError("--summary goes with neither --hint nor --board")
+    board = common.board_for(puzzles, options)
+    if options.hint:
+        return common.worst([status, *[_hint(puzzle, board, options) for puzzle in puzzles]])
     if options.summary:
         groups = summarise(puzzles)
         if groups:
             print("\n".join(map(json.dumps, groups)) if options.json else _summary_table(groups))
         return status
-    for number, explanation in enumerate(map(explain, puzzles)):
+    for number, explanation in enumerate(explain(puzzle, board) for puzzle in puzzles):
         if options.json:
             print(json.dumps(_as_record(explanation)))
         else:
-            print("\n" * bool(number) + _as_text(explanation))
+            body = (
+                _for_a_person(explanation, board) if common.shows_tubes() else _tersely(explanation)
+            )
+            print(*[""] if number else [], *_facts(explanation), *body, sep="\n")
         if explanation.outcome == "contradiction":
             status = common.worst([status, common.NEGATIVE])
     return status
@@ -39,7 +55,7 @@ def _as_record(explanation: Explanation) -> dict[str, Any]:
         "name": explanation.puzzle.name,
         "grade": explanation.grade,
         "facts": asdict(explanation.facts),
-        "steps": [vars(step) for step in explanation.steps],
+        "steps": list(map(_step_record, explanation.steps)),
         "outcome": explanation.outcome,
         "conclusion": explanation.conclusion,
     }
@@ -48,10 +64,10 @@ def _as_record(explanation: Explanation) -> dict[str, Any]:
     return record
 
 
-def _as_text(explanation: Explanation) -> str:
+def _facts(explanation: Explanation) -> list[str]:
     puzzle, facts = explanation.puzzle, explanation.facts
     rows, columns = ("unknown" if n is None else n for n in (facts.row_total, facts.column_total))
-    lines = [
+    return [
         f"{printable(puzzle.name)}: {puzzle.height}x{puzzle.width}, {puzzle.shape}",
         f"  thermometers: {facts.thermometers}",
         f"  fillings before any clue: {_power(facts.log10_fillings)}",
@@ -61,12 +77,68 @@ def _as_text(explanation: Explanation) -> str:
         "",
         "Cells are (row, column), counted from 0. A thermometer is named by its bulb.",
     ]
+
+
+def _tersely(explanation: Explanation) -> list[str]:
+    lines = []
     for number, step in enumerate(explanation.steps, 1):
         lines += [f"{number:>4}. {step.text}", *[f"        - {text}" for text in step.trial]]
     lines += ["", explanation.conclusion]
     if explanation.filled is not None:
-        lines += to_rows(puzzle, explanation.filled)
-    return "\n".join(lines)
+        lines += to_rows(explanation.puzzle, explanation.filled)
+    return lines
+
+
+def _for_a_person(explanation: Explanation, board: Board) -> Iterator[str]:
+    """The board is shown every few steps, if it fits the terminal."""
+    puzzle, steps, marks = explanation.puzzle, explanation.steps, dict(board)
+    every = max(3, math.ceil(len(steps) / _MOST_BOARDS))
+    yield from _board(puzzle, marks)
+    for number, step in enumerate(steps, 1):
+        yield from _sentences(step, f"{number:>4}. ")
+        marks |= dict.fromkeys(step.filled, True) | dict.fromkeys(step.empty, False)
+        if number % every == 0 or number == len(steps):
+            yield from _board(puzzle, marks)
+    yield common.filled_in(explanation.conclusion)
+
+
+def _board(puzzle: Puzzle, marks: Board) -> list[str]:
+    from thermosat.drawing.terminal import render
+
+    if 3 * puzzle.width + 10 > shutil.get_terminal_size().columns:
+        return [""]
+    return ["", render(puzzle, marks, common.has_colour(), numbered=True), ""]
+
+
+def _sentences(step: Step, label: str) -> Iterator[str]:
+    """What follows from a supposition is set in, between it and the conclusion."""
+    for place, sentence in enumerate(step.plainly):
+        is_inner = 0 < place < len(step.plainly) - 1
+        yield common.filled_in(
+            sentence, " " * len(label) + ("- " if is_inner else "") if place else label
+        )
+
+
+def _hint(puzzle: Puzzle, board: Board, options: Namespace) -> int:
+    from thermosat.diagnosing.hints import hint
+
+    found = hint(puzzle, board)
+    if options.json:
+        steps = (
+            [_step_record(found.step) | {"text": " ".join(found.step.plainly)}]
+            if found.step
+            else []
+        )
+        record = {"name": puzzle.name, "outcome": found.outcome, "conclusion": found.conclusion}
+        print(json.dumps(record | {"steps": steps, "mistakes": found.mistakes}))
+    else:
+        lines = _sentences(found.step, "") if found.step else [common.filled_in(found.conclusion)]
+        print(*_board(puzzle, board)[1:] if common.shows_tubes() else [], *lines, sep="\n")
+    return common.NEGATIVE if found.outcome in ("mistake", "contradiction") else common.DONE
+
+
+def _step_record(step: Step) -> dict[str, Any]:
+    return {name: value for name, value in vars(step).items() if name != "plainly"}
 
 
 def _power(log10: float) -> str:

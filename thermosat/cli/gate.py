@@ -1,47 +1,57 @@
 from argparse import ArgumentParser, Namespace
 
-from thermosat.benchmarking.comparison import DEFAULT_THRESHOLD
 from thermosat.cli import common
-from thermosat.gating.verdict import DEFAULT_BASELINE, gate
+from thermosat.gating.against import MEASURES
 from thermosat.gating.outputs import as_text
+from thermosat.gating.verdict import DEFAULT_BASELINE, gate
+from thermosat.reporting.comparison import DEFAULT_THRESHOLD
 
-_STATUSES = {
-    "passed": common.DONE,
-    "updated": common.DONE,
-    "failed": common.NEGATIVE,
-    "nothing comparable": common.NO_ANSWER,
-}
+_STATUSES = {"failed": common.NEGATIVE, "nothing comparable": common.NO_ANSWER}
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_measuring(parser: ArgumentParser) -> None:
+    """The flags that `history` has too."""
     add = parser.add_argument
     add("suite", nargs="?", default="ci", metavar="SUITE", help="or a puzzle file (default: ci)")
     common.add_configs(parser, "the suite's and the plug-ins'")
-    add("--baseline", metavar="FILE", help=f"the recorded work (default: {DEFAULT_BASELINE})")
-    add("--update", action="store_true", help="rewrite the baseline")
-    add("--against", metavar="GIT_REF", help="also time the working tree against this revision")
+    add(
+        "--measure",
+        choices=MEASURES,
+        default="auto",
+        help="auto counts instructions where valgrind can",
+    )
     add(
         "--threshold",
         type=float,
         default=DEFAULT_THRESHOLD,
         metavar="PERCENT",
-        help="the growth that fails (default: %(default)g)",
+        help="the growth that counts (default: %(default)g)",
     )
     add("--timeout", type=float, metavar="S", help="for each run (default: the suite's)")
-    add("--summary", metavar="FILE", help="write the findings as Markdown")
-    add("--junit", metavar="FILE", help="write the findings as JUnit XML")
     common.add_format(parser)
     common.add_extensions(parser)
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    add_measuring(parser)
+    add = parser.add_argument
+    add("--baseline", metavar="FILE", help=f"the recorded work (default: {DEFAULT_BASELINE})")
+    add("--update", action="store_true", help="rewrite the baseline")
+    add("--against", metavar="GIT_REF", help="also measure the working tree against this revision")
+    add("--base-python", metavar="PYTHON", help="run that revision with this interpreter")
+    add("--summary", metavar="FILE", help="append the findings as Markdown")
+    add("--json", metavar="FILE", help="write the findings as JSON")
+    add("--junit", metavar="FILE", help="write the findings as JUnit XML")
+
+
 def run(options: Namespace) -> int:
-    names = "baseline", "update", "against", "threshold", "timeout", "summary", "junit", "format"
-    verdict = gate(
+    names = "baseline", "update", "against", "measure", "base_python", "threshold", "timeout"
+    ruling = gate(
         options.suite,
         options.config,
-        **{name: getattr(options, name) for name in names},
+        **{name: getattr(options, name) for name in (*names, "summary", "json", "junit", "format")},
         **common.extensions(options),
         progress=common.complain,
     )
-    print(as_text(verdict), end="")
-    return _STATUSES[verdict.outcome]
+    print(as_text(ruling), end="")
+    return _STATUSES.get(ruling.outcome, common.DONE)

@@ -73,9 +73,15 @@ def _wait(child: int, stops: set[signal.Signals], told: int) -> int:
     if not status:
         _remove_leftovers(child)
         code = os.waitstatus_to_exitcode(ended[1])
-        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        how = (
+            f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        )
         with suppress(OSError):
-            complain("interrupted" if stopped_by else f"no answer: a library {how}; it crashed, or memory ran out")
+            complain(
+                "interrupted"
+                if stopped_by
+                else f"no answer: a library {how}; it crashed, or memory ran out"
+            )
             sys.stderr.flush()
     return 128 + stopped_by if stopped_by else status[0] if status else NO_ANSWER
 

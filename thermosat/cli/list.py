@@ -34,7 +34,9 @@ def run(options: Namespace) -> int:
         print(f"{backend['name']:<14} {printable(backend['summary'])}")
         facts = [f"takes {', '.join(backend['formulas'])}", ", ".join(backend["abilities"])]
         named = list(map(_option, backend["options"]))
-        named[_MOST_OPTIONS:] = [f"... {len(named)} options in all: see --json"] if named[_MOST_OPTIONS:] else []
+        named[_MOST_OPTIONS:] = (
+            [f"... {len(named)} options in all: see --json"] if named[_MOST_OPTIONS:] else []
+        )
         _indented("; ".join(filter(None, [*facts, *named])), 15)
         if not backend["available"]:
             _indented(f"not installed: {backend['install']}", 15)

@@ -1,15 +1,20 @@
 from argparse import ArgumentParser, Namespace
 
-from thermosat.reporting.ranking import METRICS
-from thermosat.runs.commands import replay
 from thermosat.cli import common
+from thermosat.reporting.ranking import METRICS
 from thermosat.reporting.writing import read_summary, render
+from thermosat.runs.commands import replay
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("results", nargs="+", metavar="RESULTS.jsonl", help="results files or shards to merge")
-    add("-o", "--out", metavar="OUT", help="a file that ends in .html, .md, .csv, .json, .tex or .txt")
+    add(
+        "-o",
+        "--out",
+        metavar="OUT",
+        help="a file that ends in .html, .md, .csv, .json, .tex or .txt",
+    )
     add("--rank-by", choices=METRICS, default="total", help="what is ranked (default: total)")
     add("--task", choices=["solve", "unique"], help="which runs (default: the latest plan's task)")
     add("--filter", metavar="EXPR", help="which puzzles, as in 'family=curved*,length>=10'")
@@ -24,7 +29,9 @@ def run(options: Namespace) -> int:
     if options.replay is not None:
         print(*replay(options.results, options.replay), sep="\n")
         return common.DONE
-    summary = read_summary(options.results, options.rank_by, options.task, options.filter, options.by)
+    summary = read_summary(
+        options.results, options.rank_by, options.task, options.filter, options.by
+    )
     text = render(summary, options.out, options.plots, options.pair, options.bundle)
     if options.out is None:
         print(text, end="")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from thermosat.cli import common
 from thermosat.errors import InputError, plural, printable
 from thermosat.puzzle import Board, Filling, Puzzle, to_rows
-from thermosat.solving.engine import Engine
 from thermosat.solving.config import DEFAULT
+from thermosat.solving.engine import Engine
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.result import Result
 
@@ -93,7 +93,9 @@ class _Solver:
                 self._say(("\n" if shown else "") + picture(puzzle, filled))
             shown += 1
 
-        result = self._engine.solve(puzzle, self._limit, None if options.count else show, self._board)
+        result = self._engine.solve(
+            puzzle, self._limit, None if options.count else show, self._board
+        )
         if options.count:
             self._say(str(result.count) if result.complete else f"at least {result.count}")
         if options.unique and result.count and result.unique is not None:

@@ -12,8 +12,8 @@ from thermosat.conformance.shrinking import shrink
 from thermosat.files import PathLike
 from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import Puzzle, to_rows
-from thermosat.solving.engine import check_limits, start_worker
 from thermosat.solving.config import Config
+from thermosat.solving.engine import check_limits, start_worker
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.sweeps import exercising, expand
@@ -105,7 +105,11 @@ class _Examiner:
 
     def _test(self, puzzle: Puzzle) -> Fault | None:
         finding: Fault | None = self._call("solutions_differ", puzzle, self.timeout)
-        if not finding and self.config.method.encoder and "assumptions" in self.config.backend.abilities:
+        if (
+            not finding
+            and self.config.method.encoder
+            and "assumptions" in self.config.backend.abilities
+        ):
             finding = self._call("abilities_differ", puzzle, self.timeout)
         return finding
 

@@ -115,7 +115,9 @@ def strength(link: "Link", extensions: Extensions, label: str, seed: int) -> Str
             puzzle, solution = planted(side, side + 1, rng, rng.choice([3, 5, 8]))
             problem = _encode(config, puzzle)
             if not isinstance(problem.formula, Cnf):
-                problem = problem.lowered(config.backend.route(problem.formula.kind) or [], config.target.lowering)
+                problem = problem.lowered(
+                    config.backend.route(problem.formula.kind) or [], config.target.lowering
+                )
             formula, terms, _ = problem
             if not isinstance(formula, Cnf):
                 return None
@@ -158,7 +160,9 @@ def sizes(link: "Link", extensions: Extensions, label: str, seed: int) -> Sizes:
     return Sizes(by_side)
 
 
-def abilities_differ(link: "Link", extensions: Extensions, label: str, puzzle: Puzzle) -> Fault | None:
+def abilities_differ(
+    link: "Link", extensions: Extensions, label: str, puzzle: Puzzle
+) -> Fault | None:
     """Hold the backend to its word on assumptions: both its answers and its cores."""
     solutions, rng = brute_force(puzzle), Random(puzzle.id)
     config = configure(label, registry_for(extensions))
@@ -173,7 +177,10 @@ def abilities_differ(link: "Link", extensions: Extensions, label: str, puzzle: P
             assumed = {cell: rng.random() < 0.5 for cell in rng.sample(puzzle.cells, 2)}
             _, filling, core = search.solve(assuming=assumed)
             if filling is None and allows({cell: assumed[cell] for cell in core}):
-                return Fault("assumptions", f"under the assumptions {assumed}, its core {core} is no contradiction")
+                return Fault(
+                    "assumptions",
+                    f"under the assumptions {assumed}, its core {core} is no contradiction",
+                )
             if filling is not None and any((c in filling) != v for c, v in assumed.items()):
                 return Fault("assumptions", f"its model breaks the assumptions {assumed}")
     return None

@@ -1,22 +1,76 @@
-"""Pictures of a puzzle, empty or filled."""
+"""Pictures of puzzles: empty, in progress or solved; one a file, or many on a sheet."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
-from thermosat.errors import InputError
-from thermosat.files import PathLike, write_file
-from thermosat.puzzle import Cell, Puzzle, violations
+from thermosat.errors import InputError, unknown
+from thermosat.files import PathLike, file_names, is_folder, write_file, write_files
+from thermosat.puzzle import Board, Cell, Puzzle, violations
+
+ENDINGS = ("svg", "png", "pdf")
 
 
-def draw(puzzle: Puzzle, out: PathLike, filled: Set[Cell] | None = None) -> None:
-    """Write an SVG or a PNG, by the ending of `out`. `filled` must be a solution."""
+def draw(
+    puzzle: Puzzle | Iterable[Puzzle],
+    out: PathLike,
+    filled: Set[Cell] | None = None,
+    *,
+    board: Board | PathLike | None = None,
+    answers: Sequence[Set[Cell]] = (),
+    to: str | None = None,
+) -> None:
+    """Write SVG, PNG or PDF, by the ending of `out`; or to a folder, a file each of the kind `to`.
+
+    `filled` is the solution of a single puzzle, and `answers` has one for each of several. A PDF
+    has its answers on pages of their own; a picture shows the mercury.
+    """
+    puzzles = [puzzle] if isinstance(puzzle, Puzzle) else list(puzzle)
+    ending = output_format(out, to, len(puzzles))
+    answers = answers if filled is None else [filled]
+    if len(answers) not in (0, len(puzzles)) or (board is not None and len(puzzles) > 1):
+        raise InputError("each puzzle needs an answer of its own, and a board belongs to one")
+    for each, answer in zip(puzzles, answers):
+        if broken := violations(each, answer):
+            raise InputError(f"that is not a solution: {broken[0]}")
+    boards: list[Board] = [{} for _ in puzzles]
+    if board is not None:
+        from thermosat.formats.solutions import as_board
+
+        boards = [as_board(board, puzzles[0])]
+    solved: list[Board] = [dict.fromkeys(answer, True) for answer in answers]
+    if not is_folder(out):
+        write_file(out, _content(ending, puzzles, boards, solved))
+        return
+    names = [f"{name}.{ending}" for name in file_names(each.name for each in puzzles)]
+    parts = [slice(n, n + 1) for n in range(len(puzzles))]
+    write_files(
+        out,
+        {name: _content(ending, puzzles[n], boards[n], solved[n]) for name, n in zip(names, parts)},
+    )
+
+
+def output_format(out: PathLike, to: str | None, puzzles: int) -> str:
+    if to not in (None, *ENDINGS):
+        raise unknown("format", str(to), ENDINGS)
+    ending = to or ("svg" if is_folder(out) else Path(out).suffix.lower()[1:])
+    if ending not in ENDINGS:
+        raise InputError(f"{out}: a picture's name ends in .svg, .png or .pdf, and a folder's in /")
+    if not puzzles:
+        raise InputError("there is no puzzle to draw")
+    if puzzles > 1 and ending != "pdf" and not is_folder(out):
+        raise InputError(
+            f"{out}: a picture holds one puzzle, not {puzzles}; write a .pdf, or to a folder DIR/"
+        )
+    return ending
+
+
+def _content(
+    ending: str, puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[Board]
+) -> str | bytes:
+    if ending == "pdf":
+        from thermosat.drawing.sheets import sheet
+
+        return sheet(puzzles, boards, answers)
     from thermosat.drawing import pictures
 
-    ending = Path(out).suffix.lower()
-    if ending not in (".svg", ".png"):
-        raise InputError(f"{out}: a picture's name ends in .svg or .png")
-    if filled is not None and (broken := violations(puzzle, filled)):
-        raise InputError(f"that is not a solution: {broken[0]}")
-    mercury = filled or frozenset()
-    is_svg = ending == ".svg"
-    write_file(out, pictures.svg(puzzle, mercury) if is_svg else pictures.png(puzzle, mercury))
+    return (pictures.svg if ending == "svg" else pictures.png)(puzzles[0], (answers or boards)[0])

@@ -1,18 +1,17 @@
 """Painting the scene as SVG and as PNG."""
 
 import io
-from collections.abc import Set
 from html import escape
 
 from thermosat.drawing import scene
 from thermosat.errors import printable
-from thermosat.puzzle import Cell, Puzzle
+from thermosat.puzzle import Board, Puzzle
 
 _CELL_PIXELS = 48
 _LARGEST_PIXELS = 6000
 
 
-def svg(puzzle: Puzzle, filled: Set[Cell]) -> str:
+def svg(puzzle: Puzzle, board: Board) -> str:
     def at(length: float) -> str:
         return f"{round(length * _CELL_PIXELS, 1):g}"
 
@@ -25,7 +24,7 @@ def svg(puzzle: Puzzle, filled: Set[Cell]) -> str:
         f'<rect width="{width}" height="{height}" fill="{scene.PAPER}"/>',
         '<g fill="none" stroke-linecap="round" stroke-linejoin="round">',
     ]
-    for points, thickness, colour in scene.strokes(puzzle, filled):
+    for points, thickness, colour in scene.strokes(puzzle, board):
         if len(points) == 1:
             cx, cy = map(at, points[0])
             parts.append(f'<circle cx="{cx}" cy="{cy}" r="{at(thickness / 2)}" fill="{colour}"/>')
@@ -40,7 +39,7 @@ def svg(puzzle: Puzzle, filled: Set[Cell]) -> str:
     return "\n".join([*parts, "</g></svg>\n"])
 
 
-def png(puzzle: Puzzle, filled: Set[Cell]) -> bytes:
+def png(puzzle: Puzzle, board: Board) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
     width, height = scene.extent(puzzle)
@@ -50,7 +49,7 @@ def png(puzzle: Puzzle, filled: Set[Cell]) -> bytes:
     scale = cell * oversampling
     image = Image.new("RGB", (round(width * scale), round(height * scale)), scene.PAPER)
     canvas = ImageDraw.Draw(image)
-    for points, thickness, colour in scene.strokes(puzzle, filled):
+    for points, thickness, colour in scene.strokes(puzzle, board):
         pixels, radius = [(x * scale, y * scale) for x, y in points], thickness * scale / 2
         canvas.line(pixels, colour, max(1, round(2 * radius)))
         for x, y in pixels if radius >= 1 else ():

@@ -1,10 +1,10 @@
-"""A picture as strokes, discs and numbers, in units of one cell. SVG and PNG both paint it."""
+"""A picture as strokes, discs and numbers, in units of one cell. Every format paints it."""
 
 import math
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from thermosat.puzzle import Cell, Puzzle, Tube
+from thermosat.puzzle import Board, Puzzle, Tube
 
 Point = tuple[float, float]
 
@@ -13,6 +13,7 @@ BORDER = 0.25
 PAPER, GRID, INK, GLASS, MERCURY = "#ffffff", "#d5dae0", "#27313d", "#f3f6f9", "#d93a35"
 
 _TUBE, _BULB, _WALL, _BEND, _TIP = 0.40, 0.37, 0.045, 0.36, 0.16
+_CROSS = 0.11
 
 
 class Stroke(NamedTuple):
@@ -41,18 +42,25 @@ def numbers(puzzle: Puzzle) -> Iterator[Number]:
         yield Number(centre, str(line.clue), size)
 
 
-def strokes(puzzle: Puzzle, filled: Set[Cell]) -> Iterator[Stroke]:
+def strokes(puzzle: Puzzle, board: Board) -> Iterator[Stroke]:
     right, bottom = MARGIN + puzzle.width, MARGIN + puzzle.height
     for row in range(puzzle.height + 1):
         yield Stroke([(MARGIN, MARGIN + row), (right, MARGIN + row)], 0.025, GRID)
     for column in range(puzzle.width + 1):
         yield Stroke([(MARGIN + column, MARGIN), (MARGIN + column, bottom)], 0.025, GRID)
     for tube in puzzle.thermometers:
-        level = sum(cell in filled for cell in tube)
+        level = next((n for n, cell in enumerate(tube) if not board.get(cell)), len(tube))
         for cells, inset, colour in (len(tube), -_WALL, INK), (len(tube), 0, GLASS):
             yield from _body(tube, cells, inset, colour)
         if level:
             yield from _body(tube, level, _WALL, MERCURY)
+        for row, column in tube[level:]:  # The marks of a board in progress.
+            x, y = MARGIN + column + 0.5, MARGIN + row + 0.5
+            if board.get((row, column)):
+                yield Stroke([(x, y)], _TUBE - 2 * _WALL, MERCURY)
+            elif (row, column) in board:
+                for slant in -_CROSS, _CROSS:
+                    yield Stroke([(x - _CROSS, y - slant), (x + _CROSS, y + slant)], _WALL, INK)
 
 
 def _body(tube: Tube, cells: int, inset: float, colour: str) -> Iterator[Stroke]:

@@ -1,8 +1,8 @@
-"""A filled puzzle in box-drawing characters. Mercury is heavy as well as red."""
+"""A puzzle in box-drawing characters. Mercury is heavy as well as red."""
 
-from collections.abc import Set
+from collections.abc import Collection
 
-from thermosat.puzzle import Cell, Puzzle
+from thermosat.puzzle import Board, Cell, Puzzle
 
 # By the sides that the tube leaves through: empty, and filled.
 _GLYPHS = {
@@ -21,25 +21,42 @@ _SIDES = {(0, -1): "l", (0, 1): "r", (-1, 0): "u", (1, 0): "d"}
 _RED, _DIM, _PLAIN = "\x1b[1;31m", "\x1b[2m", "\x1b[0m"
 
 
-def render(puzzle: Puzzle, filled: Set[Cell], colour: bool) -> str:
+def render(
+    puzzle: Puzzle,
+    board: Board,
+    colour: bool,
+    numbered: bool = False,
+    questioned: Collection[Cell] = (),
+) -> str:
+    """Clues are left and above. A cell that the board has empty is crossed out.
+
+    `numbered` adds the numbers of the rows on the right, and of the columns below.
+    """
     labels = [
         ["" if k is None else str(k) for k in clues] for clues in (puzzle.row_sums, puzzle.col_sums)
     ]
-    left, gap = max(map(len, labels[0])), max(1, *map(len, labels[1]))
+    numbers = list(map(str, range(puzzle.width))) if numbered else []
+    left, gap = max(map(len, labels[0])), max(1, *map(len, labels[1] + numbers))
 
     def paint(text: str, full: bool) -> str:
         return f"{_RED if full else _DIM}{text}{_PLAIN}" if colour else text
 
-    lines = [" " * left + "".join(label.rjust(gap + 1) for label in labels[1])]
+    def across(texts: list[str]) -> str:
+        return " " * left + "".join(text.rjust(gap + 1) for text in texts)
+
+    lines = [across(labels[1])]
     for row, label in enumerate(labels[0]):
         parts = [label.rjust(left)]
         for column in range(puzzle.width):
-            index, depth = puzzle.places[row, column]
-            tube, full = puzzle.thermometers[index], (row, column) in filled
+            index, depth = puzzle.places[cell := (row, column)]
+            tube, full = puzzle.thermometers[index], board.get(cell, False)
             joined = tube[max(0, depth - 1) : depth] + tube[depth + 1 : depth + 2]
             sides = "".join(sorted(_SIDES[r - row, c - column] for r, c in joined))
-            flows = full and (row, column - 1) in filled
+            flows = full and board.get((row, column - 1), False)
             parts.append(paint("─━"[flows] * gap, flows) if "l" in sides else " " * gap)
-            parts.append(paint((_GLYPHS[sides] if depth else "○●")[full], full))
-        lines.append("".join(parts))
+            glyph = "×" if board.get(cell) is False else (_GLYPHS[sides] if depth else "○●")[full]
+            parts.append("?" if cell in questioned else paint(glyph, full))
+        lines.append("".join(parts) + (f"  ‹{row}" if numbered else ""))
+    if numbered:
+        lines += [across(["^"] * puzzle.width), across(numbers)]
     return "\n".join(line.rstrip() for line in lines)

@@ -1,5 +1,6 @@
 """A grid of arrows, then a line of column clues and a line of row clues."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,6 +11,16 @@ from thermosat.puzzle import Puzzle, check_size
 
 _SYMBOLS = frozenset([*BULBS, *BODIES, *TURNS])
 _SPELLINGS = str.maketrans("udlrV└┗╰╚┌┏╭╔┐┓╮╗┘┛╯╝", "UDLRv0000111122223333")
+
+
+def resembles(text: str) -> bool:
+    """Some row has a bulb and hardly a stray, and rows and clues are most of the text."""
+    rows = ["".join(re.split(r"[\s,;\"]+", re.split("[#%]", line)[0])) for line in text.split("\n")]
+    rows = [row.translate(_SPELLINGS) for row in rows if row]
+    grid = [row for row in rows if 3 * sum(map(_SYMBOLS.__contains__, row)) >= 2 * len(row)]
+    clues = [row for row in rows if row not in grid and re.fullmatch(r"[-0-9?_.]+", row)]
+    has_bulb = any(set(row) & set(BULBS) and set(row) & {*BODIES, *TURNS} for row in grid)
+    return has_bulb and 2 * (len(grid) + len(clues)) >= len(rows)
 
 
 def read(text: str) -> Iterator[Puzzle]:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from thermosat.errors import InputError, excerpt, plural
+from thermosat.errors import InputError, excerpt, located, plural
 from thermosat.formats.arrows import TURNS, symbol_grid, trace_tubes
-from thermosat.errors import located
 from thermosat.formats.text import TextLine, content_lines, is_number
 from thermosat.puzzle import Cell, Clue, Puzzle, adjacent, check_size, name_cells
 
@@ -118,6 +117,12 @@ def _statements(text: str) -> Iterator[tuple[TextLine, str, str]]:
                 raise line.error(f"a fact such as row_clue(0,2). is expected at {rest}")
             else:
                 break  # A title.
+
+
+def resembles(text: str) -> bool:
+    return bool(
+        re.search(r"(?i)\b((bulb|body|turn)_at|row_clue|col_clue)\s*\(|^\s*dim\([0-9]+\)\.", text)
+    )
 
 
 def read(text: str) -> Iterator[Puzzle]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from thermosat.errors import InputError
+from thermosat.errors import InputError, located
+from thermosat.formats import data_sets
 from thermosat.formats.records import from_record, refuse_oversized, unique_keys
-from thermosat.errors import located
 from thermosat.puzzle import Puzzle
 
 _DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
@@ -17,6 +17,12 @@ _OPENING = re.compile(r"""^[^\S\n]*+(?=\{\s*+["'}]|\[\s*+[{\[\]])""", re.MULTILI
 
 class _NotJsonError(InputError):
     """The syntax is wrong, though it may be right as Python."""
+
+
+def resembles(text: str) -> bool:
+    return bool(
+        re.search(r'(?i)row_sums|col_sums|_waypoints|"problem"|"[cr]labels"|\A\s*\[\s*\]', text)
+    )
 
 
 def read(text: str) -> Iterator[Puzzle]:
@@ -39,8 +45,8 @@ def _puzzles(text: str) -> Iterator[Puzzle]:
         line += text.count("\n", counted, position)
         counted = position
         with located(f"line {line}"):
-            puzzle = from_record(record)
-        yield puzzle
+            found = data_sets.read(record) or [from_record(record)]
+        yield from found
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

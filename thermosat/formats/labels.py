@@ -4,14 +4,24 @@ import re
 from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 
-from thermosat.errors import InputError, excerpt
-from thermosat.errors import located
-from thermosat.formats.text import MISSING, TextLine, grid_lines, is_number, read_margins, write_clues
+from thermosat.errors import InputError, excerpt, located
+from thermosat.formats.text import (
+    MISSING,
+    TextLine,
+    grid_lines,
+    is_number,
+    read_margins,
+    write_clues,
+)
 from thermosat.puzzle import Cell, Puzzle, adjacent, check_size
 
 _KEYWORD = re.compile(r"\[?\s*([a-z]+)\s*\]?\s*:?(.*)", re.IGNORECASE)
 _LABEL = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
 _SECTIONS = ("clabels", "rlabels", "labels")
+
+
+def resembles(text: str) -> bool:
+    return bool(re.search(r"(?im)^\W*[cr]labels\b|(^|[\s,;])[0-9]+\.1[\s,;]+[0-9]+\.[1-9]\b", text))
 
 
 def read(text: str) -> Iterator[Puzzle]:
@@ -60,7 +70,7 @@ def _by_position(lines: list[TextLine]) -> tuple[TextLine, TextLine, list[TextLi
 
     body = list(dropwhile(is_title, lines))
     if len(body) < 4 or len(body[0].words) != 2 or not all(map(is_number, body[0].words)):
-        raise (body or lines)[0].error(
+        raise (body or lines or [TextLine(1, "")])[0].error(
             "expected the keywords clabels, rlabels and labels, or else a line `rows columns`, "
             "the column clues, the row clues and the labels"
         )

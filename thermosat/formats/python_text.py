@@ -7,9 +7,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from thermosat.errors import InputError
+from thermosat.errors import InputError, located
 from thermosat.formats.records import from_record, refuse_oversized, unique_keys
-from thermosat.errors import located
 from thermosat.puzzle import KEYS, Puzzle
 
 MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the room of its text.
@@ -22,6 +21,12 @@ _FIRST_CODE = re.compile(
 )
 
 _Names = dict[str, ast.expr | None]  # None for a name whose value cannot be known.
+
+
+def resembles(text: str) -> bool:
+    return bool(
+        re.search(r"row_sums|col_sums|thermometer_waypoints|\b(Thermometer)?Puzzle\(\s*\[", text)
+    )
 
 
 def read(text: str) -> Iterator[Puzzle]:

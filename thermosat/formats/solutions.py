@@ -11,14 +11,18 @@ from thermosat.formats.text import TextLine, grid_lines
 from thermosat.puzzle import Board, Filling, Puzzle, from_rows
 
 # Word processors turn three dots into an ellipsis, and a hyphen into a dash.
-_SPELLINGS = str.maketrans({"X": "x", "×": "x", "…": "...", "？": "?", **dict.fromkeys("·-–—", ".")})
+_SPELLINGS = str.maketrans(
+    {"X": "x", "×": "x", "…": "...", "？": "?", **dict.fromkeys("·-–—", ".")}
+)
 
 
 def read_filling(text: str, puzzle: Puzzle) -> Filling:
     return from_rows(_rows(text, puzzle, "x."))
 
 
-def as_board(board: Board | Sequence[str] | PathLike, puzzle: Puzzle) -> dict[tuple[int, int], bool]:
+def as_board(
+    board: Board | Sequence[str] | PathLike, puzzle: Puzzle
+) -> dict[tuple[int, int], bool]:
     """From a file, from rows, or from a mapping of cells to whether they are filled."""
     if isinstance(board, Mapping):
         for stray in board.keys() - set(puzzle.cells):

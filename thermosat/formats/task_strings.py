@@ -4,17 +4,25 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from thermosat.errors import InputError, excerpt
-from thermosat.errors import located
+from thermosat.errors import InputError, excerpt, located
 from thermosat.formats.text import content_lines, is_number
 from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, adjacent, check_size
 
 _RIGHT, _LEFT, _DOWN, _UP, _CURVED = range(1, 6)
 _WRAPPER = re.compile(r"^(?:(?:var|let|const)\s+)?task\s*=", re.IGNORECASE)
+_QUOTED = re.compile(r"""["']([0-9]+_[^"']*;[^"']*)["']""")
+_LIST = re.compile(r"""[\[({](?:\s|#.*+)*+(?:["']?[\w -]*+["']?\s*+:\s*+)?["'][0-9]++_[0-9_]++;""")
 _LONGEST = 10 * MAX_SIDE**2
 
 
+def resembles(text: str) -> bool:
+    return True  # Nothing else has the sign that they are known by.
+
+
 def read(text: str) -> Iterator[Puzzle]:
+    if _LIST.search(text):
+        yield from _from_code(text)
+        return
     started = False
     for line in content_lines(text, longest=_LONGEST):
         task = "".join(_WRAPPER.sub("", line.text).split()).strip("';,‘’“”`")
@@ -22,6 +30,15 @@ def read(text: str) -> Iterator[Puzzle]:
         if started and not task.startswith("//"):  # What comes before the first is a title.
             with located(f"line {line.number}"):
                 puzzle = _puzzle(task)
+            yield puzzle
+
+
+def _from_code(text: str) -> Iterator[Puzzle]:
+    """The quoted tasks of a list in some program."""
+    for number, line in enumerate(text.split("\n"), 1):
+        for quoted in _QUOTED.findall(re.split("#|//", line)[0]):
+            with located(f"line {number}"):
+                puzzle = _puzzle("".join(quoted.split()).strip(";"))
             yield puzzle
 
 

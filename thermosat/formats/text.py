@@ -1,16 +1,10 @@
 """From text as people really type it to clean lines. Every reader starts here."""
 
-import codecs
-import os
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from thermosat.errors import InputError, excerpt
-from thermosat.files import PathLike
 from thermosat.puzzle import MAX_SIDE, Clue
 
 MAX_LINE = 50_000  # Far more than a row of the widest grid takes.

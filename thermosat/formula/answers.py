@@ -30,7 +30,9 @@ class Claim(NamedTuple):
 
 def answered_format(text: str) -> str | None:
     """The kind of formula that this text is a solver's answer to, if it is one."""
-    return next((k for k, sign in _SIGNS.items() if re.search(rf"(?m)^[^\S\n]*+({sign})", text)), None)
+    return next(
+        (k for k, sign in _SIGNS.items() if re.search(rf"(?m)^[^\S\n]*+({sign})", text)), None
+    )
 
 
 def read_claim(text: str, format: str) -> Claim:

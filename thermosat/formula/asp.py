@@ -59,7 +59,8 @@ class Asp(Formula[str]):
     def text(self) -> str:
         """The program with its hints, which clingo follows under `--heuristic=Domain`."""
         directives = [
-            f"#heuristic {atom}. [{bias},{modifier}]\n" for atom, modifier, bias in self.heuristics()
+            f"#heuristic {atom}. [{bias},{modifier}]\n"
+            for atom, modifier, bias in self.heuristics()
         ]
         return self.program() + "".join(directives)
 

@@ -1,7 +1,8 @@
-"""Each kind of formula: how it is written as text, and the other kinds that it can be lowered to."""
+"""Each kind of formula: its text forms, and the other kinds that it can be lowered to."""
 
 from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from thermosat.formula.base import Formula, Hint, Kind
@@ -61,7 +62,7 @@ def write(formula: Formula[Any], format: str) -> str:
 
 
 def _steps(way: Route) -> list[Any]:
-    names = [KINDS[source].lowerings[target] for source, target in zip(way, way[1:])]
+    names = [KINDS[source].lowerings[target] for source, target in pairwise(way)]
     return [getattr(import_module("thermosat.formula.lowerings"), name) for name in names]
 
 

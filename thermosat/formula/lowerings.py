@@ -4,6 +4,7 @@ A lowering may add variables, but the models stay the same on the old ones.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from math import inf
 from typing import Any, Literal
 
@@ -15,8 +16,12 @@ from thermosat.formula.linear import Constraint, Linear, counting
 from thermosat.formula.smt import Smt, Term
 
 Lowered = tuple[Formula[Any], Callable[[Any], Any]]
-Cardinality = Literal["seqcounter", "totalizer", "cardnetwrk", "sortnetwrk", "mtotalizer", "kmtotalizer"]
-PseudoBoolean = Literal["bdd", "totalizer", "seqcounter", "adder", "binmerge", "watchdog", "mixedradix"]
+Cardinality = Literal[
+    "seqcounter", "totalizer", "cardnetwrk", "sortnetwrk", "mtotalizer", "kmtotalizer"
+]
+PseudoBoolean = Literal[
+    "bdd", "totalizer", "seqcounter", "adder", "binmerge", "watchdog", "mixedradix"
+]
 
 _PB_OPERATORS = {"<=": "pble", "=": "pbeq", ">=": "pbge"}
 _PB_METHODS = {"<=": "leq", "=": "equals", ">=": "geq"}
@@ -126,10 +131,16 @@ def integers_to_smt(program: Integers) -> Lowered:
 
     def rename(term: Bound) -> Term:
         variable, value = term
-        return (">=", names[variable - 1], value) if variable > 0 else ("<=", names[-variable - 1], -value)
+        return (
+            (">=", names[variable - 1], value)
+            if variable > 0
+            else ("<=", names[-variable - 1], -value)
+        )
 
     for coefficients, relation, bound in program.constraints:
-        parts = [names[v - 1] if c == 1 else ("*", c, names[v - 1]) for v, c in coefficients.items()]
+        parts = [
+            names[v - 1] if c == 1 else ("*", c, names[v - 1]) for v, c in coefficients.items()
+        ]
         smt.add((relation, smt.sum(parts), bound))
     for clause in program.clauses:
         smt.add(_any(list(map(rename, clause))))
@@ -145,7 +156,7 @@ def integers_to_linear(program: Integers) -> Lowered:
     linear.add({true: 1}, "=", 1)
     digits = [linear.block(high - low) for low, high in program.ranges]
     for number in digits:
-        for lower, higher in zip(number, number[1:]):
+        for lower, higher in pairwise(number):
             linear.implies(higher, lower)
 
     def rename(term: Bound) -> int:
@@ -153,7 +164,13 @@ def integers_to_linear(program: Integers) -> Lowered:
         if variable < 0:
             return -rename(program.negated(term))
         low, high = program.ranges[variable - 1]
-        return true if value <= low else -true if value > high else digits[variable - 1][value - low - 1]
+        return (
+            true
+            if value <= low
+            else -true
+            if value > high
+            else digits[variable - 1][value - low - 1]
+        )
 
     for coefficients, relation, bound in program.constraints:
         spread: Mapping[int, int] = {d: c for v, c in coefficients.items() for d in digits[v - 1]}

@@ -71,7 +71,9 @@ class Smt(Formula[Term]):
         """Exactly `bound` terms are true, in z3's pseudo-Boolean extension of SMT-LIB."""
         self._weighted("pbeq", terms, [1] * len(terms), bound)
 
-    def _weighted(self, operator: str, terms: Sequence[Term], weights: Sequence[int], bound: int) -> None:
+    def _weighted(
+        self, operator: str, terms: Sequence[Term], weights: Sequence[int], bound: int
+    ) -> None:
         self._pseudo_boolean = True
         if terms and bound >= 0:
             self.add((("_", operator, bound, *weights), *terms))

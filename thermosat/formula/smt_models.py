@@ -10,7 +10,13 @@ from typing import Any
 from thermosat.errors import InputError, excerpt
 from thermosat.formula.smt import Term
 
-_COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {
+    "=": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _FUNCTIONS: dict[str, Callable[[list[Any]], Any]] = {
     "not": lambda values: not values[0],
     "and": all,
@@ -23,7 +29,12 @@ _FUNCTIONS: dict[str, Callable[[list[Any]], Any]] = {
     "*": prod,
     "-": lambda values: values[0] - sum(values[1:]) if values[1:] else -values[0],
 }
-_COMPARISONS |= {"bvult": operator.lt, "bvule": operator.le, "bvugt": operator.gt, "bvuge": operator.ge}
+_COMPARISONS |= {
+    "bvult": operator.lt,
+    "bvule": operator.le,
+    "bvugt": operator.gt,
+    "bvuge": operator.ge,
+}
 
 
 def parse_terms(text: str) -> list[Term]:

@@ -74,7 +74,8 @@ def repeatable(first: Baseline, second: Baseline) -> tuple[Baseline, dict[str, l
         }
         dropped[label] = sorted(unsteady)
         puzzles = {
-            key: replace(one,
+            key: replace(
+                one,
                 answered=one.answered and other.answered,
                 counters={name: n for name, n in one.counters.items() if name not in unsteady},
             )

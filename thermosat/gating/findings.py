@@ -18,7 +18,7 @@ class _Parts(NamedTuple):
 class Finding(_Parts):
     """`pass` and `fail` mean that something was compared, and a `warning` that it could not be.
 
-    It unpacks as four parts. The numbers and the place are attributes, None where they do not apply.
+    It unpacks as four parts. Its numbers and place are attributes, None where they do not apply.
     """
 
     ratio: float | None = None

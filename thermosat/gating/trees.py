@@ -1,47 +1,120 @@
-"""The working tree of a git repository, and a copy of another revision of it."""
+"""A git repository, and copies of its working tree and of its revisions."""
 
 import os
+import shutil
 import subprocess
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from thermosat.errors import InputError
 
+_SUBMODULE = "160000"
+
 
 def _git(*arguments: str, cwd: Path | None = None, index: Path | None = None) -> str:
-    environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    # A hook's own GIT_DIR would send every command, a submodule's too, to one repository.
+    kept = {
+        k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE") or not cwd
+    }
+    environment = kept | ({"GIT_INDEX_FILE": str(index)} if index else {})
     try:
         done = subprocess.run(["git", *arguments], cwd=cwd, env=environment, capture_output=True)
     except FileNotFoundError:
-        raise InputError("--against needs git, which was not found") from None
+        raise InputError("measuring a revision needs git, which was not found") from None
     if done.returncode:
         raise InputError(f"git {arguments[0]}: {os.fsdecode(done.stderr).strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
-class Repository:
-    """The repository around the current folder, and one revision of it."""
+class Revision(NamedTuple):
+    commit: str
+    date: str
+    subject: str
 
-    def __init__(self, revision: str) -> None:
+
+class Repository:
+    """The one around the current folder."""
+
+    def __init__(self) -> None:
         self.root = Path(_git("rev-parse", "--show-toplevel")).resolve()
+
+    def commit(self, revision: str) -> str:
         try:
-            self.commit = _git("rev-parse", "--verify", "--end-of-options", revision + "^{commit}")
+            return _git("rev-parse", "--verify", "--end-of-options", revision + "^{commit}")
         except InputError:
             raise InputError(
                 f"git has no revision {revision!r} here; in a shallow clone, fetch it first"
             ) from None
 
-    def check_out(self, folder: Path) -> Path:
-        """Through an index of its own, so that nothing in the repository is touched."""
-        tree, index = folder.resolve() / "tree", folder / "index"
-        tree.mkdir()
-        _git("read-tree", self.commit, cwd=self.root, index=index)
-        _git("checkout-index", "--all", f"--prefix={tree}/", cwd=self.root, index=index)
-        return tree
-
-    def files(self) -> set[Path]:
-        """The working tree's own files: neither ignored nor part of an installed package."""
-        listing = _git(
-            "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=self.root
+    def revisions(self, span: str) -> list[Revision]:
+        """Oldest first, along first parents. A..B starts with A, so that the first step shows."""
+        start, dots, end = span.partition("..")
+        tips = (
+            [self.commit(end.removeprefix(".") or "HEAD"), "^" + self.commit(start or "HEAD")]
+            if dots
+            else [self.commit(span)]
         )
-        names = filter(None, listing.split("\0"))
-        return {self.root / name for name in names if "site-packages" not in name}
+        log = "log", "--no-show-signature", "--first-parent", "--format=%H %P%x00%cs%x00%s"
+        lines = _git(*log, "--reverse", *tips, "--").splitlines()
+        if not lines:
+            raise InputError(f"the range {span} holds no commit")
+        if parents := lines[0].partition("\0")[0].split()[1:]:
+            lines.insert(0, _git(*log, "-1", parents[0], "--"))
+        return [
+            Revision(ids.split()[0], *rest) for ids, *rest in (line.split("\0") for line in lines)
+        ]
+
+    def check_out(self, commit: str, tree: Path) -> None:
+        _check_out(self.root, commit, tree)
+
+    def copy_working_tree(self, tree: Path) -> None:
+        """Then both sides lie alike, with no stale bytecode, and an edit cannot reach either."""
+        tree.mkdir(parents=True)
+        for file in self.files:
+            copy = tree / file.relative_to(self.root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy, follow_symlinks=False)
+
+    @cached_property
+    def files(self) -> set[Path]:
+        """The working tree's own, with its submodules': neither ignored nor installed."""
+        files = _files(self.root)
+        environments = {file.parent for file in files if file.name == "pyvenv.cfg"}
+        return {
+            file
+            for file in files
+            if "site-packages" not in file.relative_to(self.root).parts
+            and not environments.intersection(file.parents)
+        }
+
+
+def _files(root: Path) -> set[Path]:
+    listing = _git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
+    files: set[Path] = set()
+    for path in [root / name for name in listing.split("\0") if name]:
+        if path.is_symlink() or path.is_file():
+            files.add(path)
+        elif (path / ".git").exists():
+            files |= _files(path)
+    return files
+
+
+def _check_out(root: Path, commit: str, tree: Path) -> None:
+    """Through an index of its own, so that nothing in the repository is touched."""
+    tree.mkdir(parents=True, exist_ok=True)
+    index = tree / ".thermosat-index"
+    _git("read-tree", "--no-sparse-checkout", commit, cwd=root, index=index)
+    _git("checkout-index", "--all", f"--prefix={tree}/", cwd=root, index=index)
+    entries = _git("ls-files", "--stage", "-z", cwd=root, index=index).split("\0")
+    index.unlink()
+    for entry in entries:
+        about, _, name = entry.partition("\t")
+        # One that was never checked out here is not in the working tree's side either.
+        if about.startswith(_SUBMODULE) and (root / name / ".git").exists():
+            try:
+                _check_out(root / name, about.split()[1], tree / name)
+            except InputError:
+                raise InputError(
+                    f"the submodule {name} lacks its commit {about.split()[1][:10]}; fetch it first"
+                ) from None

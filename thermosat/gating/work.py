@@ -44,7 +44,9 @@ def judge_work(old: Baseline, new: Baseline, threshold: float) -> Iterator[Findi
             yield Finding("work", label, "notice", "removed: the baseline has it, this run has not")
 
 
-def _judge(label: str, old: Profile, new: Profile, threshold: float, level: float) -> Iterator[Finding]:
+def _judge(
+    label: str, old: Profile, new: Profile, threshold: float, level: float
+) -> Iterator[Finding]:
     def notice(message: str) -> Finding:
         return Finding("work", label, "notice", message)
 

@@ -122,21 +122,33 @@ def _redraw(draft: Draft) -> Callable[[], int]:
 
 def make_unsolvable(draft: Draft, tick: Tick) -> bool:
     """Move units between clues, keeping both totals, until a solver proves there is no solution."""
-    clues, height, moves = draft.clues, draft.layout.height, 1
-    axes = [range(height), range(height, len(clues))]
+    moves = 1
     for _ in range(30):
-        for _ in range(moves):
-            lines = [line for line in draft.rng.choice(axes) if clues[line] is not None]
-            if len(lines) > 1:
-                giver, taker = draft.rng.sample(lines, 2)
-                if draft.counts[giver] and draft.counts[taker] < draft.layout.line_lengths[taker]:
-                    draft.counts[giver] -= 1
-                    draft.counts[taker] += 1
+        _move_units(draft, moves)
         tick()
         if _count(draft.puzzle(), 1) == 0:
             return True
         moves = min(2 * moves, 1000)
     return False
+
+
+def make_random(draft: Draft, tick: Tick) -> bool:
+    """Move a unit for every fifth line. No solver is asked, so none is favoured."""
+    _move_units(draft, max(1, len(draft.counts) // 5))
+    return True
+
+
+def _move_units(draft: Draft, moves: int) -> None:
+    """Each from one clue to another of the same axis, so that both totals stay."""
+    clues, height = draft.clues, draft.layout.height
+    axes = [range(height), range(height, len(clues))]
+    for _ in range(moves):
+        lines = [line for line in draft.rng.choice(axes) if clues[line] is not None]
+        if len(lines) > 1:
+            giver, taker = draft.rng.sample(lines, 2)
+            if draft.counts[giver] and draft.counts[taker] < draft.layout.line_lengths[taker]:
+                draft.counts[giver] -= 1
+                draft.counts[taker] += 1
 
 
 def make_mismatched(draft: Draft, tick: Tick) -> bool:

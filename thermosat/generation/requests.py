@@ -1,11 +1,12 @@
-"""`generate`: from a request to named puzzles whose `expect` is known."""
+"""`generate`: from a request to named puzzles that say how they were made."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 from random import Random
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from thermosat.errors import InputError, SolverError, unknown
 from thermosat.generation import repair
@@ -14,7 +15,7 @@ from thermosat.generation.layouts import Shape, layout
 from thermosat.logic.bounds import Grade, Layout
 from thermosat.puzzle import Puzzle, check_size, to_rows, violations
 
-Kind = Literal["unique", "planted", "unsolvable", "mismatched"]
+Kind = Literal["unique", "planted", "unsolvable", "mismatched", "random"]
 
 _MOST_ATTEMPTS = 300
 _REPAIRS: dict[str, Callable[[Draft, repair.Tick], bool]] = {
@@ -24,6 +25,7 @@ _REPAIRS: dict[str, Callable[[Draft, repair.Tick], bool]] = {
     "planted": lambda draft, tick: True,
     "unsolvable": repair.make_unsolvable,
     "mismatched": repair.make_mismatched,
+    "random": repair.make_random,
 }
 
 
@@ -76,22 +78,41 @@ class _Request:
                 raise InputError(message)
 
     @property
-    def family(self) -> str:
+    def lineage(self) -> str:
+        """What a seed is joined to. Puzzles that differ only in fill or clues share a layout."""
         parts = [self.grade or self.kind, self.shape, f"{self.rows}x{self.columns}"]
-        parts += [f"L{self.length:g}"] if self.length else []
+        parts += [f"L{_plain(self.length)}"] if self.length else []
         return "-".join(part for part in parts if part != "unique")
+
+    @property
+    def family(self) -> str:
+        """Different for any two requests."""
+        fill = f"-F{_plain(self.fill)}" if self.fill != 0.5 else ""
+        return self.lineage + fill + (f"-M{self.missing}" if self.missing else "")
+
+    @property
+    def mean_length(self) -> float:
+        return self.length or usual_length(self.rows, self.columns, self.shape)
+
+
+def _plain(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _each(value: Any) -> list[Any]:
+    return list(dict.fromkeys(value)) if isinstance(value, Iterable) else [value]
 
 
 def generate(
-    rows: int,
-    columns: int,
+    rows: int | Sequence[int],
+    columns: int | Sequence[int],
     *,
     shape: Shape = "straight",
     kind: Kind = "unique",
     grade: Grade | None = None,
-    length: float | None = None,
-    fill: float = 0.5,
-    missing: int = 0,
+    length: float | Sequence[float] | None = None,
+    fill: float | Sequence[float] = 0.5,
+    missing: int | Sequence[int] = 0,
     count: int = 1,
     seed: int | None = None,
     timeout: float = 60,
@@ -100,26 +121,36 @@ def generate(
 
     `length` is the mean thermometer length, `fill` the share of cells filled, and `missing` the
     number of lines with no clue. Raises a `RuntimeError` if one takes over `timeout` seconds.
+    Lists sweep: `count` puzzles are made for each combination, with `rows` and `columns` in step.
 
     >>> next(generate(6, 8, shape="curved", seed=1)).expect
     'unique'
     """
-    request = _Request(rows, columns, shape, kind, grade, length, fill, missing)
+    heights, widths = (
+        list(side) if isinstance(side, Iterable) else [side] for side in (rows, columns)
+    )
+    if len(heights) != len(widths):
+        raise InputError("give as many numbers of rows as of columns")
+    requests = [
+        _Request(height, width, shape, kind, grade, *numbers)
+        for height, width in dict.fromkeys(zip(heights, widths))
+        for numbers in product(_each(length), _each(fill), _each(missing))
+    ]
     if count < 1 or not timeout > 0:
         raise InputError("count and timeout must be above 0")
-    return _puzzles(request, count, Random().randrange(10**6) if seed is None else seed, timeout)
+    chosen = Random().randrange(10**6) if seed is None else seed
+    return chain.from_iterable(_puzzles(request, count, chosen, timeout) for request in requests)
 
 
 def _puzzles(request: _Request, count: int, seed: int, timeout: float) -> Iterator[Puzzle]:
     made: set[str] = set()
     for number in range(1, count + 1):
-        name = f"{request.family}-{seed}-{number}"
-        puzzle = _one(request, name, made, time.monotonic() + timeout)
+        puzzle = _one(request, f"-{seed}-{number}", made, time.monotonic() + timeout)
         made.add(puzzle.id)
         yield puzzle
 
 
-def _one(request: _Request, name: str, made: set[str], deadline: float) -> Puzzle:
+def _one(request: _Request, serial: str, made: set[str], deadline: float) -> Puzzle:
     def give_up(why: str) -> GaveUpError:
         advice = "try a smaller grid, longer thermometers or fewer missing clues"
         if request.grade in ("lookahead", "search") and request.rows * request.columns < 225:
@@ -132,12 +163,12 @@ def _one(request: _Request, name: str, made: set[str], deadline: float) -> Puzzl
         if time.monotonic() > deadline:
             raise give_up("within the time limit")
 
-    rng = Random(name)
+    rng = Random(request.lineage + serial)
     method = (request.grade or "propagation") if request.kind == "unique" else request.kind
     for attempt in range(_MOST_ATTEMPTS):
         draft = _draft(request, attempt, rng, tick)
         if draft and _REPAIRS[method](draft, tick):
-            puzzle = _finish(request, draft, name)
+            puzzle = _finish(request, draft, request.family + serial)
             if puzzle.id not in made:
                 return puzzle
     raise give_up(f"in {_MOST_ATTEMPTS} attempts")
@@ -145,7 +176,7 @@ def _one(request: _Request, name: str, made: set[str], deadline: float) -> Puzzl
 
 def _draft(request: _Request, attempt: int, rng: Random, tick: repair.Tick) -> Draft | None:
     rows, columns = request.rows, request.columns
-    length = request.length or usual_length(rows, columns, request.shape)
+    length = request.mean_length
     tubes = layout(rows, columns, request.shape, length, rng, tick)
     if request.length and abs(len(tubes) - rows * columns / length) > max(1, 0.1 * len(tubes)):
         if attempt % 20 < 19:
@@ -164,7 +195,15 @@ def _draft(request: _Request, attempt: int, rng: Random, tick: repair.Tick) -> D
 
 def _finish(request: _Request, draft: Draft, name: str) -> Puzzle:
     expect = {"unique": "unique", "planted": "solvable"}.get(request.kind, "unsolvable")
-    notes: dict[str, object] = {"family": request.family, "expect": expect}
+    notes: dict[str, object] = {"family": request.family, "kind": request.kind}
+    if request.kind != "random":
+        notes["expect"] = expect
+    numbers = {
+        "length": round(request.mean_length, 6),
+        "fill": request.fill,
+        "missing": request.missing,
+    }
+    notes["parameters"] = {"size": max(request.rows, request.columns), **numbers}
     puzzle = draft.puzzle()
     if expect != "unsolvable" and violations(puzzle, draft.filled):
         raise SolverError("the generator planted an illegal filling")

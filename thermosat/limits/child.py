@@ -76,7 +76,9 @@ class Link:
 
 @cache
 def _namespace(source: str) -> dict[str, Any]:
-    return runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    return (
+        runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    )
 
 
 def _function(target: str) -> Callable[..., Any]:
@@ -156,7 +158,9 @@ def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
     start = messages.receive(orders)
     sys.path[:] = [*start.front, *(sys.path[1:] if start.path is None else start.path)]
     try:
-        if start.package and (spec := importlib.util.spec_from_file_location("thermosat", start.package)):
+        if start.package and (
+            spec := importlib.util.spec_from_file_location("thermosat", start.package)
+        ):
             assert spec.loader
             sys.modules["thermosat"] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(sys.modules["thermosat"])

@@ -26,7 +26,9 @@ _ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
 }
 # What libraries print as they abort on a failed allocation.
-_DYING_OF_MEMORY = re.compile(r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I)
+_DYING_OF_MEMORY = re.compile(
+    r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I
+)
 _TICK = 0.1  # How often the parent looks, in seconds.
 _SUSPENSION = 0.5  # A look that comes this late means that the parent was not running.
 _LAST_WORDS, _MOST_ECHOED = 4000, 2**16  # Bytes of a call's own output.
@@ -73,7 +75,10 @@ class Worker:
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
         self._output, printing = os.pipe()
-        python, child = launch.command if launch else [sys.executable], Path(__file__).with_name("child.py")
+        python, child = (
+            launch.command if launch else [sys.executable],
+            Path(__file__).with_name("child.py"),
+        )
         with theirs, open(printing, "wb"):  # noqa: PTH123
             self._supervisor = subprocess.Popen(
                 [*python, child, str(theirs.fileno())],
@@ -87,7 +92,9 @@ class Worker:
             )
         ours = messages.Start([], sys.path, str(PACKAGE / "__init__.py"))
         try:
-            messages.send(self._orders, messages.Start(launch.front, launch.path, None) if launch else ours)
+            messages.send(
+                self._orders, messages.Start(launch.front, launch.path, None) if launch else ours
+            )
             messages.send(self._orders, setup)
         except OSError:  # It has died, and the next read says so.
             pass
@@ -130,7 +137,9 @@ class Worker:
                 self._wait(urgent, 1)  # It ends by itself, and so in order.
             ended = self._kill()
             watch.catch_up()
-        usage = Usage(*outcome.usage) if isinstance(outcome, tuple) else Usage(ended.peak_mb, base_mb)
+        usage = (
+            Usage(*outcome.usage) if isinstance(outcome, tuple) else Usage(ended.peak_mb, base_mb)
+        )
         stopped = ended.was_stopped or (isinstance(outcome, tuple) and outcome.was_stopped)
         value = self._meaning(outcome, ended, usage, memory)
         return Reply(value, watch.notes, elapsed, usage, stopped or watch.was_suspended)

@@ -115,6 +115,10 @@ class Bounds:
 
     def restrict(self, index: int, low: int, high: int) -> bool:
         """Narrow a thermometer to part of its range, and propagate. False on a contradiction."""
+        return self.propagate(self.narrow(index, low, high))
+
+    def narrow(self, index: int, low: int, high: int) -> Iterable[int]:
+        """The same with no conclusion drawn. Gives the lines that it touches."""
         crossings = self.layout.lines_at[index]
         touched: dict[int, None] = {}
         for allowance, cells in (
@@ -126,7 +130,7 @@ class Bounds:
                 allowance[column] -= 1
                 touched[row] = touched[column] = None
         self.low[index], self.high[index] = low, high
-        return self.propagate(touched)
+        return touched
 
     def assume(self, places: Mapping[Cell, tuple[int, int]], cells: Mapping[Cell, bool]) -> bool:
         """Take these cells as filled or empty, and propagate. False on a contradiction."""
@@ -138,7 +142,7 @@ class Bounds:
                 return False
         return True
 
-    def propagate(self, lines: Iterable[int] | None = None) -> bool:
+    def propagate(self, lines: Iterable[int] | None = None, once: bool = False) -> bool:
         """Draw every conclusion, starting at these lines or at all. False on a contradiction."""
         low, high, need, spare, log = self.low, self.high, self.need, self.spare, self.log
         chains, lines_at = self.layout.chains, self.layout.lines_at
@@ -170,6 +174,8 @@ class Bounds:
                     continue
                 if log is not None:
                     log.append(Deduction(line, index, old, new, allowance))
+                    if once:
+                        return True
                 for crossing in cells:
                     for other in crossing:
                         charged[other] -= 1
@@ -182,6 +188,19 @@ class Bounds:
                     return False
         return True
 
+    def first_deduction(self, line: int) -> Deduction | None:
+        """What this line alone would conclude first. Nothing is changed."""
+        trial = self.copy()
+        trial.log = []
+        trial.propagate([line], once=True)
+        return trial.log[0] if trial.log else None
+
+    def refutation(self, index: int, lowest: bool) -> Refutation | None:
+        level, trial = self.low[index] if lowest else self.high[index], self.copy()
+        return (
+            None if trial.restrict(index, level, level) else Refutation(index, level, lowest, trial)
+        )
+
     def refutations(self) -> Iterator[Refutation]:
         """Try both ends of every open range in turn, until a whole round refutes none.
 
@@ -193,12 +212,10 @@ class Bounds:
             for index in self.open_thermometers:
                 for lowest in (True, False):
                     while self.broken is None and self.low[index] < self.high[index]:
-                        level = self.low[index] if lowest else self.high[index]
-                        trial = self.copy()
-                        if trial.restrict(index, level, level):
+                        if (refutation := self.refutation(index, lowest)) is None:
                             break
                         progress = True
-                        yield Refutation(index, level, lowest, trial)
+                        yield refutation
 
     def drop(self, refutation: Refutation) -> bool:
         index, _, lowest, _ = refutation

@@ -7,18 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from thermosat.errors import SolverError, plural
-from thermosat.logic.bounds import Bounds, Deduction, Grade, Refutation
-from thermosat.puzzle import Cell, Filling, Puzzle, name_cells, totals_conflict, violations
-
-
-@dataclass(frozen=True)
-class Step:
-    rule: Literal["propagation", "lookahead"]
-    text: str
-    bulb: Cell  # Of the thermometer that the step narrows.
-    filled: tuple[Cell, ...]
-    empty: tuple[Cell, ...]
-    trial: tuple[str, ...] = ()  # For lookahead: what followed from the assumption.
+from thermosat.logic.bounds import Bounds, Grade
+from thermosat.logic.steps import Step, along_the_tube, broken_line, propagated, refuted
+from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict, violations
 
 
 @dataclass(frozen=True)
@@ -41,29 +32,64 @@ class Explanation:
     filled: Filling | None  # The solution, where logic reached it.
 
 
-def explain(puzzle: Puzzle) -> Explanation:
-    """Reason by bounds propagation, and by one-step lookahead wherever that stalls."""
-    bounds = Bounds.of(puzzle)
+def _from_board(puzzle: Puzzle, board: Board) -> tuple[Bounds, list[Step], str | None]:
+    """What the marks say along their thermometers, and the gap that they leave, if any."""
+    bounds, steps = Bounds.of(puzzle), []
+    for index, tube in enumerate(puzzle.thermometers if board else ()):
+        low = max((n for n, cell in enumerate(tube, 1) if board.get(cell)), default=0)
+        high = min(
+            (n for n, cell in enumerate(tube) if board.get(cell) is False), default=len(tube)
+        )
+        if low > high:
+            return bounds, [], f"{tube[high]} is empty, but {tube[low - 1]} beyond it is filled"
+        bounds.narrow(index, low, high)
+        if below := tuple(cell for cell in tube[:low] if cell not in board):
+            steps.append(along_the_tube(tube, tube[low - 1], below, ()))
+        if beyond := tuple(cell for cell in tube[high:] if cell not in board):
+            steps.append(along_the_tube(tube, tube[high], (), beyond))
+    return bounds, steps, None
+
+
+def simplest_step(puzzle: Puzzle, board: Board) -> Step | None:
+    """For a board that some solution agrees with. None if logic has nothing to add."""
+    bounds, along, _ = _from_board(puzzle, board)
+    if along:
+        return along[0]
+    bounds.log = []
+    firsts = filter(None, map(bounds.first_deduction, range(puzzle.height + puzzle.width)))
+    if first := min(firsts, key=lambda deduction: deduction.allowance, default=None):
+        return propagated(puzzle, first)
+    ends = [(index, lowest) for index in bounds.open_thermometers for lowest in (True, False)]
+    steps = [refuted(puzzle, found) for end in ends if (found := bounds.refutation(*end))]
+    return min(steps, key=lambda step: len(step.trial), default=None)
+
+
+def explain(puzzle: Puzzle, board: Board | None = None) -> Explanation:
+    bounds, steps, gap = _from_board(puzzle, board or {})
     bounds.log = []
     bounds.propagate()
-    steps = [_propagated(puzzle, deduction) for deduction in bounds.log]
+    steps += [propagated(puzzle, deduction) for deduction in bounds.log]
     grade: Grade = "propagation"
     conflict = totals_conflict(puzzle)
-    if bounds.broken is None and bounds.open_cells and not conflict:
+    if bounds.broken is None and bounds.open_cells and not conflict and not gap:
         grade = "lookahead"
         for refutation in bounds.refutations():
-            steps.append(_refuted(puzzle, refutation))
+            steps.append(refuted(puzzle, refutation))
             bounds.log = []
             bounds.drop(refutation)
-            steps += [_propagated(puzzle, deduction) for deduction in bounds.log]
+            steps += [propagated(puzzle, deduction) for deduction in bounds.log]
 
     outcome: Literal["solved", "stalled", "contradiction"]
     filled = None
     if conflict:
         outcome, conclusion, steps = "contradiction", f"No solution: {conflict}.", []
+    elif gap:
+        outcome, conclusion, steps = "contradiction", f"The board holds a mistake: {gap}.", []
     elif bounds.broken is not None:
-        outcome, conclusion = "contradiction", f"Contradiction: {_break(puzzle, bounds)}."
-        conclusion += " The puzzle has no solution."
+        outcome, conclusion = "contradiction", f"Contradiction: {broken_line(puzzle, bounds)}."
+        conclusion += (
+            " No solution agrees with the board." if board else " The puzzle has no solution."
+        )
     elif bounds.open_cells:
         outcome, grade = "stalled", "search"
         conclusion = (
@@ -72,7 +98,8 @@ def explain(puzzle: Puzzle) -> Explanation:
             "and there may be one solution, several or none."
         )
     else:
-        outcome, conclusion, filled = "solved", "Solved, and no other solution.", bounds.filled
+        outcome, filled = "solved", bounds.filled
+        conclusion = f"Solved, and no other solution{' agrees with the board' if board else ''}."
         if broken := violations(puzzle, filled):
             raise SolverError(f"logic reached an illegal filling: {broken[0]}")
     return Explanation(
@@ -94,68 +121,6 @@ def _facts(puzzle: Puzzle, filled: Filling | None) -> Facts:
         column_total=columns,
         share_filled=totals[0] / len(puzzle.cells) if totals else None,
     )
-
-
-def _line(puzzle: Puzzle, line: int) -> str:
-    clue = (puzzle.row_sums + puzzle.col_sums)[line]
-    name = f"row {line}" if line < puzzle.height else f"column {line - puzzle.height}"
-    return f"{name} (clue {clue})"
-
-
-def _propagated(puzzle: Puzzle, deduction: Deduction) -> Step:
-    line, index, old, new, allowance = deduction
-    tube = puzzle.thermometers[index]
-    filled, empty = tube[old:new], tube[new:old]
-    more = plural(allowance, "more cell")
-    if filled:
-        why = f"can leave only {more} empty" if allowance else "needs every cell still open"
-        bound, verb, cells = "at least", "fill", filled
-    else:
-        why = f"has room for only {more}" if allowance else "has all its mercury"
-        bound, verb, cells = "at most", "empty", empty
-    text = (
-        f"{_line(puzzle, line).capitalize()} {why}, so the thermometer at {tube[0]} holds "
-        f"{bound} {new}: {verb} {name_cells(cells)}."
-    )
-    return Step("propagation", text, tube[0], filled, empty)
-
-
-def _refuted(puzzle: Puzzle, refutation: Refutation) -> Step:
-    index, level, lowest, trial = refutation
-    tube = puzzle.thermometers[index]
-    cell = tube[level] if lowest else tube[level - 1]
-    bound = f"at least {level + 1}: fill" if lowest else f"at most {level - 1}: empty"
-    text = (
-        f"Suppose the thermometer at {tube[0]} holds exactly {level}. "
-        f"Then {_break(puzzle, trial)}. So it holds {bound} {cell}."
-    )
-    followed = tuple(_propagated(puzzle, step).text for step in _relevant(trial))
-    filled, empty = ((cell,), ()) if lowest else ((), (cell,))
-    return Step("lookahead", text, tube[0], filled, empty, followed)
-
-
-def _relevant(trial: Bounds) -> list[Deduction]:
-    """The deductions of a failed trial that its contradiction rests on, found backwards."""
-    assert trial.broken is not None
-    wanted = {(trial.broken, trial.need[trial.broken] < 0)}  # Lines whose filled cells matter.
-    kept = []
-    for deduction in reversed(trial.log or []):
-        fills = deduction.new > deduction.old
-        start, stop = sorted((deduction.old, deduction.new))
-        crossings = trial.layout.lines_at[deduction.thermometer][start:stop]
-        if any((line, fills) in wanted for crossing in crossings for line in crossing):
-            kept.append(deduction)
-            wanted.add((deduction.line, not fills))
-    return kept[::-1]
-
-
-def _break(puzzle: Puzzle, bounds: Bounds) -> str:
-    assert bounds.broken is not None
-    need, spare = bounds.need[bounds.broken], bounds.spare[bounds.broken]
-    fault = f"has {plural(-need, 'filled cell')} too many"
-    if need >= 0:
-        fault = f"falls {plural(-spare, 'cell')} short"
-    return f"{_line(puzzle, bounds.broken)} {fault}"
 
 
 def summarise(puzzles: Iterable[Puzzle]) -> list[dict[str, Any]]:

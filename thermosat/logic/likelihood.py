@@ -57,12 +57,12 @@ class _Axis:
 
 
 class Likelihood:
-    """`filled` is the chance that each cell is filled, and `doubt` that its likelier value is wrong.
+    """`filled` is each cell's chance of being filled, and `doubt` that of the less likely value.
 
     Both are NumPy arrays that go along the thermometers, as `puzzle.places` does.
 
-    `freedom` is the entropy of the levels over the information in the clues. Above 1, expect many
-    solutions; below it, one or none.
+    `entropy` is that of the levels, in nats, and `freedom` is it over the information in the clues.
+    Above 1, expect many solutions; below it, one or none.
     """
 
     def __init__(self, puzzle: Puzzle) -> None:
@@ -88,6 +88,7 @@ class Likelihood:
             information = self._correct()
             multipliers = self._fit(multipliers)
         entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
+        self.entropy = entropy
         self.freedom = entropy / max(information, 1e-9)
         self.filled: Floats = np.delete(self._chances, self._starts)
         self.doubt: Floats = np.minimum(self.filled, 1 - self.filled)

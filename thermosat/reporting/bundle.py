@@ -63,19 +63,29 @@ class _Bundle:
         for label, (run, *_) in by_label(runs).items():
             config = configure(run.config.spec, registry_for(extensions))
             if describe(config, plan.settings).code != run.config.code:
-                raise InputError(f"the code or libraries of {label} have changed since its runs; run bench again")
+                raise InputError(
+                    f"the code or libraries of {label} have changed since its runs; run bench again"
+                )
             code = code_of(config)
             self.libraries.update(code.libraries)
-            self.files |= {f"lib/{name}": path.read_bytes() for name, path in code.elsewhere.items()}
+            self.files |= {
+                f"lib/{name}": path.read_bytes() for name, path in code.elsewhere.items()
+            }
             for module in config.method.module, config.backend.module:
                 if folder_of(module) is None and not module.startswith("thermosat."):  # Installed.
                     file = Path(sys.modules[module].__file__ or "")
-                    plugins += [f"lib/{name}" for name, path in code.elsewhere.items() if path == file]
+                    plugins += [
+                        f"lib/{name}" for name, path in code.elsewhere.items() if path == file
+                    ]
             labels.append(label)
         for command in plan.solvers.values():
             self._solver(shlex.split(command))
         self.files[f"puzzles{number}.jsonl"] = convert(_puzzles(runs), "json")
-        suite = {"puzzles": [f"puzzles{number}.jsonl"], "configs": labels, "plugins": list(dict.fromkeys(plugins))}
+        suite = {
+            "puzzles": [f"puzzles{number}.jsonl"],
+            "configs": labels,
+            "plugins": list(dict.fromkeys(plugins)),
+        }
         suite |= {key: getattr(plan.settings, key) for key in _SETTINGS}
         lines = [f"{key} = {_toml(value)}\n" for key, value in suite.items()]
         lines += [f"solvers.{_toml(name)} = {_toml(text)}\n" for name, text in plan.solvers.items()]
@@ -93,10 +103,15 @@ class _Bundle:
         return entries
 
     def _solver(self, words: Sequence[str]) -> None:
-        """A script below the study's folder goes along. Any other program is the reviewer's to get."""
+        """A script below the study's folder goes along. Any other program is only named."""
         for place, word in enumerate(words):
             path = Path(word)
-            if not path.is_absolute() and ".." not in path.parts and len(word) < 255 and path.is_file():
+            if (
+                not path.is_absolute()
+                and ".." not in path.parts
+                and len(word) < 255
+                and path.is_file()
+            ):
                 self.files[path.as_posix()] = path.read_bytes()
             elif place == 0:
                 self.programs.add(word)
@@ -110,7 +125,7 @@ def _toml(value: object) -> str:
 
 
 def _puzzles(runs: Sequence[Run]) -> list[Puzzle]:
-    found = {}
+    found: dict[str, Puzzle] = {}
     for origin in filter(None, {run.puzzle.origin for run in runs} - {"-"}):
         with suppress(InputError):
             found |= {entry.puzzle.id: entry.puzzle for entry in select([origin]).entries}
@@ -128,7 +143,9 @@ def _pinned(names: set[str]) -> Iterator[str]:
         with suppress(metadata.PackageNotFoundError):
             if (found := metadata.distribution(name)).name not in seen:
                 seen.add(found.name)
-                needs = [need for need in found.requires or () if "extra" not in need.partition(";")[2]]
+                needs = [
+                    need for need in found.requires or () if "extra" not in need.partition(";")[2]
+                ]
                 pending += [re.split(r"[^\w.-]", need)[0] for need in needs]
                 if name != "thermosat":
                     yield f"{found.name}=={found.version}\n"
@@ -159,13 +176,19 @@ def write_bundle(study: Study, folder: Path, report: str) -> None:
             bundle.add(plan, runs)
     results = [*[plan.to_line() for plan in study.plans], *[run.to_line() for run in study.runs]]
     programs = f"\nInstall these programs first: {', '.join(sorted(bundle.programs))}.\n"
-    files = bundle.files | _own_source() | {
-        "README.md": _README.format(python=PYTHON, programs=programs if bundle.programs else ""),
-        "run.sh": _SCRIPT.format(commands="\n".join(bundle.commands)),
-        "requirements.txt": "".join(sorted(_pinned(bundle.libraries), key=str.lower)),
-        "results.jsonl": "".join(json.dumps(line) + "\n" for line in results),
-        "report.md": report,
-    }
+    files = (
+        bundle.files
+        | _own_source()
+        | {
+            "README.md": _README.format(
+                python=PYTHON, programs=programs if bundle.programs else ""
+            ),
+            "run.sh": _SCRIPT.format(commands="\n".join(bundle.commands)),
+            "requirements.txt": "".join(sorted(_pinned(bundle.libraries), key=str.lower)),
+            "results.jsonl": "".join(json.dumps(line) + "\n" for line in results),
+            "report.md": report,
+        }
+    )
     for name, content in files.items():
         write_file(folder / name, content)
         if name == "run.sh" or (name in bundle.files and content[:2] in (b"#!", b"\x7fE")):

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from thermosat.errors import InputError, plural
 from thermosat.reporting.ranking import Standing, standings
-from thermosat.reporting.tables import Seconds, Table, with_interval
+from thermosat.reporting.tables import Entry, Seconds, Table, with_interval
 from thermosat.runs.merging import Source, Study, by_label, merge
 from thermosat.runs.records import Run
 from thermosat.statistics.ratios import LEVEL, Ratio
@@ -33,7 +33,7 @@ class Comparison:
     notes: list[str]
 
     def table(self) -> Table:
-        rows = [
+        rows: list[list[Entry]] = [
             [
                 *(d.config, d.verdict, f"{d.base.solved} to {d.head.solved}"),
                 *(Seconds(d.base.typical), Seconds(d.head.typical), with_interval(d.ratio)),
@@ -63,7 +63,9 @@ def compare(base: Source, head: Source, *, threshold: float = DEFAULT_THRESHOLD)
     notes = [f"base: {note}" for note in before.notes] + [f"head: {note}" for note in after.notes]
     notes += _warnings(before, after)
     old, new = by_label(before.runs), by_label(after.runs)
-    old_specs, new_specs = ({k: runs[0].config.spec for k, runs in side.items()} for side in (old, new))
+    old_specs, new_specs = (
+        {k: runs[0].config.spec for k, runs in side.items()} for side in (old, new)
+    )
     matches, differences = partners(old_specs, new_specs), []
     level = LEVEL / max(1, sum(map(bool, matches.values())))
     for label, partner in matches.items():
@@ -80,7 +82,10 @@ def compare(base: Source, head: Source, *, threshold: float = DEFAULT_THRESHOLD)
             ratio = now.typical_over(was, level) or Ratio(1.0, 0.0, math.inf, 0)
             verdict, faults = _verdict(was, now, new[label], ratio, threshold)
             differences.append(Difference(label, verdict, ratio, was, now))
-            notes += [f"{label}: {verdict} on {run.puzzle.name}: {run.verdict.message[:200]}" for run in faults[:10]]
+            notes += [
+                f"{label}: {verdict} on {run.puzzle.name}: {run.verdict.message[:200]}"
+                for run in faults[:10]
+            ]
     notes += [f"{label} is only in the base" for label in old if label not in matches.values()]
     return Comparison(differences, notes)
 

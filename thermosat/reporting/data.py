@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from thermosat.reporting import tables
@@ -26,14 +27,18 @@ def as_csv(summary: Summary) -> str:
     rows = []
     for run in summary.study.runs:
         row = {name: value for name, value in run.to_line().items() if name in _CSV_COLUMNS}
-        parts = {"size": run.seen.size, "counter": run.seen.counters, "parameter": run.puzzle.parameters}
+        parts: dict[str, Mapping[str, float]] = {
+            "size": run.seen.size,
+            "counter": run.seen.counters,
+            "parameter": run.puzzle.parameters,
+        }
         for part, values in parts.items():
             for name, value in values.items():
                 row[f"{part} {name}" if name in row else name] = value
         rows.append(row)
     columns = _CSV_COLUMNS + sorted({name for row in rows for name in row} - set(_CSV_COLUMNS))
     output = io.StringIO()
-    lines = [columns, *[[row.get(name) for name in columns] for row in rows]]
+    lines: list[list[Any]] = [columns, *[[row.get(name) for name in columns] for row in rows]]
     csv.writer(output).writerows([map(tables.csv_cell, line) for line in lines])
     return output.getvalue()
 
@@ -76,7 +81,12 @@ def _part(ranking: Ranking) -> dict[str, Any]:
         for place, standing in enumerate(ranking.ranked)
     ]
     winner = ranking.winner and ranking.winner.label
-    return {"puzzles": ranking.puzzles, "too_few": ranking.too_few, "winner": winner, "ranking": rows}
+    return {
+        "puzzles": ranking.puzzles,
+        "too_few": ranking.too_few,
+        "winner": winner,
+        "ranking": rows,
+    }
 
 
 def _ends(ratio: Ratio | None) -> list[float] | None:

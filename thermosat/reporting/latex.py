@@ -12,9 +12,19 @@ from thermosat.reporting.tables import Entry, Name, Seconds, Table, number
 _ESCAPES = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*`"},  # After a row's end these would be arguments.
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "{''}"},
-    **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "ø": r"\o{}", "Ø": r"\O{}", "×": r"$\times$"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "{''}",
+    "ß": r"\ss{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "×": r"$\times$",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc"))
 _LONGEST_NAME = 20
@@ -31,7 +41,7 @@ def latex_text(text: str) -> str:
 def _marks(text: str) -> Iterator[str]:
     """What plain pdfLaTeX has no glyph for is spelt as its code point."""
     for mark in unicodedata.normalize("NFC", printable(text)):
-        letter, *accents = unicodedata.normalize("NFD", mark)
+        letter, *accents = list(unicodedata.normalize("NFD", mark))
         if mark in _ESCAPES or mark.isascii():
             yield _ESCAPES.get(mark, mark)
         elif letter.isascii() and letter.isalpha() and "".join(accents) in _ACCENTS:
@@ -48,13 +58,22 @@ def _breakable(text: str) -> str:
     parts, run = [], 0
     for mark in marks:
         run = 0 if mark in " :,@=/-" else run + 1
-        parts += [mark, r"\allowbreak{}" if mark in ":,@=/" else r"\penalty900{}" if run >= _UNBROKEN else ""]
+        parts += [
+            mark,
+            r"\allowbreak{}" if mark in ":,@=/" else r"\penalty900{}" if run >= _UNBROKEN else "",
+        ]
     return "".join(parts)
 
 
 def as_latex(tables: Sequence[Table], comments: Sequence[str]) -> str:
     """A configuration with a long name gets a short one, which a last table explains."""
-    labels = {entry: None for table in tables for row in table.rows for entry in row if isinstance(entry, Name)}
+    labels = {
+        entry: None
+        for table in tables
+        for row in table.rows
+        for entry in row
+        if isinstance(entry, Name)
+    }
     short: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for label in labels:
@@ -74,7 +93,11 @@ def _column(header: str, entries: Sequence[Entry], short: Mapping[str, str]) -> 
     times = [entry for entry in entries if isinstance(entry, Seconds)]
     unit, scale = ("ms", 1000) if times and median(times) < 1 else ("s", 1)
     cells = [
-        number(e * scale) if isinstance(e, Seconds) else short.get(e, e) if isinstance(e, Name) else e
+        number(e * scale)
+        if isinstance(e, Seconds)
+        else short.get(e, e)
+        if isinstance(e, Name)
+        else e
         for e in entries
     ]
     return [f"{header} ({unit})" if times else header, *cells]
@@ -84,7 +107,9 @@ def _table(table: Table, short: Mapping[str, str]) -> str:
     columns = [_column(h, entries, short) for h, *entries in zip(table.headers, *table.rows)]
     texts, numbers = columns[: table.text_columns], columns[table.text_columns :]
     size, widths = _widths(texts, numbers)
-    layout = "".join(f"p{{{width / _LINE:.3f}\\linewidth}}" for width in widths) + "r" * len(numbers)
+    layout = "".join(f"p{{{width / _LINE:.3f}\\linewidth}}" for width in widths) + "r" * len(
+        numbers
+    )
     header, *rows = (
         [rf"\raggedright {_breakable(cell)}" for cell in row[: len(texts)]]
         + [latex_text(cell) for cell in row[len(texts) :]]
@@ -112,7 +137,9 @@ def _stacked(header: str) -> list[str]:
 def _widths(texts: list[list[str]], numbers: list[list[str]]) -> tuple[str, list[float]]:
     """The size of type, and the width of each column of text: the widest gives way first."""
     for size, digit in _DIGITS.items():  # noqa: B007
-        taken = sum(max(1.2 * max(map(len, _stacked(h))), *map(len, cells), 0) for h, *cells in numbers)
+        taken = sum(
+            max(1.2 * max(map(len, _stacked(h))), *map(len, cells), 0) for h, *cells in numbers
+        )
         room = _LINE - digit * taken - _GAP * (len(texts) + len(numbers) - 1)
         widths = [digit * (1.05 * max(map(len, column)) + 1) for column in texts]
         if sum(widths) <= room:

@@ -19,7 +19,10 @@ def all_tables(summary: Summary) -> list[Table]:
     if winners:
         tables.append(_parts("family", summary.families))
     if summary.by:
-        tables += [_answers(summary), _parts(summary.by, {f"{v:g}": r for v, r in summary.groups.items()})]
+        tables += [
+            _answers(summary),
+            _parts(summary.by, {f"{v:g}": r for v, r in summary.groups.items()}),
+        ]
     return tables
 
 
@@ -33,8 +36,12 @@ def _solved(standing: Standing) -> str:
 
 def _ranking(ranking: Ranking) -> Table:
     rows: list[list[Entry]] = []
-    places = [(str(place), *pair) for place, pair in enumerate(zip(ranking.ranked, ranking.tiers), 1)]
-    for place, standing, tier in places + [("", best, "") for best in [ranking.virtual_best] if best]:
+    places = [
+        (str(place), *pair) for place, pair in enumerate(zip(ranking.ranked, ranking.tiers), 1)
+    ]
+    for place, standing, tier in places + [
+        ("", best, "") for best in [ranking.virtual_best] if best
+    ]:
         first = ranking.ranked[0]
         ratios = ranking.par2_over_first(standing), standing.typical_over(first, ranking.pair_level)
         if standing is first:
@@ -44,12 +51,29 @@ def _ranking(ranking: Ranking) -> Table:
         rows.append(
             [
                 *(place, Name(standing.label), tier, _solved(standing)),
-                *(_cost(ranking, standing.par2), shown[0], _cost(ranking, standing.typical), shown[1]),
+                *(
+                    _cost(ranking, standing.par2),
+                    shown[0],
+                    _cost(ranking, standing.typical),
+                    shown[1],
+                ),
             ]
         )
     rows += [["-", Name(s.label), "", _solved(s), "wrong", "", "", ""] for s in ranking.unranked]
-    headers = ["#", "configuration", "tier", "solved", "PAR-2", "ratio (95% CI)", "typical", "ratio (95% CI)"]
-    legend = "PAR-2 is the mean, with no answer counted as twice the limit. Rows that share a letter are not shown to differ."
+    headers = [
+        "#",
+        "configuration",
+        "tier",
+        "solved",
+        "PAR-2",
+        "ratio (95% CI)",
+        "typical",
+        "ratio (95% CI)",
+    ]
+    legend = (
+        "PAR-2 is the mean, with no answer counted as twice the limit. Rows that share a letter "
+        "are not shown to differ."
+    )
     return Table(f"Ranking by {METRICS[ranking.metric]}", headers, rows, 3, "ranking", legend)
 
 
@@ -60,9 +84,15 @@ def _winners(summary: Summary) -> Table:
             rows.append([family, "none: no answer", str(ranking.puzzles), "", "", ""])
             continue
         first, *others = ranking.ranked
-        winner = Name(first.label) if ranking.winner else f"none: {why_no_winner(ranking) if others else 'no rival'}"
+        winner = (
+            Name(first.label)
+            if ranking.winner
+            else f"none: {why_no_winner(ranking) if others else 'no rival'}"
+        )
         lead = number(others[0].par2 / first.par2) if others else ""
-        rows.append([family, winner, str(ranking.puzzles), _solved(first), _cost(ranking, first.par2), lead])
+        rows.append(
+            [family, winner, str(ranking.puzzles), _solved(first), _cost(ranking, first.par2), lead]
+        )
     headers = ["family", "winner", "puzzles", "solved", "best PAR-2", "lead"]
     return Table("Winner of each family", headers, rows, 2, "winners")
 
@@ -80,12 +110,31 @@ def _details(summary: Summary) -> Table:
                 *_contribution(standing),
             ]
         )
-    headers = ["configuration", "timeout", "memout", "error", "encode", "load", "solve", "MB", "best", "gain"]
+    headers = [
+        "configuration",
+        "timeout",
+        "memout",
+        "error",
+        "encode",
+        "load",
+        "solve",
+        "MB",
+        "best",
+        "gain",
+    ]
     legend = (
-        "MB is the median and the most. Best is the puzzles on which it had the lowest cost; gain is "
+        "MB is the median and the most. Best is the puzzles on which it had the lowest "
+        "cost; gain is "
         "how many times higher the virtual best's PAR-2 would be without it."
     )
-    return Table("Failures, phases, memory and contribution to the virtual best", headers, rows, 1, "details", legend)
+    return Table(
+        "Failures, phases, memory and contribution to the virtual best",
+        headers,
+        rows,
+        1,
+        "details",
+        legend,
+    )
 
 
 def _parts(key: str, parts: Mapping[str, Ranking]) -> Table:
@@ -104,7 +153,9 @@ def _parts(key: str, parts: Mapping[str, Ranking]) -> Table:
 
 def _answers(summary: Summary) -> Table:
     rows = [[f"{value:g}", *map(str, Answers.of(runs))] for value, runs in summary.by_value.items()]
-    return Table(f"Puzzles by {summary.by}", [str(summary.by), *Answers._fields], rows, 1, "answers")
+    return Table(
+        f"Puzzles by {summary.by}", [str(summary.by), *Answers._fields], rows, 1, "answers"
+    )
 
 
 def _contribution(standing: Standing) -> list[str]:

@@ -16,8 +16,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from thermosat.reporting.ranking import METRICS, Standing, cost
 from thermosat.errors import printable
+from thermosat.reporting.ranking import METRICS, Standing, cost
 from thermosat.reporting.summary import Answers, Summary
 from thermosat.runs.merging import grouped
 from thermosat.runs.records import Run
@@ -116,7 +116,9 @@ class Plots:
     def _growth(self) -> Figure:
         """A panel for each kind that comes in several sizes. With none, points and no lines."""
         kinds = grouped(self._summary.study.runs, kind_of)
-        growing = [k for k, runs in kinds.items() if len({r.puzzle.numbers["cells"] for r in runs}) > 1]
+        growing = [
+            k for k, runs in kinds.items() if len({r.puzzle.numbers["cells"] for r in runs}) > 1
+        ]
         panels = growing[:_MOST_PANELS] or [""]
         across = min(3, len(panels))
         down = math.ceil(len(panels) / across)
@@ -129,14 +131,18 @@ class Plots:
                     for kind, runs in grouped(standing.runs, kind_of).items():
                         if kind == panel or not growing:
                             sizes = grouped(runs, lambda run: run.puzzle.numbers["cells"])
-                            medians = [statistics.median(map(cost, each)) for each in sizes.values()]
+                            medians = [
+                                statistics.median(map(cost, each)) for each in sizes.values()
+                            ]
                             name = f"growth{len(axes.lines)}-{number}"
                             self._line(axes, standing.label, list(sizes), medians, name)
                 axes.set(xscale="log", xlabel="cells", title=_short(panel))
                 plain = FuncFormatter(lambda value, _: f"{value:,.0f}")
                 low, high = axes.get_xlim()
                 axes.xaxis.set_major_formatter(plain)
-                axes.xaxis.set_minor_formatter(plain if high < 10 * low and across == 1 else NullFormatter())
+                axes.xaxis.set_minor_formatter(
+                    plain if high < 10 * low and across == 1 else NullFormatter()
+                )
                 self._time_axis(axes)
 
         return self._with_legend(draw, max(4.2, 2.6 * down))
@@ -158,18 +164,35 @@ class Plots:
                 for x, ratio in points:
                     if ratio.high < math.inf:
                         reach = [[ratio.value - ratio.low], [ratio.high - ratio.value]]
-                        above.errorbar(x, ratio.value, reach, color=self.colour(label), capsize=2.5, lw=0.9)
-            above.set(yscale="log", ylabel=f"typical {METRICS[summary.ranking.metric]}, with its 95% interval")
+                        above.errorbar(
+                            x, ratio.value, reach, color=self.colour(label), capsize=2.5, lw=0.9
+                        )
+            above.set(
+                yscale="log",
+                ylabel=f"typical {METRICS[summary.ranking.metric]}, with its 95% interval",
+            )
             if summary.ranking.metric != "conflicts":
                 _seconds(above.yaxis)
-            values, answers = list(summary.by_value), list(map(Answers.of, summary.by_value.values()))
+            values, answers = (
+                list(summary.by_value),
+                list(map(Answers.of, summary.by_value.values())),
+            )
             least = np.array([a.solvable / sum(a) for a in answers])
             most = np.array([1 - a.unsolvable / sum(a) for a in answers])
             lows = np.array([share_interval(a.solvable, sum(a))[0] for a in answers])
             highs = np.array([share_interval(sum(a) - a.unsolvable, sum(a))[1] for a in answers])
             below.fill_between(values, 100 * least, 100 * most, color="#c9ced6", linewidth=0)
             reaches = 100 * np.abs([least - lows, highs - least])
-            below.errorbar(values, 100 * least, reaches, color="#2f3b4a", marker="o", ms=3.5, capsize=2.5, lw=0.9)
+            below.errorbar(
+                values,
+                100 * least,
+                reaches,
+                color="#2f3b4a",
+                marker="o",
+                ms=3.5,
+                capsize=2.5,
+                lw=0.9,
+            )
             label = "solvable, %" + ("\n(grey: undecided)" if (most > least + 1e-9).any() else "")
             below.set(xlabel=_short(str(summary.by)), ylabel=label, ylim=(-5, 105))
 

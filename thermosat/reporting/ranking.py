@@ -14,7 +14,12 @@ from thermosat.statistics.ratios import LEVEL, Ratio, typical_ratio
 from thermosat.statistics.separation import Pair, letters, pair_level, pairs_apart
 from thermosat.statistics.sign_flips import Costs, fewest_puzzles, mean_ratio, puzzles_needed
 
-METRICS = {"total": "total time", "solve": "solving time", "cpu": "CPU time", "conflicts": "conflicts"}
+METRICS = {
+    "total": "total time",
+    "solve": "solving time",
+    "cpu": "CPU time",
+    "conflicts": "conflicts",
+}
 VIRTUAL_BEST = "virtual best"
 
 _FLOOR_SECONDS = 1e-6  # Ratios need a cost above 0.
@@ -131,9 +136,13 @@ class Ranking:
         self.unranked = [standing for standing in everyone if standing.label in wrong]
         self.ranked = [standing for standing in everyone if standing.label not in wrong]
         self.ranked.sort(key=lambda standing: standing.par2)
-        self.virtual_best = _virtual_best([s for s in self.ranked if not s.runs[0].config.portfolio])
+        self.virtual_best = _virtual_best(
+            [s for s in self.ranked if not s.runs[0].config.portfolio]
+        )
         self.pair_level = pair_level(len(self.ranked), level)
-        self._shared = ~np.isnan(sum((s.costs for s in self.ranked), np.zeros(len(everyone[0].costs))))
+        self._shared = ~np.isnan(
+            sum((s.costs for s in self.ranked), np.zeros(len(everyone[0].costs)))
+        )
         self.puzzles = int(self._shared.sum())
 
     def _on_common_ground(self, groups: Mapping[str, list[Run]]) -> Mapping[str, list[Run]]:

@@ -1,4 +1,4 @@
-"""The rankings of a study: overall, by family, and by a parameter. Every kind of report shows them."""
+"""The rankings of a study: overall, by family, and by a parameter."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -26,7 +26,11 @@ class Answers(NamedTuple):
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "Answers":
         def known(statuses: str, *expectations: str) -> set[str]:
-            return {r.puzzle.id for r in runs if r.verdict.status == statuses or r.puzzle.expect in expectations}
+            return {
+                r.puzzle.id
+                for r in runs
+                if r.verdict.status == statuses or r.puzzle.expect in expectations
+            }
 
         solvable = known("solved", "unique", "multiple", "solvable")
         unsolvable = known("unsolvable", "unsolvable") - solvable
@@ -43,7 +47,9 @@ class Summary:
         if by is not None:
             having = [run for run in study.runs if by in run.puzzle.numbers]
             if not having:
-                raise unknown("parameter", by, {name for r in study.runs for name in r.puzzle.numbers})
+                raise unknown(
+                    "parameter", by, {name for r in study.runs for name in r.puzzle.numbers}
+                )
             if lacking := len(study.runs) - len(having):
                 study.notes.append(f"the groups leave out {plural(lacking, 'run')} with no {by}")
             self.by_value = grouped(having, lambda run: run.puzzle.numbers[by])
@@ -68,7 +74,9 @@ class Summary:
         testable = sum(len(part) >= fewest_puzzles(self.ranking.pair_level) for part in puzzles)
         level = LEVEL * (1 if self.ranking.apart else _UNBACKED) / max(1, testable)
         return {
-            key: self.ranking if len(runs) == len(self.study.runs) else Ranking(runs, self.ranking.metric, wrong, level)
+            key: self.ranking
+            if len(runs) == len(self.study.runs)
+            else Ranking(runs, self.ranking.metric, wrong, level)
             for key, runs in parts.items()
         }
 

@@ -81,7 +81,9 @@ def markdown_text(text: str) -> str:
 
 def markdown(table: Table) -> str:
     rule = [":--" if side == "left" else "--:" for side in table.alignment]
-    header, *rows = ([markdown_text(shown(cell)) for cell in row] for row in [table.headers, *table.rows])
+    header, *rows = (
+        [markdown_text(shown(cell)) for cell in row] for row in [table.headers, *table.rows]
+    )
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
 
 

@@ -104,8 +104,15 @@ def read_summary(
         if not kept:
             raise InputError(f"the filter {excerpt(filter)} matches none of the puzzles")
         study.notes.append(f"only the puzzles that match {filter}")
-        hidden = {r.config.label for r in study.runs if r.verdict.status == "wrong" and not wanted(r.puzzle)}
-        study.notes += [f"{label} gave a wrong answer on a puzzle that the filter hides" for label in sorted(hidden)]
+        hidden = {
+            r.config.label
+            for r in study.runs
+            if r.verdict.status == "wrong" and not wanted(r.puzzle)
+        }
+        study.notes += [
+            f"{label} gave a wrong answer on a puzzle that the filter hides"
+            for label in sorted(hidden)
+        ]
         study.runs = kept
     return Summary(study, rank_by, by)
 

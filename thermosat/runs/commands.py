@@ -52,7 +52,9 @@ def replay(
             if (by_key or run.puzzle.name == name) and (plan := plans.get(run.config.setup)):
                 settings = replace(plan.settings, repeats=1, seed=run.trial.seed)
                 what = [run.puzzle.origin or "-"], [run.config.spec], settings
-                commands.append(command_line(*what, plan.plugins, plan.solvers, f"id={run.puzzle.id}"))
+                commands.append(
+                    command_line(*what, plan.plugins, plan.solvers, f"id={run.puzzle.id}")
+                )
     if not commands:
         raise InputError(f"no run has the key or puzzle name {excerpt(name)}")
     return commands

@@ -26,7 +26,13 @@ _CORE = [
     *("backends/base", "benchmarking/measure", "formula/base"),
     *("puzzle/geometry", "puzzle/ir", "puzzle/rules"),
     *("solving/attempt", "solving/clock", "solving/context", "solving/declarations"),
-    *("solving/encoder", "solving/problem", "solving/result", "solving/ruled_out", "solving/search"),
+    *(
+        "solving/encoder",
+        "solving/problem",
+        "solving/result",
+        "solving/ruled_out",
+        "solving/search",
+    ),
 ]
 _NEVER_TIMED = {"errors", "files", "options", "formula/kinds"}
 
@@ -68,7 +74,11 @@ def code_of(config: Config) -> Code:
         top = module.partition(".")[0]
         if module not in seen and top not in sys.stdlib_module_names:
             seen.add(module)
-            pending += _ours(module, code) if top == "thermosat" else _others(module, code, top in declaring)
+            pending += (
+                _ours(module, code)
+                if top == "thermosat"
+                else _others(module, code, top in declaring)
+            )
     return code
 
 
@@ -108,7 +118,10 @@ def _others(module: str, code: Code, is_plugin: bool) -> Iterator[str]:
         code.libraries.update(versions)
         return
     stem = place.parent.joinpath(*module.split("."))
-    options = [stem / "__init__.py", *[Path(f"{stem}{end}") for end in [*EXTENSION_SUFFIXES, ".py"]]]
+    options = [
+        stem / "__init__.py",
+        *[Path(f"{stem}{end}") for end in [*EXTENSION_SUFFIXES, ".py"]],
+    ]
     for file in [option for option in options if option.is_file()][:1]:
         entry = file.relative_to(place.parent).as_posix()
         for name, content in closure(place.parent, entry, {}, whole_package=False).items():

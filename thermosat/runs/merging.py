@@ -81,7 +81,7 @@ def merge(sources: Source | Iterable[Source], task: str | None = None) -> Study:
     study, judge = Study([], []), Judge()
     slots: dict[tuple[Any, ...], Run] = {}
     code: dict[tuple[str, str], str] = {}
-    expected = {}
+    expected: dict[str, Any] = {}
     left_out: Counter[str] = Counter()
     for source in sources:
         contents = _contents(source, study.notes)
@@ -103,7 +103,9 @@ def merge(sources: Source | Iterable[Source], task: str | None = None) -> Study:
             left_out["code"] += 1
         else:
             puzzle = replace(run.puzzle, expect=expected.get(run.puzzle.id))
-            study.runs.append(judge.judged(run if puzzle == run.puzzle else replace(run, puzzle=puzzle)))
+            study.runs.append(
+                judge.judged(run if puzzle == run.puzzle else replace(run, puzzle=puzzle))
+            )
     study.runs = _relabelled(study.runs)
     study.notes += _omissions(left_out, task) + _gaps(study, task) + mixtures(study.runs)
     study.notes += corpus_errors(study.runs)
@@ -117,7 +119,10 @@ def _omissions(left_out: Counter[str], task: str | None) -> list[str]:
         "capped": f"left out {runs.get('capped')} that tune cut short",
         "overlap": f"overlap: {runs.get('overlap')} in several files; the last counts",
         "task": f"left out {runs.get('task')} of a task other than {task}",
-        "code": f"left out {runs.get('code')} of other code than a later file's; compare sets them side by side",
+        "code": (
+            f"left out {runs.get('code')} of other code than a later file's; compare sets them "
+            "side by side"
+        ),
     }
     return [text for why, text in words.items() if left_out[why]]
 

@@ -17,7 +17,7 @@ PHASES = ("presolve", "encode", "load", "solve", "decode")
 
 Line = dict[str, Any]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
-Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Number = Annotated[int, Meta(ge=-(2**62), le=2**62)] | Annotated[float, Meta(ge=-1e18, le=1e18)]
 Side = Annotated[int, Meta(ge=1, le=10**6)]
 Options = dict[str, bool | int | float | str]
@@ -31,7 +31,9 @@ def validated(data: object, kind: type[T]) -> T:
     except (msgspec.ValidationError, UnicodeError) as error:
         cause, _, place = str(error).partition(" - at `$")
         cause = cause.replace("`", "").replace("Object missing required field", "it has no")
-        raise InputError(f"{place.strip('.`')}: {cause[:1].lower()}{cause[1:]}".lstrip(": ")) from None
+        raise InputError(
+            f"{place.strip('.`')}: {cause[:1].lower()}{cause[1:]}".lstrip(": ")
+        ) from None
 
 
 def check_version(found: object, newest: int) -> None:
@@ -196,14 +198,18 @@ class Run(Struct, frozen=True):
         except InputError:  # msgspec does not say which key it was.
             for name in names:
                 try:
-                    validated(line.get(name), Amount)  # type: ignore[arg-type]
+                    validated(line.get(name), Amount)
                 except InputError as error:
                     raise error.at(name) from None
             raise
         observed = line.get("observed") or _observed_in_release_one(stated)
         message = "" if observed != stated.status else stated.message
-        seen = validated(line | {"observed": observed, "message": message, "measures": measures}, Observation)
-        return cls(validated(line, Subject), validated(line, Setup), validated(line, Trial), seen, stated)
+        seen = validated(
+            line | {"observed": observed, "message": message, "measures": measures}, Observation
+        )
+        return cls(
+            validated(line, Subject), validated(line, Setup), validated(line, Trial), seen, stated
+        )
 
 
 def _observed_in_release_one(stated: Verdict) -> Status:
@@ -234,7 +240,7 @@ class Header(Struct, frozen=True, kw_only=True, tag_field="type", tag="plan"):
     plugins: list[str]
     solvers: dict[str, str]
     versions: dict[str, str]
-    machine: dict[str, str | int | float]
+    machine: dict[str, str | int]
     git: Commit | None = None
     folder: str = ""  # Where its relative paths start.
     racing: bool = False  # From `tune`, which never means to run all that it plans.

@@ -39,7 +39,7 @@ class Attempt:
             if len(settled := by_logic) == len(self.puzzle.cells):
                 yield frozenset(compress(settled, settled.values()))
                 return
-        self.clock.enter("solve")
+        self.clock.enter(config.method.first_phase)
         for filling in config.method.search(self.context(settled), **config.options):
             if not isinstance(filling, set | frozenset):
                 raise SolverError(f"a strategy yields sets of cells, not {excerpt(filling)}")
@@ -65,4 +65,4 @@ class Attempt:
 
     def __exit__(self, *exception: object) -> None:
         while self.ledger.searches:
-            self.ledger.searches.pop()._solver.close()
+            self.ledger.searches.pop()._free()

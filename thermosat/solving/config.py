@@ -1,6 +1,6 @@
 """Configurations: `METHOD[:option=value,...][@BACKEND[:option=value,...]]`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from typing import NamedTuple
 from thermosat.backends.base import Backend
 from thermosat.errors import InputError, excerpt
 from thermosat.formula.base import Kind
-from thermosat.formula.kinds import KINDS, lower, options_along
+from thermosat.formula.kinds import KINDS, Route, lower, options_along
 from thermosat.options import Option, Value, resolve, spell
-from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.puzzle import Puzzle
+from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.solving.encoder import run_encoder
 from thermosat.solving.registry import Registry
 
@@ -75,16 +75,19 @@ def split(part: str) -> tuple[str, dict[str, str]]:
 
 def formula_kinds(method: Method, registry: Registry) -> list[Kind]:
     """What the method may make, the likeliest first: it says so, or its default backend does."""
-    if method.formula:
-        return [method.formula]
+    if method.formulas:
+        return list(method.formulas)
     taken = registry.backend(split(method.backend)[0]).formulas
     widened = {KINDS[kind].extends: kind for kind in taken}
     return list(dict.fromkeys(widened.get(kind, kind) for kind in taken))
 
 
+def best_route(kinds: Sequence[Kind], backend: Backend) -> Route | None:
+    return min(filter(None, map(backend.route, kinds)), key=len, default=None)
+
+
 def lowering_options(kinds: list[Kind], backend: Backend) -> dict[str, Option]:
-    ways = filter(None, map(backend.route, kinds))
-    return {name: option for way in ways for name, option in options_along(way).items()}
+    return options_along(best_route(kinds, backend) or [])
 
 
 def aim(backend: Backend, given: Mapping[str, str], kinds: list[Kind]) -> Target:
@@ -117,7 +120,9 @@ def _check_backend(config: Config) -> None:
             way = backend.route(encoded.formula.kind) or []
             objection = backend.objection(lower(encoded.formula, [], way, {})[0])
     if objection:
-        raise UnusableError(f"{config.method.name} needs {objection}, which {backend.name} does not take")
+        raise UnusableError(
+            f"{config.method.name} needs {objection}, which {backend.name} does not take"
+        )
 
 
 def _configure(text: str, registry: Registry) -> Config:
@@ -138,8 +143,7 @@ def _configure(text: str, registry: Registry) -> Config:
     kinds = formula_kinds(method, registry)
 
     def fits(other: Backend) -> bool:
-        reached = any(map(other.route, kinds))
-        return reached and set(method.needs) <= set(other.abilities)
+        return bool(best_route(kinds, other)) and set(method.needs) <= set(other.abilities)
 
     if not fits(backend):
         wants = " with ".join(filter(None, [f"{kinds[0]} formulas", " and ".join(method.needs)]))

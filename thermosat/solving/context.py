@@ -54,11 +54,12 @@ class Context:
         self._conditions, self._ledger = conditions, ledger
 
     def encode(self, name: str, /, **options: Value) -> Encoded:
-        """The formula of an encoding. Clauses and hints may be added before it is loaded."""
+        """The formula of an encoding. Clauses and hints may be added before it is loaded.
+
+        The time from here to the next `load` or search counts as encoding.
+        """
         self._clock.enter("encode")
-        encoded = run_encoder(self._config.registry, name, self.puzzle, options)
-        self._clock.enter("solve")
-        return encoded
+        return run_encoder(self._config.registry, name, self.puzzle, options)
 
     def load(self, encoded: Encoded, backend: str | None = None) -> Search:
         """A new solver: the configuration's, or one such as `clingo:seed=3`."""
@@ -72,9 +73,16 @@ class Context:
         if self._conditions.proof:
             options["proof"] = True
         ledger = self._ledger
-        search = Search(self.puzzle, problem, target.backend, options, self._clock, ledger.ruled_out)
+        search = Search(
+            self.puzzle, problem, target.backend, options, self._clock, ledger.ruled_out
+        )
         ledger.searches.append(search)
         return search
+
+    def offers(self, what: str) -> bool:
+        """Whether the configuration's backend has this ability, or takes this kind as it is."""
+        backend = self._config.backend
+        return what in backend.abilities or what in backend.formulas
 
     def count(self, name: str, amount: int = 1) -> None:
         """Add to a counter of the strategy's own, which is recorded beside the solvers'."""

@@ -30,11 +30,15 @@ class Method(NamedTuple):
     search: Callable[..., Iterable[Filling]]  # A context and options in, every solution out.
     encoder: Callable[..., Encoded] | None  # For a method that is one formula.
     backend: str
-    formula: Kind | None  # None: whatever the default backend takes.
+    formulas: Sequence[Kind]  # Those that it may make. Empty: whatever the default backend takes.
     options: Mapping[str, Option]
     needs: Collection[Ability] = ()
     is_portfolio: bool = False
     module: str = ""  # The one that declares it.
+
+    @property
+    def first_phase(self) -> str:
+        return "encode" if self.encoder else "solve"
 
     @property
     def doc(self) -> str:
@@ -53,14 +57,15 @@ def encoding(
 
     `formula` is the kind of formula that it makes; by default, what the backend takes.
     """
-    declared = _declarations(name, [formula] if formula else [], ())
+    kinds = [formula] if formula else []
+    declared = _declarations(name, kinds, ())
 
     def plain(context: Any, **options: Any) -> Iterable[Filling]:
         fillings: Iterable[Filling] = context.load(context.encode(name, **options)).fillings()
         return fillings
 
     def declare(function: Encoder) -> Encoder:
-        declared.append(Method(name, plain, function, backend, formula, _options(function)))
+        declared.append(Method(name, plain, function, backend, kinds, _options(function)))
         return function
 
     return declare
@@ -70,20 +75,22 @@ def strategy(
     name: str,
     *,
     backend: str = "cadical195",
-    formula: Kind | None = None,
+    formula: Kind | Sequence[Kind] = (),
     needs: Collection[Ability] = (),
     portfolio: bool = False,
 ) -> Callable[[Strategy], Strategy]:
     """Declare a generator that takes a `Context`, and yields every solution once.
 
-    `needs` are the abilities that its backend must have. A `portfolio` picks among other methods,
-    so the virtual best solver leaves it out.
+    `formula` is the kind that it loads, or those that it picks from, and `needs` the abilities
+    that its backend must have. A `portfolio` picks among other methods, so
+    the virtual best solver leaves it out.
     """
-    declared = _declarations(name, [formula] if formula else [], needs)
+    kinds = [formula] if isinstance(formula, str) else formula
+    declared = _declarations(name, kinds, needs)
 
     def declare(function: Strategy) -> Strategy:
         options = _options(function)
-        declared.append(Method(name, function, None, backend, formula, options, needs, portfolio))
+        declared.append(Method(name, function, None, backend, kinds, options, needs, portfolio))
         return function
 
     return declare

@@ -28,7 +28,9 @@ def run_encoder(
 ) -> Encoded:
     method = registry.method(name)
     if method.encoder is None:
-        raise InputError(f"{name} is a strategy, which makes its own solver calls and has no single formula")
+        raise InputError(
+            f"{name} is a strategy, which makes its own solver calls and has no single formula"
+        )
     values = resolve(method.options, {key: spell(value) for key, value in options.items()})
     token = _in_use.set(registry)
     try:

@@ -153,6 +153,11 @@ def load_all(extensions: Extensions, labels: Iterable[str]) -> None:
 
 
 def _serve(
-    link: "Link", extensions: Extensions, label: str, puzzle: Puzzle, limit: int | None, board: Board
+    link: "Link",
+    extensions: Extensions,
+    label: str,
+    puzzle: Puzzle,
+    limit: int | None,
+    board: Board,
 ) -> Result:
     return _run(puzzle, configure(label, registry_for(extensions)), limit, board, link.tell)

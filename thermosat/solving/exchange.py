@@ -3,27 +3,31 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 from thermosat import formats
 from thermosat.errors import InputError, SolverError, located, unknown
 from thermosat.files import PathLike, display_name, read_text
-from thermosat.formats.solutions import read_filling
+from thermosat.formats.solutions import as_board, read_filling
 from thermosat.formula.answers import answered_format, read_claim
 from thermosat.formula.base import Size
 from thermosat.formula.kinds import KINDS, kinds_written_as, route, write
 from thermosat.formula.smt import to_text
 from thermosat.formula.smt_models import parse_terms
-from thermosat.puzzle import Cell, Filling, Puzzle, violations
-from thermosat.solving.config import Config, configure
+from thermosat.puzzle import Board, Cell, Filling, Puzzle, violations
+from thermosat.solving.config import DEFAULT, Config, configure
 from thermosat.solving.encoder import run_encoder
+from thermosat.solving.engine import Engine
 from thermosat.solving.extensions import Extensions
+from thermosat.solving.mistakes import mistakes
 from thermosat.solving.presolve import settle
 from thermosat.solving.problem import Problem
 from thermosat.solving.registry import registry_for
 
 COMMENT_MARKS = {"dimacs": "c", "opb": "*", "lp": "\\", "smt2": ";", "asp": "%"}
+ENDINGS = {"dimacs": ".cnf", "opb": ".opb", "lp": ".lp", "smt2": ".smt2", "asp": ".lp"}
 
 _COMMENT_WIDTH = 200  # Some readers abort on a long line, even of comment.
 _PUZZLE_COMMENT = re.compile(r"^[c*\\;%] thermosat puzzle (.*)$", re.MULTILINE)
@@ -36,11 +40,15 @@ class Exported(NamedTuple):
     size: Size
 
 
-def _problem(puzzle: Puzzle, config: Config) -> Problem:
+def check_exportable(config: Config) -> None:
     if config.method.encoder is None:
         raise InputError(
             f"{config.label} is a strategy that makes many solver calls, and has no single formula"
         )
+
+
+def _problem(puzzle: Puzzle, config: Config) -> Problem:
+    check_exportable(config)
     settled = {} if config.presolve == "off" else settle(puzzle, config.presolve)
     try:
         encoded = run_encoder(config.registry, config.method.name, puzzle, config.options)
@@ -120,8 +128,9 @@ class NoModelError(InputError):
 
 def verify(
     puzzle: Puzzle | PathLike,
-    solution: Set[Cell] | PathLike,
+    solution: Set[Cell] | PathLike | None = None,
     *,
+    board: Board | PathLike | None = None,
     format: str | None = None,
     config: str | None = None,
     plugins: Iterable[PathLike] = (),
@@ -132,6 +141,8 @@ def verify(
     `solution` is a set of cells, or a file of rows or of a solver's output. For the last, the
     cells' terms come from `puzzle` if that is the exported formula, else from `config`, and else
     are those of the built-in encodings: 1, 2, ... in reading order, or `filled(ROW,COLUMN)`.
+
+    The solution must also agree with any `board`. With a board alone, some solution must.
     """
     terms: list[str] = []
     if not isinstance(puzzle, Puzzle):
@@ -141,13 +152,20 @@ def verify(
                 terms = _CELL_COMMENT.findall(text)
                 text, format = "".join(map(str.strip, pieces)), "json"
             puzzle = formats.only(formats.parse(text, format))
-    resolved = None
+    marks, resolved = {} if board is None else as_board(board, puzzle), None
+    if solution is None:
+        if board is None:
+            raise InputError("there is nothing to verify: give a solution, a board, or both")
+        with Engine(config or DEFAULT, Extensions.read(plugins, solvers), None, None) as engine:
+            found = mistakes(marks, partial(engine.solve, puzzle, 1, None))
+        return [found.text] if found else []
     if config:
         registry = registry_for(Extensions.read(plugins, solvers))
         resolved = configure(config, registry, installed=False)
     if not isinstance(solution, Set):
         solution = read_solution(solution, puzzle, terms, resolved)
-    return violations(puzzle, solution)
+    against = [cell for cell, filled in sorted(marks.items()) if (cell in solution) != filled]
+    return violations(puzzle, solution) + [f"{cell} is not as on the board" for cell in against]
 
 
 def read_solution(

@@ -94,7 +94,9 @@ class Folder:
 
     def _spec(self, name: str, file: str, folders: list[str] | None) -> ModuleSpec:
         loader = _Source(self, name, file)
-        spec = spec_from_file_location(name, file, loader=loader, submodule_search_locations=folders)
+        spec = spec_from_file_location(
+            name, file, loader=loader, submodule_search_locations=folders
+        )
         assert spec is not None
         return spec
 

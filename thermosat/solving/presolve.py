@@ -6,7 +6,9 @@ from thermosat.logic.bounds import Bounds
 from thermosat.puzzle import Cell, Puzzle
 
 
-def settle(puzzle: Puzzle, strength: str = "bounds", given: Mapping[Cell, bool] | None = None) -> dict[Cell, bool] | None:
+def settle(
+    puzzle: Puzzle, strength: str = "bounds", given: Mapping[Cell, bool] | None = None
+) -> dict[Cell, bool] | None:
     """The cells that logic settles once the given ones are assumed, and whether each is filled.
 
     `strength` is `bounds` or `lookahead`. None means that no solution agrees with what is given.

@@ -90,7 +90,9 @@ class Registry:
                 except (Exception, SystemExit) as error:
                     raise InputError(f"plug-in {point.name} ({point.value}): {error!r}") from error
                 if Path(module.__file__ or "").resolve() not in given:
-                    inside = [m for n, m in list(sys.modules.items()) if n.startswith(f"{point.module}.")]
+                    inside = [
+                        m for n, m in list(sys.modules.items()) if n.startswith(f"{point.module}.")
+                    ]
                     with located(module.__file__):
                         self._adopt([module, *inside])
             self._complete = True
@@ -145,7 +147,9 @@ def _describe(error: BaseException, bundle: Bundle) -> str:
         places, cause = [(error.filename, error.lineno)], error.msg
     for file, line in reversed(places):
         if name := names.get(file):
-            return f"line {line}: {cause}" if name == bundle.entry else f"{name}, line {line}: {cause}"
+            return (
+                f"line {line}: {cause}" if name == bundle.entry else f"{name}, line {line}: {cause}"
+            )
     return cause
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from thermosat.puzzle import Filling, Puzzle
+from thermosat.puzzle import Cell, Filling, Puzzle
 
 Nogood = tuple[Sequence[int], Sequence[bool]]  # Cells by their place in reading order, and values.
 
@@ -25,7 +25,7 @@ class RuledOut:
         if self._every_cell:
             self.nogoods.append((range(len(puzzle.cells)), [c in filling for c in puzzle.cells]))
             return
-        edges = []
+        edges: list[Cell] = []
         for tube in puzzle.thermometers:
             level = len(filling.intersection(tube))
             edges += tube[level - 1 if level else 0 : level + 1]

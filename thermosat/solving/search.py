@@ -54,12 +54,21 @@ class Search:
         self._clock.enter("load")
         with no_collections():
             self._solver = self._load(self._formula)
+        self._is_closed = False
         self._clock.enter("solve")
 
     def solve(
         self, conflicts: int | None = None, assuming: Mapping[Cell, bool] | None = None
     ) -> Answer:
         """Look for one filling in which these cells have these values, within a budget."""
+        answer = self._next(conflicts, assuming)
+        self._clock.enter("solve")
+        return answer
+
+    def _next(self, conflicts: int | None, assuming: Mapping[Cell, bool] | None) -> Answer:
+        if self._is_closed:
+            raise SolverError("the search has been closed")
+        self._clock.enter("solve")
         self._catch_up()
         assumed = self._literals(assuming) if assuming else {}
         if conflicts is not None:
@@ -78,14 +87,13 @@ class Search:
             return Answer("refuted", core=[assumed[literal] for literal in core])
         self._clock.enter("decode")
         filling = frozenset(compress(self._puzzle.cells, self._solver.values(self._problem.terms)))
-        self._clock.enter("solve")
         return Answer("found", filling)
 
     def fillings(
         self, conflicts: int | None = None, assuming: Mapping[Cell, bool] | None = None
     ) -> Generator[Filling, None, Answer]:
         """`solve` again and again. `yield from` gives the answer that ended it."""
-        while (answer := self.solve(conflicts, assuming)).filling is not None:
+        while (answer := self._next(conflicts, assuming)).filling is not None:
             yield answer.filling
             self._ruled_out.add(answer.filling)
         return answer
@@ -98,8 +106,19 @@ class Search:
     def counters(self) -> dict[str, int]:
         """This solver's work so far, such as `conflicts`."""
         total = self._closed_work.copy()
-        total.update(self._solver.counters())
+        total.update({} if self._is_closed else self._solver.counters())
         return dict(total)
+
+    def close(self) -> None:
+        """Free the solver now, and not only when the run ends. Its work still counts."""
+        if not self._is_closed:
+            self._closed_work.update(self._solver.counters())
+            self._free()
+
+    def _free(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            self._solver.close()
 
     def _literals(self, assuming: Mapping[Cell, bool]) -> dict[Any, Cell]:
         self._need("assumptions")
@@ -125,7 +144,6 @@ class Search:
             terms = list(map(self._problem.terms.__getitem__, places))
             (self._solver if incremental else self._formula).forbid(terms, values)
         if not incremental:
-            self._closed_work.update(self._solver.counters())
-            self._solver.close()
+            self.close()
             self._start()
         self._clock.enter("solve")

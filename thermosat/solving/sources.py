@@ -25,7 +25,10 @@ def mentions(source: bytes, package: str) -> Mentions:
     """Imports inside functions count too. `package` is what relative ones start from."""
     imports, strings, finds_files = set(), set(), False
     pending: list[ast.AST] = []
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+    with (
+        suppress(SyntaxError, ValueError, RecursionError),
+        warnings.catch_warnings(action="ignore"),
+    ):
         pending.append(ast.parse(decode(source)))  # Loading it will say what is wrong.
     for node in pending:  # The list grows as it is read.
         children = list(ast.iter_child_nodes(node))
@@ -63,11 +66,15 @@ def gather(path: Path) -> tuple[Path, str, tuple[tuple[str, bytes], ...]]:
     return folder, entry, tuple(sorted(closure(folder, entry, {entry: content}).items()))
 
 
-def closure(folder: Path, entry: str, known: dict[str, bytes], whole_package: bool = True) -> dict[str, bytes]:
+def closure(
+    folder: Path, entry: str, known: dict[str, bytes], whole_package: bool = True
+) -> dict[str, bytes]:
     """The entry and all in the folder that it uses. `known` is content that need not be read."""
     files: dict[str, bytes] = {}
     pending = [entry]
-    if whole_package and entry.endswith("/__init__.py"):  # A package may import its modules in a loop.
+    if whole_package and entry.endswith(
+        "/__init__.py"
+    ):  # A package may import its modules in a loop.
         pending += [p.relative_to(folder).as_posix() for p in (folder / entry).parent.rglob("*.py")]
     for name in pending:
         if name not in files:

@@ -1,4 +1,4 @@
-"""From sweeps such as `order:sum=*@cadical195|glucose4` to the configurations that they stand for."""
+"""From sweeps such as `order:sum=*@cadical195|glucose4` to their configurations."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
@@ -9,6 +9,7 @@ from thermosat.options import Option, spell
 from thermosat.solving.config import (
     Config,
     UnusableError,
+    best_route,
     configure,
     formula_kinds,
     join,
@@ -54,9 +55,14 @@ def _labels(text: str, registry: Registry) -> Iterator[str]:
         method = registry.method(name.strip())
         lefts = _parts(method.name, given, {**method.options, PRESOLVE.name: PRESOLVE})
         rights, kinds = [] if at else [""], formula_kinds(method, registry)
-        for other in (registry.backends() if backends == "*" else backends.split("|")) if at else ():
+        for other in (
+            (registry.backends() if backends == "*" else backends.split("|")) if at else ()
+        ):
             backend = registry.backend(other.strip())
-            if "*" not in (methods, backends) or len(backend.route(kinds[0]) or ()) == 1:
+            if (
+                "*" not in (methods, backends)
+                or len(best_route(method.formulas or kinds[:1], backend) or ()) == 1
+            ):
                 options = lowering_options(kinds, backend) | backend.options
                 rights += _parts(backend.name, backend_given, options)
         yield from (at.join(pair) for pair in product(lefts, rights))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import thermosat.plugin
 from thermosat.backends.base import Backend
-from thermosat.solving.config import Config, formula_kinds
+from thermosat.solving.config import Config, best_route, formula_kinds
 from thermosat.solving.declarations import Method
 from thermosat.solving.loader import folder_of, home_of
 from thermosat.solving.sources import closure, mentions, package_of
@@ -36,13 +36,18 @@ def uses(config: Config) -> Uses:
             found.modules.update(entry.modules)
         texts += _read(entry.module, found)
         names = {text.partition(":")[0] for text in texts}
-        pending += [method for name, method in registry.methods().items() if name in names and method.encoder]
+        pending += [
+            method
+            for name, method in registry.methods().items()
+            if name in names and method.encoder
+        ]
         if config.method.encoder is None:  # Only a strategy can load another solver.
-            pending += [b for name, b in registry.backends().items() if name in names and b.available]
+            pending += [
+                b for name, b in registry.backends().items() if name in names and b.available
+            ]
     if config.presolve != "off":
         found.modules.add("thermosat.solving.presolve")
-    ways = map(config.backend.route, formula_kinds(config.method, registry)[:1])
-    if any(way is None or len(way) > 1 for way in ways):
+    if len(best_route(formula_kinds(config.method, registry), config.backend) or ()) > 1:
         found.modules.add("thermosat.formula.lowerings")
     return found
 
@@ -58,7 +63,9 @@ def _read(module: str, found: Uses) -> Iterator[str]:
     entry = Path(sys.modules[module].__file__ or "").relative_to(folder.path).as_posix()
     for name, content in closure(folder.path, entry, dict(folder.files)).items():
         # Two folders may hold different files of one name.
-        found.files[name if found.files.get(name, content) == content else f"{name} again"] = content
+        found.files[name if found.files.get(name, content) == content else f"{name} again"] = (
+            content
+        )
         if name == entry or name.endswith(".py"):
             said = mentions(content, package_of(name))
             outside = [m for m in said.imports if home_of(m, folder.path, name) is None]
@@ -72,7 +79,9 @@ def through_the_api(imports: Iterable[str]) -> set[str]:
     api = {name.removeprefix("thermosat.plugin.") for name in names} & {*homes, "*"}
     if "thermosat.plugin" in names and (not api or "*" in api):
         api = set(homes)
-    return {name for name in names if not name.startswith("thermosat.plugin")} | {homes[n] for n in api}
+    return {name for name in names if not name.startswith("thermosat.plugin")} | {
+        homes[n] for n in api
+    }
 
 
 def preload(config: Config) -> None:

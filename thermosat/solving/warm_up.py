@@ -1,4 +1,4 @@
-"""Puzzles to warm a new process up on. One as large as the real one faults in the pages it needs."""
+"""Puzzles to warm a new process up on. One as large as the real one faults its pages in."""
 
 from functools import cache
 from itertools import pairwise
@@ -15,10 +15,10 @@ def with_views(puzzle: Puzzle) -> Puzzle:
     return puzzle
 
 
-def warm_up_puzzle(puzzle: Puzzle) -> Puzzle:
+def warm_up_puzzle(puzzle: Puzzle, small: bool = False) -> Puzzle:
     """Never the puzzle to be timed, so that no cache can carry an answer over."""
     others = [side for side in SIDES if staircase(side) != puzzle]
-    return staircase(next((s for s in others if s * s >= len(puzzle.cells)), others[-1]))
+    return staircase(next((s for s in others if small or s * s >= len(puzzle.cells)), others[-1]))
 
 
 @cache

@@ -57,7 +57,9 @@ def share_interval(hits: int, count: int) -> tuple[float, float]:
     """
     square = 1.96**2
     reach = math.sqrt(square * (hits * (count - hits) / count + square / 4))
-    return (hits + square / 2 - reach) / (count + square), (hits + square / 2 + reach) / (count + square)
+    return (hits + square / 2 - reach) / (count + square), (hits + square / 2 + reach) / (
+        count + square
+    )
 
 
 @cache

@@ -18,7 +18,9 @@ def pairs_apart(costs: Sequence[Costs], level: float) -> set[Pair]:
     """Holm's procedure over all pairs. Each is (i, j) with i < j."""
     if len(costs) < 2 or least_p(len(costs[0])) > pair_level(len(costs), level):
         return set()
-    tests = sorted((p_value(costs[i] - costs[j]), i, j) for i, j in combinations(range(len(costs)), 2))
+    tests = sorted(
+        (p_value(costs[i] - costs[j]), i, j) for i, j in combinations(range(len(costs)), 2)
+    )
     apart: set[Pair] = set()
     for p, i, j in tests:
         if p > level / (len(tests) - len(apart)):

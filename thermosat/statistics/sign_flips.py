@@ -64,7 +64,9 @@ def mean_ratio(costs: Costs, baseline: Costs, level: float = LEVEL) -> Ratio:
     def plausible(log: float) -> bool:
         return p_value(costs - math.exp(log) * baseline) > level
 
-    low, high = (bisect(plausible, math.log(value), float(end), 16) for end in (logs.min(), logs.max()))
+    low, high = (
+        bisect(plausible, math.log(value), float(end), 16) for end in (logs.min(), logs.max())
+    )
     return Ratio(value, math.exp(low), math.exp(high), count)
 
 

@@ -7,11 +7,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from thermosat.reporting.layout import all_tables
+from thermosat.reporting.plots import SCATTER_BOX, Plots
 from thermosat.reporting.ranking import cost
 from thermosat.reporting.remarks import remarks
-from thermosat.reporting.tables import shown
-from thermosat.reporting.plots import SCATTER_BOX, Plots
 from thermosat.reporting.summary import Summary
+from thermosat.reporting.tables import shown
 
 _TIMES = ("seconds", "encode_seconds", "load_seconds", "solve_seconds")
 

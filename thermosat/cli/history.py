@@ -1,0 +1,47 @@
+import json
+from argparse import ArgumentParser, Namespace
+
+from thermosat.cli import common
+from thermosat.cli.gate import add_measuring
+from thermosat.gating.history import history
+from thermosat.gating.outputs import trend_tables
+from thermosat.reporting import tables
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("revisions", metavar="REV_RANGE", help="as in v1.0..main or HEAD~20..")
+    add_measuring(parser)
+    add(
+        "--out", metavar="HISTORY.jsonl", help="append each commit's costs here, and resume from it"
+    )
+    add("--page", metavar="OUT.html", help="draw the trend in a page that works offline")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def run(options: Namespace) -> int:
+    names = "out", "page", "measure", "threshold", "timeout", "format"
+    with common.resumable(options.out):
+        result = history(
+            options.revisions,
+            options.suite,
+            options.config,
+            **{name: getattr(options, name) for name in names},
+            **common.extensions(options),
+            progress=common.complain,
+        )
+    if options.json:
+        lists = {
+            key: [each._asdict() for each in getattr(result, key)]
+            for key in ("commits", "steps", "creep")
+        }
+        print(json.dumps({"measure": result.measure, **lists}))
+    else:
+        shown = [
+            f"{t.title}\n{tables.terminal(t) if t.rows else 'none'}" for t in trend_tables(result)
+        ]
+        print("\n\n".join(shown))
+    measured = sum(bool(commit.ratios) for commit in result.commits)
+    if measured < 2:
+        common.complain("nothing is comparable: fewer than two commits could be measured")
+    return common.DONE if measured >= 2 else common.NO_ANSWER

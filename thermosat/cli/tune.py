@@ -1,0 +1,68 @@
+import json
+import math
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+
+from thermosat.benchmarking.plan import Plan
+from thermosat.benchmarking.session import Listener
+from thermosat.benchmarking.tuning import DEFAULT_BUDGET, DEFAULT_HOLDOUT, Tuning, tune_plan
+from thermosat.cli import common
+from thermosat.cli.bench import add_harness, request_of
+from thermosat.errors import plural
+from thermosat.reporting.tables import wrapped
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_harness(parser, "the suite's; the first is the one to beat")
+    add = parser.add_argument
+    add(
+        "--budget",
+        type=float,
+        default=DEFAULT_BUDGET,
+        metavar="S",
+        help="seconds in all (default: %(default)g)",
+    )
+    add(
+        "--holdout",
+        type=float,
+        default=DEFAULT_HOLDOUT,
+        metavar="SHARE",
+        help="of the puzzles, kept to test the winner (default: %(default)g)",
+    )
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def run(options: Namespace) -> int:
+    plan = Plan(request_of(options))
+    for note in plan.notes:
+        common.complain(note)
+    with common.progress_bar(None, "run") as bar, common.resumable(options.out):
+        listener = Listener(finished=lambda run: bar.update(), warn=common.complain)
+        tuning = tune_plan(plan, options.budget, options.holdout, listener)
+    for fault in tuning.faults[:10]:
+        common.complain(fault[:300])
+    print(_as_json(tuning) if options.json else _as_text(tuning))
+    return common.NEGATIVE if tuning.faults else common.DONE
+
+
+def _as_json(tuning: Tuning) -> str:
+    ratio = tuning.ratio
+    interval = [ratio.low, ratio.high] if ratio and ratio.high < math.inf else None
+    numbers = {"ratio": ratio.value if ratio else None, "interval": interval}
+    return json.dumps(vars(tuning) | numbers | {"dropped": [d._asdict() for d in tuning.dropped]})
+
+
+def _as_text(tuning: Tuning) -> str:
+    entrants = plural(len(tuning.finalists) + len(tuning.dropped), "configuration")
+    reasons = Counter(dropped.reason for dropped in tuning.dropped)
+    lines = [
+        (
+            f"raced {entrants} on {plural(tuning.trained_on, 'puzzle')}: "
+            f"{plural(tuning.runs, 'run')}, {tuning.seconds:.0f} s"
+        ),
+        *[f"dropped {count}: {reason}" for reason, count in reasons.most_common(5)],
+        *[f"runner-up: {label}" for label in tuning.finalists[1:4]],
+        f"best: {tuning.best}",
+        tuning.message,
+    ]
+    return "\n".join(map(wrapped, lines))

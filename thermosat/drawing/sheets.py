@@ -1,0 +1,175 @@
+"""Puzzles laid out on A4 pages, as vectors, with their answers at the end."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.units import mm
+from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfgen.canvas import Canvas
+
+from thermosat.drawing import scene
+from thermosat.errors import printable
+from thermosat.logic.bounds import Bounds
+from thermosat.puzzle import Board, Puzzle
+
+_MARGIN, _GUTTER, _CAPTION = 15 * mm, 8 * mm, 7 * mm
+# What lies within the margins fits US Letter as well.
+_WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, 250 * mm
+_FONT, _BOLD = "Helvetica", "Helvetica-Bold"
+_MOST_GRADED_CELLS = 2500
+
+
+class _Scale(NamedTuple):
+    """A cell's side: as it would like to be, and the least for the sake of sharing a page."""
+
+    best: float
+    least: float
+
+
+_TO_SOLVE, _TO_READ = _Scale(11 * mm, 6.4 * mm), _Scale(5 * mm, 3 * mm)
+
+
+class _Item(NamedTuple):
+    puzzle: Puzzle
+    board: Board
+    caption: str
+    note: str
+    cell: float
+
+    @property
+    def size(self) -> tuple[float, float]:
+        width, height = scene.extent(self.puzzle)
+        return max(width * self.cell, _WIDTH / 5), height * self.cell + _CAPTION
+
+
+def _cell(puzzle: Puzzle, scale: _Scale) -> float:
+    """The largest side with which the most puzzles like this one go on a page."""
+    width, height = scene.extent(puzzle)
+    sides = [
+        min(
+            scale.best,
+            (_WIDTH - (across - 1) * _GUTTER) / across / width,
+            ((_HEIGHT - (down - 1) * _GUTTER) / down - _CAPTION) / height,
+        )
+        for across, down in ((3, 4), (3, 3), (2, 3), (2, 2), (1, 2), (1, 1))
+        if across < 3 or scale is _TO_READ
+    ]
+    return next((side for side in sides if side >= scale.least), sides[-1])
+
+
+def _grade(puzzle: Puzzle) -> str:
+    if len(puzzle.cells) > _MOST_GRADED_CELLS:
+        return str(puzzle.notes.get("grade", ""))
+    bounds = Bounds.of(puzzle)
+    for grade, method in ("propagation", bounds.propagate), ("lookahead", bounds.look_ahead):
+        if not method():
+            return "no solution"
+        if not bounds.open_cells:
+            return grade
+    return "search"
+
+
+def _pages(items: Sequence[_Item]) -> Iterator[list[list[_Item]]]:
+    """Rows of items in their order, as many as fit."""
+    rows: list[list[_Item]] = []
+    for item in items:
+        if (
+            not rows
+            or sum(each.size[0] + _GUTTER for each in rows[-1]) + item.size[0] > _WIDTH + 0.1
+        ):
+            rows.append([])
+        rows[-1].append(item)
+    page: list[list[_Item]] = []
+    for row in rows:
+        if page and sum(_tallest(each) + _GUTTER for each in page) + _tallest(row) > _HEIGHT + 0.1:
+            yield page
+            page = []
+        page.append(row)
+    yield page
+
+
+def _tallest(row: Sequence[_Item]) -> float:
+    return max(item.size[1] for item in row)
+
+
+def sheet(puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[Board]) -> bytes:
+    """`answers` is empty, or has one for each puzzle."""
+    captions = [f"{number}. {puzzle.name}" for number, puzzle in enumerate(puzzles, 1)]
+    notes = [", ".join(filter(None, [f"{p.height}x{p.width}", _grade(p)])) for p in puzzles]
+    sections = {
+        "Thermometers": [
+            _Item(p, *rest, _cell(p, _TO_SOLVE))
+            for p, *rest in zip(puzzles, boards, captions, notes)
+        ],
+        "Answers": [
+            _Item(p, a, c, "", _cell(p, _TO_READ)) for p, a, c in zip(puzzles, answers, captions)
+        ],
+    }
+    output = io.BytesIO()
+    canvas = Canvas(output, A4, invariant=True)
+    canvas.setTitle("Thermometers")
+    for title, items in sections.items():
+        for page in _pages(items) if items else ():
+            top = A4[1] - _MARGIN
+            canvas.setFont(_BOLD, 13)
+            canvas.drawString(_MARGIN, top - 3 * mm, title)
+            canvas.setFont(_FONT, 9)
+            canvas.drawRightString(_MARGIN + _WIDTH, top - 3 * mm, str(canvas.getPageNumber()))
+            top -= 9 * mm
+            for row in page:
+                spare = (
+                    _WIDTH - sum(item.size[0] for item in row) - _GUTTER * (len(row) - 1)
+                ) / len(row)
+                left = _MARGIN + spare / 2
+                for item in row:
+                    _paint(canvas, item, left, top)
+                    left += item.size[0] + _GUTTER + spare
+                top -= _tallest(row) + _GUTTER
+            canvas.showPage()
+    canvas.save()
+    return output.getvalue()
+
+
+def _fitted(text: str, font: str, size: float, width: float) -> str:
+    """The standard fonts have only Western letters; others are spelt as escapes."""
+    text = whole = printable(text[:200]).encode("cp1252", "backslashreplace").decode("cp1252")
+    while len(text) > 4 and stringWidth(text, font, size) > width:
+        text = text[:-1]
+    return text if text == whole else f"{text[:-2]}…"
+
+
+def _paint(canvas: Canvas, item: _Item, left: float, top: float) -> None:
+    canvas.saveState()
+    canvas.setFillColor(scene.INK)
+    right, note = (
+        left + item.size[0] - scene.BORDER * item.cell,
+        _fitted(item.note, _FONT, 8, item.size[0] / 2),
+    )
+    canvas.setFont(_FONT, 8)
+    canvas.drawRightString(right, top - 4 * mm, note)
+    canvas.setFont(_BOLD, 9)
+    room = right - left - stringWidth(note, _FONT, 8) - 2 * mm
+    canvas.drawString(left, top - 4 * mm, _fitted(item.caption, _BOLD, 9, room))
+    canvas.translate(left, top - _CAPTION)
+    canvas.scale(item.cell, item.cell)
+    for (x, y), text, size in scene.numbers(item.puzzle):
+        canvas.setFont(_FONT, size)
+        canvas.drawCentredString(x, -y - 0.36 * size, text)
+    canvas.setLineCap(1)
+    canvas.setLineJoin(1)
+    for points, thickness, colour in scene.strokes(item.puzzle, item.board):
+        (x, y), *rest = points
+        if not rest:
+            canvas.setFillColor(colour)
+            canvas.circle(x, -y, thickness / 2, stroke=0, fill=1)
+            continue
+        path = canvas.beginPath()
+        path.moveTo(x, -y)
+        for x, y in rest:
+            path.lineTo(x, -y)
+        canvas.setStrokeColor(colour)
+        canvas.setLineWidth(thickness)
+        canvas.drawPath(path)
+    canvas.restoreState()

@@ -1,0 +1,117 @@
+"""A sharper estimate of the cells, by expectation propagation over all lines at once.
+
+A long thermometer crosses many lines, and moves their counts together. `Likelihood` treats the
+lines as independent; here each thermometer's shares of its lines are one Gaussian, with their full
+covariance. The sum of the other Gaussians says what the clues leave for this thermometer, which
+weighs its levels. Its own Gaussian is then chosen to give the same mean and covariance as those
+weights do, and the step repeats.
+
+Arrays are padded: a row for each thermometer, then its levels, then the lines that it crosses.
+"""
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from thermosat.logic.bounds import Bounds
+from thermosat.logic.likelihood import Floats
+from thermosat.puzzle import Puzzle
+
+_MOST_ENTRIES = 2_000_000
+_SLACK = 0.25  # A variance allowed on every line, since whole numbers are no Gaussian.
+_DAMPING = 0.4
+_SHARPEST = 0.97  # Two peaks would need a negative variance, so the match stops short of it.
+_REINFORCEMENT = 0.15
+
+_libraries = ThreadpoolController()
+
+
+def _transposed(matrices: Floats) -> Floats:
+    return matrices.transpose(0, 2, 1)
+
+
+class JointLikelihood:
+    """`filled` and `doubt` are as in `Likelihood`. It takes some twenty times as long."""
+
+    @staticmethod
+    def suits(puzzle: Puzzle) -> bool:
+        """Whether the padded arrays stay small."""
+        longest = max(map(len, puzzle.thermometers))
+        crossed = min(longest + 1, puzzle.height + puzzle.width)
+        return len(puzzle.thermometers) * (longest + 1) * crossed <= _MOST_ENTRIES
+
+    def __init__(self, puzzle: Puzzle, steps: int = 30) -> None:
+        if not self.suits(puzzle):
+            raise ValueError("the puzzle is too large for a joint estimate; ask suits() first")
+        bounds, clues = Bounds.of(puzzle), [*puzzle.row_sums, *puzzle.col_sums]
+        if not bounds.propagate():
+            bounds = Bounds.of(puzzle)
+        crossings = bounds.layout.lines_at
+        lines = [
+            sorted({x for pair in tube for x in pair if clues[x] is not None}) for tube in crossings
+        ]
+        shape = len(lines), max(map(len, crossings)) + 1, max(1, *map(len, lines))
+        self._lines = np.full((shape[0], shape[2]), len(clues))  # The padding is one more line.
+        shares, self._allowed = np.zeros(shape), np.full(shape[:2], -np.inf)
+        for index, tube in enumerate(crossings):
+            self._lines[index, : len(lines[index])] = lines[index]
+            shares[index, 1 : len(tube) + 1] = (
+                np.array(tube)[:, :, None] == self._lines[index]
+            ).any(1)
+            self._allowed[index, bounds.low[index] : bounds.high[index] + 1] = 0
+        self._shares, self._prior = shares.cumsum(1), self._allowed
+        self._is_cell = np.arange(shape[1]) < np.array(list(map(len, crossings)))[:, None]
+        self._clues = np.array([*[clue or 0 for clue in clues], 0.0])
+        self._pairs = self._lines[:, :, None] * len(self._clues) + self._lines[:, None, :]
+        self._rng = np.random.default_rng(0)
+        self._means, self._spreads = self._moments(self._prior)
+        self._settle(steps)
+
+    def vary(self, noise: float = 0.3, steps: int = 12) -> None:
+        """Lean towards the present estimate, add noise, and settle on another one."""
+        levels = self._prior.shape[1]
+        walk = self._rng.standard_normal(self._prior.shape).cumsum(1) / np.sqrt(levels / 4)
+        self._prior = self._allowed + noise * walk + _REINFORCEMENT * np.log(self._weights + 1e-9)
+        self._settle(steps)
+
+    def _settle(self, steps: int) -> None:
+        with _libraries.limit(limits=1), np.errstate(all="ignore"):
+            for _ in range(steps):
+                try:
+                    self._step()
+                except np.linalg.LinAlgError:  # As with no solution. The last weights will do.
+                    break
+        self.filled: Floats = np.nan_to_num(1 - self._weights.cumsum(1)[self._is_cell]).clip(0, 1)
+        self.doubt: Floats = np.minimum(self.filled, 1 - self.filled)
+
+    def _moments(self, scores: Floats) -> tuple[Floats, Floats]:
+        weights = np.exp(scores - scores.max(1, keepdims=True))
+        self._weights = weights = weights / weights.sum(1, keepdims=True)
+        mean = weights[:, None, :] @ self._shares
+        centred = self._shares - mean
+        return _transposed(mean), _transposed(centred * weights[:, :, None]) @ centred
+
+    def _step(self) -> None:
+        count, identity = len(self._clues), np.eye(self._lines.shape[1])
+        total = np.bincount(self._pairs.ravel(), self._spreads.ravel(), count**2)
+        inverse = np.linalg.inv(total.reshape(count, count) + _SLACK * np.eye(count))
+        inverse[-1] = inverse[:, -1] = 0
+        lacking = self._clues - np.bincount(self._lines.ravel(), self._means.ravel(), count)
+
+        # Take each thermometer out of the sum: what is left has this precision, and this pull.
+        block, pull = inverse.ravel()[self._pairs], (inverse @ lacking)[self._lines][:, :, None]
+        both = np.linalg.solve(identity - block @ self._spreads, np.concatenate([block, pull], 2))
+        precision = both[:, :, :-1]
+        pull = both[:, :, -1:] + precision @ self._means
+        fit = ((_transposed(pull) - self._shares @ precision / 2) * self._shares).sum(2)
+        mean, covariance = self._moments(self._prior + fit)
+
+        # Divide the rest out again, along each axis on which the two are independent.
+        root: Floats = np.linalg.cholesky(
+            (precision + _transposed(precision)) / 2 + 1e-9 * identity
+        ).astype(float)
+        widths, axes = np.linalg.eigh(_transposed(root) @ covariance @ root)
+        gains = 1 / (1 - np.minimum(widths, _SHARPEST)) * _SHARPEST / np.maximum(widths, _SHARPEST)
+        reach = covariance @ root @ axes
+        spreads = covariance + (reach * gains[:, None, :]) @ _transposed(reach)
+        self._means += _DAMPING * (mean + spreads @ (precision @ mean - pull) - self._means)
+        self._spreads += _DAMPING * (spreads - self._spreads)
