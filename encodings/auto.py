@@ -1,12 +1,13 @@
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, exp
 
-from thermosat.plugin import Context, Filling, Search, deduce, strategy
+from thermosat.plugin import Answer, Context, Filling, Search, deduce, strategy
 
 OPENING_CELLS = 400  # On larger grids a conflict costs more, so the opening gets fewer.
-LOOSE = 1.05  # The freedom above which guided search leads.
+LOOSE = 1.05  # The freedom above which guided search gets most of a turn.
 GROWTH = 1.3
-HINTED = "clingo:restarts=luby"
+PLENTY = 500  # If the opening finds this many solutions, clingo lists the rest far sooner.
+MINOR = 0.05  # The share of whichever of hinted and plain search does not lead.
 
 
 @strategy(
@@ -20,16 +21,16 @@ def auto(
     logic: bool = True,
     opening: int = 1000,
     budget: int = 2000,
-    tight: float = 0.89,
-    reserve: float = 0.12,
+    lead: float = 0.06,
+    reach: int = 100_000,
 ) -> Iterator[Filling]:
     """The default: each stage runs only if the cheaper one before it has not answered.
 
     First comes `logic`: the checksum and bounds propagation, which finish most published puzzles.
     Then `native` has `opening` conflicts. Then `guided`, `hinted` and plain `asp` take turns of
-    `budget` conflicts and growing. The more solutions the puzzle seems to have, the more of a turn
-    goes to the first of those. Below a freedom of `tight` the last leads, and leaves the share
-    `reserve` to `hinted`.
+    `budget` conflicts and growing. The more solutions the puzzle seems to have, the more goes to
+    `guided`. Of the rest, `hinted` leads for the share `lead` of what plain search is expected to
+    need, and for far longer if that is over `reach` conflicts.
     Source: a portfolio of the above.
     Strength: that of `native`.
     """
@@ -40,52 +41,42 @@ def auto(
         return
     first = context.load(context.encode("native"))
     opening = opening * OPENING_CELLS // max(OPENING_CELLS, len(puzzle.cells))
-    if opening <= 0 or not (yield from first.fillings(opening)).exhausted:
-        yield from turns(context, first, max(1, budget), tight, reserve)
+    for _ in range(PLENTY):
+        answer = first.solve(opening) if opening > 0 else Answer("gave up")
+        if answer.filling is None:
+            if not answer.exhausted:
+                yield from turns(context, first, max(1, budget), lead, max(1, reach))
+            return
+        yield answer.filling
+    yield from context.load(context.encode("asp"), "clingo").fillings()
 
 
 def turns(
-    context: Context, first: Search, budget: int, tight: float, reserve: float
+    context: Context, first: Search, budget: int, lead: float, reach: int
 ) -> Iterator[Filling]:
     from guided import Guide
-    from hinted import with_hints
-
-    from thermosat.plugin import JointLikelihood
+    from hinted import Hints
 
     guide = Guide(context, first)
-    freedom = guide.estimate.freedom
-    guided = share(freedom / LOOSE, 20, 0.03)
-    plain = (1 - guided) * (1 - share(freedom / max(tight, 0.01), 50, min(max(reserve, 0.01), 0.5)))
-    hinted = 1 - guided - plain
-    conflicts, hinted_credit, renewal = float(budget), 0.0, 2.0 * budget
-    joint = hinted_search = plain_search = None
+    guided = min(0.97, max(0.02, 1 - 1 / (1 + min(guide.estimate.freedom / LOOSE, 2) ** 30)))
+    # Fitted to refutations of generated puzzles, of which it gets most within a factor of 3.
+    needed = exp(min(50, 1.4 + 0.075 * guide.estimate.entropy))
+    head_start = lead * needed * (1 + (needed / reach) ** 2)
+    hints = Hints(context, guide.estimate, "asp", "clingo:restarts=luby", budget)
+    conflicts, hinted_credit, plain_credit, plain = float(budget), 0.0, 0.0, None
     while not (yield from guide.turn(ceil(conflicts * guided))).exhausted:
-        conflicts *= GROWTH
-        if hinted_search is None and conflicts * (1 - guided) < budget / 2:
-            continue  # Another solver is not yet worth loading.
-        turn = ceil(conflicts * hinted)
-        if hinted_search is None:  # The quick estimate is often enough, so it has a head start.
-            hinted_search, turn = (
-                with_hints(context, guide.estimate, "asp", HINTED),
-                max(turn, budget),
-            )
-        elif hinted_credit >= renewal and JointLikelihood.suits(context.puzzle):
-            if joint:
-                joint.vary()
-            joint = joint or JointLikelihood(context.puzzle)
-            hinted_search.close()
-            hinted_search = with_hints(context, joint, "asp", HINTED)
-            hinted_credit, renewal = 0, max(8 * budget, renewal * 1.2)
-        hinted_credit += turn
-        if (yield from hinted_search.fillings(turn)).exhausted:
-            return
-        if plain_search or conflicts * plain > budget / 2:
-            plain_search = plain_search or context.load(context.encode("asp"), "clingo")
-            context.count("plain rounds")
-            if (yield from plain_search.fillings(ceil(conflicts * plain))).exhausted:
+        rest, conflicts = conflicts * (1 - guided), conflicts * GROWTH
+        ahead = min(rest * (1 - MINOR), max(rest * MINOR, head_start - hints.spent - hinted_credit))
+        hinted_credit, plain_credit = hinted_credit + ahead, plain_credit + rest - ahead
+        # A solver is not loaded, or woken, for a few conflicts.
+        if hinted_credit >= budget / 2:
+            hints.may_refine = max(head_start / 6, hints.spent / 2) > budget
+            if (yield from hints.turn(ceil(hinted_credit))).exhausted:
                 return
-
-
-def share(lean: float, steepness: int, least: float) -> float:
-    """A half where `lean` is 1, and more above it, but never all or nothing."""
-    return min(1 - least, max(least, 1 - 1 / (1 + min(lean, 2) ** steepness)))
+            hinted_credit = 0
+        if plain_credit >= budget / 2:
+            plain = plain or context.load(context.encode("asp"), "clingo")
+            context.count("plain rounds")
+            if (yield from plain.fillings(ceil(plain_credit))).exhausted:
+                return
+            plain_credit = 0

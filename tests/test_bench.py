@@ -18,10 +18,10 @@ from support import (
     stored,
     wait_until,
 )
-from thermosat.benchmarking.api import Benchmark
-from thermosat.benchmarking.filters import parse_filter
 
 import thermosat
+from thermosat.benchmarking.api import Benchmark
+from thermosat.benchmarking.filters import parse_filter
 from thermosat.benchmarking.suites import suite_names
 
 TWO = "--config", "native", "--config", "order"

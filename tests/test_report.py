@@ -7,11 +7,11 @@ from random import Random
 import numpy as np
 import pytest
 from support import AWKWARD_NAMES, FOUR, ROOT, plugin, renamed, save, stored
+
+import thermosat
 from thermosat.benchmarking.intervals import paired_ratio
 from thermosat.benchmarking.ranking import Ranking
 from thermosat.benchmarking.results import merge
-
-import thermosat
 
 RELEASED = ROOT / "tests/data/results-v1.jsonl"
 

@@ -1,10 +1,10 @@
 """Typed options of methods, lowerings and backends, mostly read from a function's signature."""
 
-import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Annotated, Literal, NamedTuple, get_args, get_origin
+from types import FunctionType
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from thermosat.errors import InputError, excerpt, unknown
 
@@ -58,10 +58,27 @@ def spell(value: Value) -> str:
 
 def options_of(function: Callable[..., object], skip: Collection[str] = ()) -> dict[str, Option]:
     """Every parameter after the first is an option: a bool, int, float, str or Literal."""
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
-    return {
-        p.name: _option(p.name, p.default, p.annotation) for p in parameters if p.name not in skip
-    }
+    parameters = _parameters(function)[1:]
+    return {name: _option(name, *rest) for name, *rest in parameters if name not in skip}
+
+
+def _parameters(function: Callable[..., object]) -> list[tuple[str, Any, Any]]:
+    """Each name, default and annotation. `inspect` takes a tenth of our start-up to import."""
+    if isinstance(function, FunctionType) and not vars(function) and not function.__kwdefaults__:
+        code, annotations = function.__code__, function.__annotations__
+        names, defaults = code.co_varnames[: code.co_argcount], function.__defaults__ or ()
+        if (
+            len(defaults) == len(names) - 1
+            and not code.co_kwonlyargcount
+            and str not in map(type, annotations.values())
+        ):
+            return [(n, value, annotations.get(n)) for n, value in zip(names, [None, *defaults])]
+    from inspect import signature
+
+    return [
+        (p.name, p.default, p.annotation)
+        for p in signature(function, eval_str=True).parameters.values()
+    ]
 
 
 def _option(name: str, default: object, annotation: object) -> Option:

@@ -1,7 +1,7 @@
 """What a backend declares, and what its live solver can be asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -14,7 +14,14 @@ from thermosat.options import Option, options_of
 T = TypeVar("T")
 
 Ability = Literal[
-    "incremental", "assumptions", "budgets", "counters", "proofs", "hints", "priorities"
+    "incremental",
+    "assumptions",
+    "budgets",
+    "counters",
+    "proofs",
+    "hints",
+    "priorities",
+    "enumeration",
 ]
 
 
@@ -35,6 +42,10 @@ class Solver(ABC, Generic[T]):
 
     def solve_within(self, conflicts: int, assumptions: Sequence[T] = ()) -> bool | None:
         """`budgets`, and `assumptions` if any are given: as `solve`, or None if it gave up."""
+        raise NotImplementedError
+
+    def models(self, terms: Sequence[T]) -> Generator[Iterable[T], None, None]:
+        """`enumeration`: for each model in turn, those of the terms that are true in it."""
         raise NotImplementedError
 
     def core(self) -> Sequence[T]:

@@ -2,8 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
 from thermosat.errors import SolverError
@@ -105,6 +106,31 @@ class ClingoSolver(Solver[str]):
             self._core = [assumed[literal] for literal in search.core()] if assumed else []
             return False
 
+    def models(self, terms: Sequence[str]) -> Generator[Iterable[str], None, None]:
+        """By backtracking, so that no clause is added for each."""
+        import clingo
+
+        named = {clingo.parse_term(term)._rep: term for term in terms}
+        settings: Any = self._control.configuration.solve
+        settings.models, settings.solve_limit, deferred = "0", "umax", _DeferredSignals()
+        search = self._control.solve(yield_=True)
+        try:
+            while True:
+                with deferred:
+                    search.resume()
+                    model = search.model()
+                if model is None:
+                    break
+                # clingo's own array of numbers: a Python object for each is most of the time.
+                shown: Any = model.symbols(shown=True)
+                yield filter(None, map(named.get, shown._p_symbols[0 : len(shown)]))
+            if not search.get().exhausted:
+                raise SolverError("clingo stopped without an answer")
+        finally:
+            with closing(deferred), deferred, search:
+                pass
+            settings.models = "1"
+
     def core(self) -> list[str]:
         return self._core
 
@@ -131,8 +157,42 @@ class ClingoSolver(Solver[str]):
 
 def _can_be_interrupted() -> bool:
     """Then Python waits for the search: an exception in clingo's callback ends the process."""
-    handlers = map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))
-    return threading.current_thread() is threading.main_thread() and any(map(callable, handlers))
+    return bool(_python_handlers())
+
+
+def _python_handlers() -> dict[int, Any]:
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    return {number: handler for number, handler in handlers.items() if callable(handler)}
+
+
+class _DeferredSignals:
+    """For calls too short and too many to wait for from another thread."""
+
+    def __init__(self) -> None:
+        self._handlers, self._caught, self._is_inside = _python_handlers(), list[int](), False
+        for number in self._handlers:
+            signal.signal(number, self._catch)
+
+    def _catch(self, number: int, frame: object) -> None:
+        if self._is_inside:
+            self._caught.append(number)
+        else:
+            self._handlers[number](number, frame)
+
+    def __enter__(self) -> None:
+        self._is_inside = True
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_inside = False
+        while self._caught:
+            self._catch(self._caught.pop(), None)
+
+    def close(self) -> None:
+        for number, handler in self._handlers.items():
+            if signal.getsignal(number) == self._catch:
+                signal.signal(number, handler)
 
 
 BACKENDS = [
@@ -141,7 +201,15 @@ BACKENDS = [
         "clingo",
         ClingoSolver,
         formulas=["asp"],
-        abilities={"incremental", "assumptions", "budgets", "counters", "hints", "priorities"},
+        abilities={
+            "incremental",
+            "assumptions",
+            "budgets",
+            "counters",
+            "hints",
+            "priorities",
+            "enumeration",
+        },
         modules=["clingo"],
         distributions=["clingo"],
     )

@@ -110,7 +110,7 @@ class _Remote:
         self.runner = Runner(job._replace(extensions=extensions))
 
     def close(self) -> None:
-        self.runner.worker.close()
+        self.runner.close()
         self._folder.cleanup()
 
 
@@ -123,7 +123,7 @@ def _run_block(parcel: _Parcel) -> list[Run]:
     def stop_if_unwanted() -> None:
         while not done.wait(0.1):
             if task.state == "cancelled":  # The client has gone, or its scheduler.
-                remote.runner.worker.interrupt()
+                remote.runner.interrupt()
 
     remote = _take(parcel.job)
     threading.Thread(target=stop_if_unwanted, daemon=True).start()

@@ -1,5 +1,6 @@
 """One run, inside its own process."""
 
+import pickle
 import random
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 _UNTIMED_SECONDS = 120  # For our own work off the clock: shuffling, checking, hashing.
 _GRACE_SECONDS = 0.05
+# One warm-up faults the pages in. Only a very short run feels the cold caches that remain.
+_MOST_WARM_UPS, _WARM_SECONDS = 4, 0.005
 
 _configs: dict[str, Config] = {}
 
@@ -51,24 +54,33 @@ def prepare(extensions: Extensions, labels: list[str]) -> None:
         preload(_configs[label])
     for side in SIDES:
         staircase(side)
+    _rehearse()
+
+
+def _rehearse() -> None:
+    """Take our own steps around a run once, so that no run pays for their first time."""
+    puzzle = pickle.loads(pickle.dumps(staircase(SIDES[0])))
+    seen = Observation(status="solved", measures={}, filling=puzzle.id)
+    pickle.dumps([seen, Progress({}), Settings()])
 
 
 def measure(link: "Link", order: Order) -> Observation:
     config, settings, puzzle = _configs[order.label], order.settings, with_views(order.puzzle)
     warm_up = Clock()
-    warm_up.enter("warm-up")
-    if order.warms_up:
+    for _ in range(_MOST_WARM_UPS if order.warms_up else 0):
+        warm_up.enter("warm-up")
         # The real run will report any fault.
         with suppress(Exception), Attempt(warm_up_puzzle(puzzle), config) as attempt:
             conclude(attempt, settings.limit)
-    warm_up.stop()
+        warm_up.stop()
+        if warm_up.seconds > _WARM_SECONDS:
+            break
     random.seed(order.seed)  # For plug-ins that use the global generator.
 
     def resume() -> None:
         link.allow(settings.timeout - clock.seconds + _GRACE_SECONDS)
 
     def on_first_problem(problem: Problem) -> None:
-        problem.formula.recount()
         link.note(Progress(problem.formula.size()))
 
     clock = Clock(on_pause=lambda: link.allow(_UNTIMED_SECONDS), on_resume=resume)
@@ -108,6 +120,8 @@ def _observed(
     phases, problem = attempt.clock.phases, attempt.ledger.problem
     measures |= {f"{phase}_seconds": phases.get(phase, 0.0) for phase in PHASES}
     measures |= {"seconds": result.seconds, "cpu_seconds": result.cpu_seconds}
+    if problem:
+        problem.formula.recount()
     status = result.status
     if status != "wrong" and result.seconds > settings.timeout:
         status, measures["seconds"] = "timeout", settings.timeout

@@ -12,6 +12,7 @@ from thermosat.benchmarking import measure
 from thermosat.benchmarking.measure import Order, Progress, memory_measures
 from thermosat.benchmarking.plan import Plan, Task, run_seed
 from thermosat.limits import Call, Reply, Worker
+from thermosat.runs.identity import code_of
 from thermosat.runs.records import Observation, Run, Settings, Setup, Trial, Verdict
 from thermosat.solving.extensions import Extensions
 
@@ -24,20 +25,44 @@ class Job(NamedTuple):
     extensions: Extensions
     settings: Settings
     setups: Sequence[Setup]
+    groups: Sequence[Sequence[str]]  # The labels of configurations that use the same libraries.
 
     @classmethod
     def of(cls, plan: Plan) -> "Job":
-        return cls(plan.extensions, plan.settings, plan.setups)
+        groups: dict[frozenset[str], list[str]] = {}
+        for config in plan.configs:
+            groups.setdefault(frozenset(code_of(config).libraries), []).append(config.label)
+        return cls(plan.extensions, plan.settings, plan.setups, list(groups.values()))
 
 
 class Runner:
-    """One run at a time, each in a process that has run nothing but a warm-up."""
+    """One run at a time, each in a process that has run nothing but a warm-up.
+
+    It is forked from a parent that holds no library but its own, since each one slows a fork.
+    """
 
     def __init__(self, job: Job) -> None:
         self._settings, self._host = job.settings, platform.node()
         self._cannot_warm_up: set[str] = set()
-        labels = [setup.label for setup in job.setups]
-        self.worker = Worker(Call(f"{measure.__name__}:prepare", (job.extensions, labels)))
+        self._workers: dict[str, Worker] = {}
+        try:
+            for labels in job.groups:
+                worker = Worker(Call(f"{measure.__name__}:prepare", (job.extensions, labels)))
+                self._workers |= dict.fromkeys(labels, worker)
+            for worker in self._workers.values():
+                worker.setup  # noqa: B018  # No import may still be going on beside a run.
+        except BaseException:
+            self.close()
+            raise
+
+    def interrupt(self) -> None:
+        for worker in self._workers.values():
+            worker.interrupt()
+
+    def close(self) -> None:
+        self.interrupt()
+        for worker in self._workers.values():
+            worker.close()
 
     def run(self, task: Task) -> Run:
         settings = self._settings if task.cap is None else replace(self._settings, timeout=task.cap)
@@ -67,7 +92,7 @@ class Runner:
         order = Order(label, puzzle, settings, seed, warms_up=label not in self._cannot_warm_up)
         allowance = min(max(settings.timeout, 2), 20) + len(puzzle.cells) / 20_000
         call = Call(f"{measure.__name__}:measure", [order])
-        reply = self.worker.call(call, allowance, settings.memory)
+        reply = self._workers[label].call(call, allowance, settings.memory)
         if order.warms_up and not reply.notes and not reply.disturbed:
             self._cannot_warm_up.add(label)  # The run itself has not had its chance.
             return self._call(task, settings, seed)
@@ -119,11 +144,11 @@ class LocalPool:
 
     def close(self) -> None:
         for runner in self._runners:
-            runner.worker.interrupt()
+            runner.interrupt()
         for thread in filter(Thread.is_alive, self._threads):
             thread.join()
         for runner in self._runners:
-            runner.worker.close()
+            runner.close()
 
 
 def _drain(

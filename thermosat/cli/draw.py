@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from thermosat.cli import common
+from thermosat.diagnosing.diagnosis import shows_another
 from thermosat.drawing import ENDINGS, draw, output_format
 from thermosat.drawing.terminal import render
 from thermosat.errors import InputError, printable
@@ -73,14 +74,14 @@ def _solve(
     extensions = Extensions.read(**common.extensions(options))
     with Engine(options.config, extensions, options.timeout, None) as engine:
         for puzzle in puzzles:
-            result = engine.solve(puzzle, 2, None, board)
+            result = engine.solve(puzzle, 1, None, board)
             if result.status == "unsolvable":
                 common.complain(f"{puzzle.name}: {common.no_solution(result.message, options)}")
                 return common.NEGATIVE
             if result.first is None or result.status == "wrong":
                 common.complain(f"{puzzle.name}: {result.status}: {result.message}")
                 return common.NEGATIVE if result.status == "wrong" else common.NO_ANSWER
-            if result.unique is False:
+            if shows_another(puzzle, result.first, board):
                 common.complain(f"{puzzle.name}: {common.AMBIGUOUS}")
             answers.append(result.first)
     return common.DONE

@@ -4,6 +4,7 @@ A solver may hold the interpreter for hours, catch Ctrl-C itself, or end the pro
 status. So the work is done in a forked child, and the process that the user started only waits.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -37,6 +38,7 @@ def guarded(work: Callable[[], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with suppress(OSError):
         os.write(telling, bytes([status]))
+    gc.freeze()  # A last collection would cost more than the fork did.
     sys.exit(status)
 
 

@@ -1,22 +1,25 @@
 """`diagnose`: why a puzzle has no solution, or where its solutions differ."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from thermosat.diagnosing import repairs
 from thermosat.diagnosing.repairs import GaveUpError, LineClue, Repair
 from thermosat.errors import SolverError
-from thermosat.puzzle import Cell, Filling, Puzzle, totals_conflict, violations
+from thermosat.puzzle import Board, Cell, Filling, Puzzle, totals_conflict, violations
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import DEFAULT, configure
 from thermosat.solving.engine import check_limits, load_all, solve
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
+from thermosat.solving.search import Search
 
 if TYPE_CHECKING:
     from thermosat.limits.child import Link
+
+_GLANCE = 10**7  # Conflicts times cells.
 
 
 @dataclass(frozen=True)
@@ -98,12 +101,25 @@ def _without_solution(puzzle: Puzzle) -> Iterator[Diagnosis]:
         yield replace(known, conflict=repairs.conflict(puzzle))
 
 
+@contextmanager
+def _native_search(puzzle: Puzzle, board: Board) -> Iterator[Search]:
+    with Attempt(puzzle, configure("native", registry_for(Extensions()))) as attempt:
+        context = attempt.context(board)
+        yield context.load(context.encode("native"))
+
+
+def shows_another(puzzle: Puzzle, first: Filling, board: Board) -> bool:
+    """Whether a short search finds a second solution. If not, there may still be one."""
+    with _native_search(puzzle, board) as search:
+        search.forbid({cell: cell in first for cell in puzzle.cells})
+        other = search.solve(_GLANCE // len(puzzle.cells) + 100).filling
+    return other is not None and not violations(puzzle, other)
+
+
 def _open_cells(puzzle: Puzzle, first: Filling) -> list[Cell]:
     """Ask for a solution that differs on some cell not yet seen to differ, until there is none."""
     steady = {cell: cell in first for cell in puzzle.cells}
-    with Attempt(puzzle, configure("native", registry_for(Extensions()))) as attempt:
-        context = attempt.context()
-        search = context.load(context.encode("native"))
+    with _native_search(puzzle, {}) as search:
         while steady:
             search.forbid(steady)
             if (other := search.solve().filling) is None:

@@ -100,8 +100,8 @@ def sheet(puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[
     notes = [", ".join(filter(None, [f"{p.height}x{p.width}", _grade(p)])) for p in puzzles]
     sections = {
         "Thermometers": [
-            _Item(p, *rest, _cell(p, _TO_SOLVE))
-            for p, *rest in zip(puzzles, boards, captions, notes)
+            _Item(p, b, c, note, _cell(p, _TO_SOLVE))
+            for p, b, c, note in zip(puzzles, boards, captions, notes)
         ],
         "Answers": [
             _Item(p, a, c, "", _cell(p, _TO_READ)) for p, a, c in zip(puzzles, answers, captions)

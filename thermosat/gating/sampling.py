@@ -14,6 +14,7 @@ from thermosat.errors import InputError, SolverError
 from thermosat.formats import convert
 from thermosat.gating.side import PROBE, Side, counting
 from thermosat.limits import Call, Failure, Worker
+from thermosat.limits.worker import BYTECODE
 from thermosat.solving.warm_up import staircase
 
 T = TypeVar("T")
@@ -132,7 +133,7 @@ class Sampler:
             *[f"--plugin={p}" for p in side.plugins],
         ]
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        environment = os.environ | {"PYTHONHASHSEED": "0"}
+        environment = os.environ | BYTECODE | {"PYTHONHASHSEED": "0"}
         done = subprocess.run(
             command, cwd=side.folder, env=environment, input=b"", capture_output=True
         )

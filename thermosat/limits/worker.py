@@ -25,6 +25,7 @@ _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",  # So that sets of strings iterate alike in every worker.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
 }
+BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # Or compiling a fresh copy would be measured too.
 # What libraries print as they abort on a failed allocation.
 _DYING_OF_MEMORY = re.compile(
     r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I
@@ -87,7 +88,10 @@ class Worker:
                 stdout=printing,
                 stderr=printing,
                 cwd=launch.folder if launch else None,
-                env=os.environ | _ENVIRONMENT | {"TMPDIR": self._scratch, "PYTHONSAFEPATH": ""},
+                env=os.environ
+                | _ENVIRONMENT
+                | {"TMPDIR": self._scratch, "PYTHONSAFEPATH": ""}
+                | (BYTECODE if launch else {}),
                 start_new_session=True,  # Ctrl-C is the parent's business.
             )
         ours = messages.Start([], sys.path, str(PACKAGE / "__init__.py"))

@@ -68,8 +68,8 @@ class JointLikelihood:
 
     def vary(self, noise: float = 0.3, steps: int = 12) -> None:
         """Lean towards the present estimate, add noise, and settle on another one."""
-        levels = self._prior.shape[1]
-        walk = self._rng.standard_normal(self._prior.shape).cumsum(1) / np.sqrt(levels / 4)
+        tubes, levels = self._prior.shape
+        walk = self._rng.standard_normal((tubes, levels)).cumsum(1) / np.sqrt(levels / 4)
         self._prior = self._allowed + noise * walk + _REINFORCEMENT * np.log(self._weights + 1e-9)
         self._settle(steps)
 

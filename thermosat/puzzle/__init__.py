@@ -2,7 +2,7 @@
 
 from thermosat.puzzle.geometry import MAX_SIDE, Cell, Tube, adjacent, check_size, name_cells
 from thermosat.puzzle.ir import KEYS, Board, Clue, Filling, Line, Puzzle
-from thermosat.puzzle.rules import from_rows, to_rows, totals_conflict, violations
+from thermosat.puzzle.rules import QuickCheck, from_rows, to_rows, totals_conflict, violations
 
 __all__ = [
     "KEYS",
@@ -13,6 +13,7 @@ __all__ = [
     "Filling",
     "Line",
     "Puzzle",
+    "QuickCheck",
     "Tube",
     "adjacent",
     "check_size",

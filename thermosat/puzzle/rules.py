@@ -1,6 +1,7 @@
 """The rules of the puzzle, checked with no solver and none of the views that encodings read."""
 
 from collections.abc import Iterable, Set
+from operator import itemgetter
 
 from thermosat.errors import plural
 from thermosat.puzzle.geometry import Cell
@@ -38,6 +39,26 @@ def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
                     f"{axis} {number} has {plural(count, 'filled cell')} and a clue of {clue}"
                 )
     return broken
+
+
+class QuickCheck:
+    """The same rules, for very many fillings of one puzzle. It does not say what is broken."""
+
+    def __init__(self, puzzle: Puzzle) -> None:
+        width, clues = puzzle.width, puzzle.row_sums + puzzle.col_sums
+        lines = [slice(row * width, (row + 1) * width) for row in range(puzzle.height)]
+        lines += [slice(column, None, width) for column in range(width)]
+        self._clues = [(line, clue) for line, clue in zip(lines, clues) if clue is not None]
+        places = [[*[r * width + c for r, c in tube], -1] for tube in puzzle.thermometers]
+        self._along_the_tubes = itemgetter(*[place for tube in places for place in tube])
+
+    def passes(self, marks: bytes, count: int) -> bool:
+        """`marks` is 1 for each filled cell in reading order, and `count` the filling's size."""
+        for line, clue in self._clues:
+            if marks[line].count(1) != clue:
+                return False
+        has_gap = b"\0\1" in bytes(self._along_the_tubes(marks + b"\2"))  # 2 ends each tube.
+        return not has_gap and marks.count(1) == count
 
 
 def totals_conflict(puzzle: Puzzle) -> str | None:

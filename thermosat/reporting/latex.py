@@ -121,7 +121,8 @@ def _table(table: Table, short: Mapping[str, str]) -> str:
     caption = latex_text(". ".join(filter(None, [table.title[:_MOST_MARKS], table.legend])))
     return "\n".join(
         [
-            rf"{{{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}\setlength{{\LTcapwidth}}{{\linewidth}}",
+            rf"{{{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
+            r"\setlength{\LTcapwidth}{\linewidth}",
             rf"\begin{{longtable}}{{@{{}}{layout}@{{}}}}",
             rf"\caption{{{caption}}}\label{{tab:thermosat-{table.key}}}\\",
             *(r"\hline", head, r"\hline\endfirsthead", r"\hline", head, r"\hline\endhead"),

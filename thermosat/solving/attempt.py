@@ -41,11 +41,11 @@ class Attempt:
                 return
         self.clock.enter(config.method.first_phase)
         for filling in config.method.search(self.context(settled), **config.options):
-            if not isinstance(filling, set | frozenset):
+            if not isinstance(filling, (frozenset, set)):
                 raise SolverError(f"a strategy yields sets of cells, not {excerpt(filling)}")
             filling = frozenset(filling)
             # A strategy that reasons without a formula need not have looked at the board.
-            if all((cell in filling) == value for cell, value in board.items()):
+            if not board or all((cell in filling) == value for cell, value in board.items()):
                 yield filling
             self.ledger.ruled_out.add(filling)
 

@@ -103,6 +103,6 @@ class Context:
         if self._ledger.problem is None:
             self._ledger.problem = lowered
             if conditions.on_first_problem:
-                with self._clock.paused():
-                    conditions.on_first_problem(lowered)
+                self._clock.stop()
+                conditions.on_first_problem(lowered)
         return lowered

@@ -1,6 +1,5 @@
 """How a file declares encodings, strategies and backends."""
 
-import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -42,7 +41,9 @@ class Method(NamedTuple):
 
     @property
     def doc(self) -> str:
-        return inspect.getdoc(self.encoder or self.search) or ""
+        from inspect import getdoc
+
+        return getdoc(self.encoder or self.search) or ""
 
 
 Encoder = TypeVar("Encoder", bound=Callable[..., Encoded])
@@ -109,7 +110,7 @@ def backend(
         raise InputError("a backend takes at least one kind of formula")
 
     def declare(solver: SolverClass) -> SolverClass:
-        summary = inspect.cleandoc(solver.__doc__ or name).partition("\n")[0]
+        summary = (solver.__doc__ or name).strip().partition("\n")[0]
         entry = Backend(name, summary, solver, list(formulas), set(abilities), fingerprint=version)
         entry.options  # noqa: B018  # Refuses a bad signature now.
         declared.append(entry)

@@ -1,7 +1,6 @@
 """Importing plug-ins. Each folder is a package of its own, so two may both have a `parts.py`."""
 
 import builtins
-import linecache
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -118,7 +117,10 @@ class _Source(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         content = self._folder.files.get(self._file)
         source = decode(Path(self.path).read_bytes() if content is None else content)
-        linecache.cache[self.path] = len(source), None, source.splitlines(True), self.path
+        if content is not None:  # A traceback shows the lines that ran, and not today's.
+            import linecache
+
+            linecache.cache[self.path] = len(source), None, source.splitlines(True), self.path
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
 

@@ -29,14 +29,14 @@ class Registry:
     def __init__(self, extensions: Extensions) -> None:
         self.extensions = extensions
         self.added: list[Method | Backend] = []  # What the user's files and commands declare.
-        self._methods: dict[str, Method] = {}
+        self._methods: dict[str, Method] = {}  # Those that are not built in.
+        self._built_in: dict[str, Method] = {}
         self._backends: dict[str, Backend] = {}
         self._adopted: set[str] = set()
         self._complete = False
         with _loading:
             self._builtins = Folder(bundled("encodings"), {})
-            if extensions.plugins:
-                self._load_builtins()  # So that a duplicate name is noticed.
+            self._files = {p.stem.replace("_", "-"): p for p in self._builtins.path.glob("*.py")}
             for bundle in extensions.plugins:
                 self._load_bundle(bundle)
         for name, command in extensions.solvers:
@@ -46,11 +46,18 @@ class Registry:
             self._add(self.added[-1])
 
     def method(self, name: str) -> Method:
-        if name not in self._methods and name not in _GIVE_WAY:
-            self._load_builtins(only=name)
-        if name not in self._methods and name not in self.methods():
-            raise unknown("encoding", name, self._methods)
-        return self._methods[name]
+        found = self._methods.get(name)
+        if found is None and name not in _GIVE_WAY:
+            found = self._builtin(name)
+        found = found or self.find(name) or self.methods().get(name)
+        if found is None:
+            raise unknown("encoding", name, self.methods())
+        return found
+
+    def find(self, name: str) -> Method | None:
+        """Without loading any built-in file but the one of that name."""
+        self._load_entry_points()
+        return self._methods.get(name) or self._builtin(name)
 
     def backend(self, name: str) -> Backend:
         found = self._backends.get(name)
@@ -63,17 +70,24 @@ class Registry:
 
     def methods(self) -> dict[str, Method]:
         self._load_entry_points()
-        return dict(sorted(self._methods.items()))
+        built_in = {
+            entry.name: entry for path in self._files.values() for entry in self._declared(path)
+        }
+        return dict(sorted((built_in | self._methods).items()))
 
     def backends(self) -> dict[str, Backend]:
         self._load_entry_points()
         return {entry.name: entry for entry in builtin_backends()} | self._backends
 
-    def _load_builtins(self, only: str | None = None) -> None:
+    def _builtin(self, name: str) -> Method | None:
+        if name in self._files and name not in self._built_in:
+            self._built_in |= {entry.name: entry for entry in self._declared(self._files[name])}
+        return self._built_in.get(name)
+
+    def _declared(self, path: Path) -> list[Method]:
         with _loading:
-            for path in sorted(self._builtins.path.glob("*.py")):
-                if only in (None, path.stem.replace("_", "-")):
-                    self._adopt([self._builtins.load(path.name)])
+            module = self._builtins.load(path.name)
+        return [entry._replace(module=module.__name__) for entry in getattr(module, DECLARED, [])]
 
     def _load_entry_points(self) -> None:
         with _loading:
@@ -81,7 +95,6 @@ class Registry:
                 return
             from importlib.metadata import entry_points
 
-            self._load_builtins()
             given = {Path(bundle.folder, bundle.entry) for bundle in self.extensions.plugins}
             for point in entry_points(group=ENTRY_POINT_GROUP):
                 try:
@@ -129,8 +142,9 @@ class Registry:
                 raise InputError(f"there is already a backend called {entry.name}")
             self._backends[entry.name] = entry
             return
-        earlier = self._methods.get(entry.name)
-        if earlier and not (gives_way and earlier.module.startswith(self._builtins.package)):
+        if earlier := self._methods.get(entry.name) or (
+            not gives_way and self._builtin(entry.name)
+        ):
             where = sys.modules[earlier.module].__file__
             raise InputError(f"the encoding {entry.name} is already declared in {where}")
         self._methods[entry.name] = entry

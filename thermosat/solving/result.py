@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Literal
 
 from thermosat.errors import NoAnswerError
-from thermosat.puzzle import Filling, violations
+from thermosat.puzzle import Filling, QuickCheck, violations
 from thermosat.solving.attempt import Attempt
 
 Status = Literal["solved", "unsolvable", "timeout", "memout", "error", "wrong"]
+
+_MANY = 3  # From this many solutions on, the quicker checker repays its set-up.
 
 
 class Result:
@@ -65,13 +67,17 @@ def _collect(
     attempt: Attempt, limit: int | None, each: Callable[[Filling], None] | None, result: Result
 ) -> None:
     seen: set[bytes] = set()
+    quick: QuickCheck | None = None
     for filling in attempt.fillings():
         attempt.clock.stop()
-        broken = violations(attempt.puzzle, filling)
-        if limit != 1:
-            key = bytes(map(filling.__contains__, attempt.puzzle.cells))
-            broken += ["it was given twice"] if key in seen else []
-            seen.add(key)
+        marks = b"" if limit == 1 else attempt.ledger.ruled_out.marks(filling)
+        if result.count == _MANY:
+            quick = QuickCheck(attempt.puzzle)
+        is_right = quick is not None and quick.passes(marks, len(filling))
+        broken = [] if is_right else violations(attempt.puzzle, filling)
+        if marks in seen:
+            broken.append("it was given twice")
+        seen.add(marks)
         if broken:
             result.status, result.complete = "wrong", False
             result.message = f"the solver gave an illegal filling: {broken[0]}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from thermosat.puzzle import Cell, Filling, Puzzle
+from thermosat.puzzle import Filling, Puzzle
 
 Nogood = tuple[Sequence[int], Sequence[bool]]  # Cells by their place in reading order, and values.
 
@@ -14,20 +14,41 @@ class RuledOut:
     """
 
     def __init__(self, puzzle: Puzzle, every_cell: bool = False) -> None:
-        self.nogoods: list[Nogood] = []
         self._puzzle, self._every_cell = puzzle, every_cell
-        self._last: Filling | None = None
+        self._in_order: list[bytes] = []
+        self._known: set[bytes] = set()
+        self._last: tuple[Filling | None, bytes] = None, b""
+
+    def __len__(self) -> int:
+        return len(self._in_order)
+
+    def marks(self, filling: Filling) -> bytes:
+        """1 for each filled cell, in reading order. Several parts ask about the same filling."""
+        if filling is not self._last[0]:
+            self._last = filling, bytes(map(filling.__contains__, self._puzzle.cells))
+        return self._last[1]
+
+    def __contains__(self, filling: Filling) -> bool:
+        return bool(self._known) and self.marks(filling) in self._known
 
     def add(self, filling: Filling) -> None:
-        if filling is self._last:  # Both a search and the context report what was yielded.
-            return
-        self._last, puzzle = filling, self._puzzle
-        if self._every_cell:
-            self.nogoods.append((range(len(puzzle.cells)), [c in filling for c in puzzle.cells]))
-            return
-        edges: list[Cell] = []
-        for tube in puzzle.thermometers:
-            level = len(filling.intersection(tube))
-            edges += tube[level - 1 if level else 0 : level + 1]
-        places = [row * puzzle.width + column for row, column in edges]
-        self.nogoods.append((places, list(map(filling.__contains__, edges))))
+        if (marks := self.marks(filling)) not in self._known:
+            self._known.add(marks)
+            self._in_order.append(marks)
+
+    def nogoods(self, start: int) -> list[Nogood]:
+        """Of all but the first so many."""
+        return list(map(self._nogood, self._in_order[start:]))
+
+    def _nogood(self, marks: bytes) -> Nogood:
+        places, width = list(range(len(marks))) if self._every_cell else [], self._puzzle.width
+        for tube in () if self._every_cell else self._puzzle.thermometers:
+            last_filled = None
+            for row, column in tube:
+                if not marks[place := row * width + column]:
+                    places.append(place)
+                    break
+                last_filled = place
+            if last_filled is not None:
+                places.append(last_filled)
+        return places, [marks[place] == 1 for place in places]

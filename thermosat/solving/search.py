@@ -1,7 +1,8 @@
 """A solver that holds a formula, spoken to in cells."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from itertools import compress
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,7 @@ from thermosat.solving.problem import Problem
 from thermosat.solving.ruled_out import Nogood, RuledOut
 
 _MOST_CONFLICTS = 2**30  # Solvers count them in 32 bits.
+_MANY = 10  # After this many fillings, a solver that can list them itself does so.
 
 
 class Answer(NamedTuple):
@@ -46,6 +48,7 @@ class Search:
         self._clock, self._ruled_out, self._caught_up = clock, ruled_out, 0
         self._load: Callable[[Formula[Any]], Solver[Any]] = lambda f: backend.load(f, **options)
         self._own: list[Nogood] = []
+        self._listing: Generator[Iterable[Any], None, None] | None = None
         self._closed_work: Counter[str] = Counter()
         self._formula, self._was_asked = problem.formula, False
         self._start()
@@ -69,6 +72,7 @@ class Search:
         if self._is_closed:
             raise SolverError("the search has been closed")
         self._clock.enter("solve")
+        self._stop_listing()
         self._catch_up()
         assumed = self._literals(assuming) if assuming else {}
         if conflicts is not None:
@@ -93,10 +97,37 @@ class Search:
         self, conflicts: int | None = None, assuming: Mapping[Cell, bool] | None = None
     ) -> Generator[Filling, None, Answer]:
         """`solve` again and again. `yield from` gives the answer that ended it."""
+        is_free, found = conflicts is None and not assuming, 0
         while (answer := self._next(conflicts, assuming)).filling is not None:
             yield answer.filling
             self._ruled_out.add(answer.filling)
+            found += 1
+            lists = is_free and found == _MANY and "enumeration" in self._backend.abilities
+            if lists and (yield from self._listed()):
+                return Answer("refuted")
         return answer
+
+    def _listed(self) -> Generator[Filling, None, bool]:
+        """The solver's own enumeration. False if it was left, since only blocking would do."""
+        self._catch_up()
+        cells = dict(zip(self._problem.terms, self._puzzle.cells))
+        if len(cells) < len(self._puzzle.cells):
+            return False
+        self._listing = self._solver.models(self._problem.terms)
+        with closing(self._listing) as models:
+            for true in models:
+                if (filling := frozenset(map(cells.__getitem__, true))) in self._ruled_out:
+                    return False  # Its models differ on other variables too.
+                yield filling
+                self._ruled_out.add(filling)
+                if self._own or self._listing is None:
+                    return False
+        return True
+
+    def _stop_listing(self) -> None:
+        if self._listing:
+            self._listing.close()
+            self._listing = None
 
     def forbid(self, cells: Mapping[Cell, bool]) -> None:
         """From now on, these cells do not all have these values."""
@@ -105,6 +136,7 @@ class Search:
 
     def counters(self) -> dict[str, int]:
         """This solver's work so far, such as `conflicts`."""
+        self._stop_listing()  # It has no counters to show in the middle of that.
         total = self._closed_work.copy()
         total.update({} if self._is_closed else self._solver.counters())
         return dict(total)
@@ -118,6 +150,7 @@ class Search:
     def _free(self) -> None:
         if not self._is_closed:
             self._is_closed = True
+            self._stop_listing()
             self._solver.close()
 
     def _literals(self, assuming: Mapping[Cell, bool]) -> dict[Any, Cell]:
@@ -131,8 +164,8 @@ class Search:
 
     def _catch_up(self) -> None:
         """A backend that cannot be added to, or asked twice, gets a new solver."""
-        nogoods = self._ruled_out.nogoods[self._caught_up :] + self._own
-        self._caught_up, self._own = len(self._ruled_out.nogoods), []
+        nogoods = self._ruled_out.nogoods(self._caught_up) + self._own
+        self._caught_up, self._own = len(self._ruled_out), []
         incremental = "incremental" in self._backend.abilities
         was_asked, self._was_asked = self._was_asked, True
         if not nogoods and (incremental or not was_asked):

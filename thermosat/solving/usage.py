@@ -36,11 +36,7 @@ def uses(config: Config) -> Uses:
             found.modules.update(entry.modules)
         texts += _read(entry.module, found)
         names = {text.partition(":")[0] for text in texts}
-        pending += [
-            method
-            for name, method in registry.methods().items()
-            if name in names and method.encoder
-        ]
+        pending += [m for m in map(registry.find, sorted(names)) if m and m.encoder]
         if config.method.encoder is None:  # Only a strategy can load another solver.
             pending += [
                 b for name, b in registry.backends().items() if name in names and b.available
