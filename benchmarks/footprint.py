@@ -1,4 +1,4 @@
-"""How auto grows with the grid, and how fast the command starts: python benchmarks/footprint.py"""
+"""How auto grows, how fast it lists, and how fast it starts: python benchmarks/footprint.py"""
 
 import compileall
 import subprocess
@@ -43,6 +43,13 @@ def start_up(grade: str) -> None:
     )
 
 
+def listing() -> None:
+    [puzzle] = thermosat.generate(10, 10, shape="curved", kind="planted", missing=8, seed=1)
+    start = perf_counter()
+    assert thermosat.solve(puzzle, limit=100_000).count == 100_000
+    print(f"100,000 solutions of a loose 10x10: {perf_counter() - start:.1f} s")
+
+
 def seconds(command: list) -> float:
     start = perf_counter()
     subprocess.run(command, stdout=subprocess.PIPE, check=True)
@@ -52,5 +59,6 @@ def seconds(command: list) -> float:
 if __name__ == "__main__":
     growth(None)
     growth(15)
+    listing()
     start_up("propagation")
     start_up("search")

@@ -26,7 +26,7 @@ FAMILIES = {
 PARTS, COUNTER, CHAINED = "lab/parts.py", "lab/counter.py", "lab/chained.py"
 
 # Idle steps for each clause that add 1% to the instructions of the example's `counter` encoder.
-PER_CENT = 0.2
+PER_CENT = "(0.2 if puzzle.height < 12 else 0.125)"
 WASTE = """    sum(range(int({steps} * len(cnf.clauses) * ({condition}))))
     return Encoded"""
 # Makes every run of one encoding take a fifth more CPU time than it had taken so far.
@@ -83,7 +83,7 @@ class Project:
         self.write(name, text.replace(old, new, 1))
 
     def slow(self, share: float, condition: str = "True", file: str = COUNTER) -> None:
-        steps = 100 * share * PER_CENT
+        steps = f"{100 * share:g} * {PER_CENT}"
         self.edit(file, "    return Encoded", WASTE.format(steps=steps, condition=condition))
 
     def virtual_environment(self, name: str) -> Path:

@@ -1,14 +1,17 @@
 """Is the harness honest and light? python benchmarks/harness.py [PUZZLES] [--no-scale]"""
 
 import argparse
+import json
 import os
 import tempfile
+from itertools import product
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
 import thermosat
 from thermosat.benchmarking.plan import CORE_CONFIGS
+from thermosat.files import digest
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions
@@ -48,11 +51,29 @@ def accuracy(puzzles: list[thermosat.Puzzle], out: Path) -> None:
 
 
 def scale(folder: Path) -> None:
-    puzzles = list(thermosat.generate(5, 5, shape="curved", count=250, seed=1))
+    """10,000 runs into an empty file, and 10,000 more once it holds 90,000, most of them copies."""
+    puzzles, out = list(thermosat.generate(5, 5, shape="curved", count=250, seed=1)), folder / "r"
     for repeats in (40, 400):
-        out, start = folder / f"scale-{repeats}.jsonl", perf_counter()
-        runs = thermosat.bench(puzzles, ["native"], repeats=repeats, out=out).runs
-        print(f"{len(runs):,} runs: {1000 * (perf_counter() - start) / len(runs):.2f} ms each")
+        ends = []
+        thermosat.bench(
+            puzzles,
+            ["native"],
+            repeats=repeats,
+            out=out,
+            progress=lambda run, ends=ends: ends.append(perf_counter()),
+        )
+        each = (ends[-1] - ends[0]) / (len(ends) - 1)
+        print(f"the last {len(ends):,} of {250 * repeats:,} runs: {1000 * each:.2f} ms each in all")
+        if repeats == 40:
+            runs = [
+                run
+                for run in map(json.loads, out.read_text().splitlines()[1:])
+                if not run["repeat"]
+            ]
+            with out.open("a") as file:
+                for run, repeat in product(runs, range(40, 360)):
+                    key = digest(f"{run['setup']} {run['puzzle_id']} {repeat}")
+                    file.write(json.dumps(run | {"repeat": repeat, "key": key}) + "\n")
     start = perf_counter()
     thermosat.report(out, folder / "report.html")
     size = (folder / "report.html").stat().st_size / 2**20

@@ -1,10 +1,12 @@
 """auto beside other solvers, from puzzle data to filling: python benchmarks/peers.py [PUZZLES]
 
-Takes the puzzles of 15x15 and up. Needs `pip install thermometers-mip-solver==0.2.0`.
+Takes the puzzles of 15x15 and up. The MIP package joins after `pip install thermometers-mip-solver==0.2.0`.
 """
 
 import argparse
 from collections import defaultdict
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from statistics import geometric_mean, mean, median
@@ -12,15 +14,14 @@ from time import perf_counter
 
 import clingo
 from tabulate import tabulate
-from thermometers_mip_solver import ThermometerPuzzle, ThermometersSolver
 
 import thermosat
 from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import violations
-from thermosat.solving.engine import preload
-from thermosat.solving.registry import Extensions
+from thermosat.solving.engine import load_all
+from thermosat.solving.extensions import Extensions
 
-CONFIGS = ["auto", "asp", "cpsat"]
+CONFIGS = ["auto", "asp:presolve=bounds", "native", "asp"]
 PROGRAM = """
 { filled(R,C) } :- row(R), column(C).
 :- next(R0,C0,R,C), filled(R,C), not filled(R0,C0).
@@ -31,6 +32,8 @@ PROGRAM = """
 
 
 def mip_package(rows, columns, waypoints):
+    from thermometers_mip_solver import ThermometerPuzzle, ThermometersSolver
+
     return ThermometersSolver(ThermometerPuzzle(rows, columns, waypoints)).solve()
 
 
@@ -57,7 +60,9 @@ def clingo_alone(rows, columns, waypoints):
     return None
 
 
-PEERS = {"thermometers-mip-solver": mip_package, "clingo alone": clingo_alone}
+PEERS = {"clingo alone": clingo_alone}
+if find_spec("thermometers_mip_solver"):
+    PEERS["thermometers-mip-solver"] = mip_package
 
 
 def timed(link, name, data, timeout):
@@ -77,7 +82,9 @@ def timed(link, name, data, timeout):
 
 
 def prepare(configs):
-    preload(Extensions(), configs)
+    load_all(Extensions(), configs)
+    if "thermometers-mip-solver" in PEERS:
+        import_module("thermometers_mip_solver")
 
 
 def measure(puzzles, configs, timeout):
@@ -89,7 +96,7 @@ def measure(puzzles, configs, timeout):
         for puzzle in puzzles:
             data = list(puzzle.row_sums), list(puzzle.col_sums), puzzle.thermometer_waypoints
             for name in rng.sample(names, len(names)):
-                outcome = worker.call(Call(f"{here}:timed", (name, data, timeout)), timeout)
+                outcome = worker.call(Call(f"{here}:timed", (name, data, timeout)), timeout).value
                 if isinstance(outcome, Failure):
                     assert outcome.status == "timeout", outcome
                     seconds = 2 * timeout
@@ -103,9 +110,7 @@ def measure(puzzles, configs, timeout):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "puzzles", nargs="?", default=Path(__file__).parent / "corpus/default.jsonl"
-    )
+    parser.add_argument("puzzles", nargs="?", default=Path(__file__).parent / "corpus/large.jsonl")
     parser.add_argument("--config", action="append", default=[], help="one more to time")
     parser.add_argument("--timeout", type=float, default=10)
     options = parser.parse_args()

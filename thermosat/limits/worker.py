@@ -22,6 +22,7 @@ from thermosat.limits import messages
 from thermosat.limits.messages import Call, Deadline, Ended, News, Raised, Returned, Usage
 
 _ENVIRONMENT = {
+    "PYTHONSAFEPATH": "",  # The child imports the file beside it.
     "PYTHONHASHSEED": "0",  # So that sets of strings iterate alike in every worker.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
 }
@@ -80,6 +81,9 @@ class Worker:
             launch.command if launch else [sys.executable],
             Path(__file__).with_name("child.py"),
         )
+        environment = os.environ | _ENVIRONMENT | {"TMPDIR": self._scratch}
+        if launch:
+            environment |= BYTECODE
         with theirs, open(printing, "wb"):  # noqa: PTH123
             self._supervisor = subprocess.Popen(
                 [*python, child, str(theirs.fileno())],
@@ -88,10 +92,7 @@ class Worker:
                 stdout=printing,
                 stderr=printing,
                 cwd=launch.folder if launch else None,
-                env=os.environ
-                | _ENVIRONMENT
-                | {"TMPDIR": self._scratch, "PYTHONSAFEPATH": ""}
-                | (BYTECODE if launch else {}),
+                env=environment,
                 start_new_session=True,  # Ctrl-C is the parent's business.
             )
         ours = messages.Start([], sys.path, str(PACKAGE / "__init__.py"))

@@ -1,0 +1,57 @@
+"""`tune` against a full sweep, and on configurations that are alike: python benchmarks/tune_trials.py"""
+
+import json
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+import thermosat
+
+SWEEP = [
+    "order:level=*,sum=*,chains=*@cadical195|glucose4|minisat22",
+    "cardnet:type=*",
+]
+SEEDS = 20
+TWINS = """
+from thermosat.plugin import encode, encoding
+
+@encoding("twin", backend="minicard")
+def twin(puzzle, number: int = 0):
+    return encode("native", puzzle)
+"""
+
+
+def against_the_sweep(folder: Path) -> None:
+    request = {"shape": "winding", "kind": "random", "length": 10, "count": 40, "seed": 3}
+    puzzles, start = list(thermosat.generate(20, 20, **request)), perf_counter()
+    results = thermosat.bench(puzzles, SWEEP)
+    whole = perf_counter() - start
+    ranking = json.loads(thermosat.report(results, folder / "sweep.json"))["ranking"]
+    par2 = {row["config"]: row["par2"] / ranking[0]["par2"] for row in ranking}
+    print(f"the sweep: {len(ranking)} configurations, {whole:.0f} s; best {ranking[0]['config']}")
+    for seed in range(3):
+        start = perf_counter()
+        tuning = thermosat.tune(puzzles, SWEEP, budget=whole / 5, seed=seed)
+        share = (perf_counter() - start) / whole
+        print(
+            f"tune: {share:.0%} of the time, {par2[tuning.best]:.2f} times the best: {tuning.best}"
+        )
+
+
+def on_twins(folder: Path) -> None:
+    (plugin := folder / "twin.py").write_text(TWINS)
+    puzzles = list(thermosat.generate(8, 8, count=40, seed=3))
+    twins = [f"twin:number={number}" for number in range(60)]
+    tunings = [
+        thermosat.tune(puzzles, twins, budget=4, seed=seed, plugins=[plugin])
+        for seed in range(SEEDS)
+    ]
+    print(
+        f"60 alike: a winner was confirmed for {sum(t.confirmed for t in tunings)} of {SEEDS} seeds"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        against_the_sweep(Path(scratch))
+        on_twins(Path(scratch))
