@@ -1,6 +1,7 @@
 """auto beside other solvers, from puzzle data to filling: python benchmarks/peers.py [PUZZLES]
 
-Takes the puzzles of 15x15 and up. The MIP package joins after `pip install thermometers-mip-solver==0.2.0`.
+Takes the puzzles of 15x15 and up. The MIP package joins after
+`pip install thermometers-mip-solver==0.2.0`.
 """
 
 import argparse

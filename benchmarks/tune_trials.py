@@ -1,4 +1,4 @@
-"""`tune` against a full sweep, and on configurations that are alike: python benchmarks/tune_trials.py"""
+"""`tune` against a full sweep, and on identical configurations: python benchmarks/tune_trials.py"""
 
 import json
 import tempfile

@@ -1,24 +1,39 @@
 """Puzzles, plug-ins and process helpers that several test files share."""
 
 import json
+import os
+import pty
+import shutil
+import signal
 import subprocess
 import sys
+import termios
 import textwrap
 import time
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+import pytest
 from hypothesis import strategies as st
 
 import thermosat
 from thermosat import Puzzle
 from thermosat.conformance.cases import planted
 from thermosat.puzzle import violations
+from thermosat.solving.attempt import Attempt
+from thermosat.solving.config import configure
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
+from thermosat.solving.result import conclude
 
 ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "tests/data/inputs"
+CASES = ROOT / "tests/data/cases"
+MISBEHAVE = CASES / "plugins/misbehave.py"
+REGISTRY = registry_for(Extensions())
 FOUR = ROOT / "examples/4x4.txt"
 SIX = ROOT / "examples/mip-6x6.json"
 THREE_WAYS = ROOT / "examples/mip-5x5_curved_missing_values.json"
@@ -55,7 +70,7 @@ def stored(corpus, family=""):
 
 
 def renamed(puzzle, name, **notes):
-    return Puzzle(puzzle.row_sums, puzzle.col_sums, puzzle.thermometers, name, notes)
+    return puzzle.replace(name=name, notes=notes)
 
 
 def without_clues(side):
@@ -144,3 +159,87 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def invented(path, times, portfolio=(), processor="one", more=lambda label, n: {}):
+    """A results file in which each configuration has these times; None is a timeout at 10 s."""
+    plan, template = map(
+        json.loads, (ROOT / "tests/data/results-v1.jsonl").read_text().splitlines()[:2]
+    )
+    configs = [dict.fromkeys(["config", "spec", "setup", "code"], label) for label in times]
+    runs = [
+        template
+        | config
+        | {"puzzle": f"p{n}", "puzzle_id": f"p{n}", "family": f"f{n % 2}", "repeat": 0}
+        | {"status": "solved" if seconds else "timeout", "seconds": seconds or 10, "timeout": 10}
+        | {"key": f"{config['config']}{n}", "portfolio": config["config"] in portfolio}
+        | more(config["config"], n)
+        for config in configs
+        for n, seconds in enumerate(times[config["config"]])
+    ]
+    plan |= {"configs": configs, "puzzles": sorted({run["puzzle_id"] for run in runs})}
+    plan["machine"]["processor"] = processor
+    plan["settings"]["repeats"] = 1
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in [plan, *runs]))
+    return path
+
+
+def noisy(factor, spread=0.02, seed=0):
+    rng = Random(seed)
+    return [0.1 * (1 + n) * factor * rng.lognormvariate(0, spread) for n in range(30)]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}")
+
+
+def installed(backend):
+    return pytest.mark.skipif(not REGISTRY.backend(backend).available, reason=f"no {backend}")
+
+
+def edit(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new))
+
+
+def configured(label, *plugins):
+    return configure(label, registry_for(Extensions.read(plugins)))
+
+
+def counters(puzzle, label, *plugins, limit=1):
+    with Attempt(puzzle, configured(label, *plugins)) as attempt:
+        assert conclude(attempt, limit).status in ("solved", "unsolvable")
+        return attempt.counters()
+
+
+@contextmanager
+def started(*command, **environment):
+    """As a shell's job in the foreground, even where we were started with Ctrl-C ignored."""
+    with subprocess.Popen(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def on_a_terminal(*arguments, columns=100):
+    reader, writer = pty.openpty()
+    termios.tcsetwinsize(writer, (24, columns))
+    environment = os.environ | {"NO_COLOR": "1", "PYTHONIOENCODING": "utf-8", "COLUMNS": ""}
+    with subprocess.Popen([*THERMOSAT, *arguments], stdout=writer, env=environment):
+        os.close(writer)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(reader, 2**16):
+                shown += chunk
+    os.close(reader)
+    return shown.decode().replace("\r", "")

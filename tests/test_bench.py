@@ -20,8 +20,7 @@ from support import (
 )
 
 import thermosat
-from thermosat.benchmarking.api import Benchmark
-from thermosat.benchmarking.filters import parse_filter
+from thermosat.benchmarking.plan import Plan, Request
 from thermosat.benchmarking.suites import suite_names
 
 TWO = "--config", "native", "--config", "order"
@@ -66,9 +65,11 @@ def test_equal_names_do_not_collide():
 
 def test_the_order_is_interleaved_and_seeded():
     def order(seed):
-        blocks = Benchmark("ci", seed=seed).pending()
-        assert all(len({(task.entry, task.repeat) for task in block}) == 1 for block in blocks)
-        return [(task.entry.puzzle.id, task.label) for block in blocks for task in block]
+        blocks = Plan(Request("ci", overrides={"seed": seed})).blocks
+        assert all(
+            len({(task.entry.puzzle, task.repeat) for task in block}) == 1 for block in blocks
+        )
+        return [(task.entry.puzzle.id, task.config.label) for block in blocks for task in block]
 
     assert order(1) == order(1) != order(2)
 
@@ -148,15 +149,16 @@ def test_a_dry_run_writes_nothing(cli):
 @pytest.mark.parametrize(
     ("expression", "count"),
     [
-        ("size>=11", 4),
+        ("size>=11", 5),
         ("family=lookahead*", 2),
         ("winding,size<15", 2),
         ("8x8|18x18", 4),
-        ("expect!=unique", 4),
+        ("expect!=unique", 5),
+        ("length>=8.5,kind=random", 1),
     ],
 )
 def test_filters(expression, count):
-    assert sum(map(parse_filter(expression), stored("ci"))) == count
+    assert len(Plan(Request("ci", filter=expression)).entries) == count
 
 
 @pytest.mark.parametrize(
@@ -178,7 +180,7 @@ def test_a_bad_request_runs_nothing(cli, flags):
 
 
 def test_ranking_by_conflicts_within_a_backend(cli):
-    corpus = save(stored("ci", "winding"))
+    corpus = save(stored("ci", "winding")[:4])
     out = cli("bench", corpus, "--config", "cardnet|order", "--rank-by", "conflicts").out
     assert out.startswith("Ranking by conflicts")
     assert out.index("order") < out.index("cardnet")
@@ -188,23 +190,34 @@ def test_jobs_are_recorded_and_too_many_draw_a_warning(cli, monkeypatch):
     monkeypatch.setattr("thermosat.benchmarking.environment.cores", lambda: 1)
     assert "2 jobs on 1 core" in cli("bench", "ci", *TWO, "--jobs", 2, "--out", "r").err
     assert json.loads(Path("r").read_text().splitlines()[0])["jobs"] == 2
-    assert len(set(slots(runs_in("r")))) == 60
+    assert len(set(slots(runs_in("r")))) == 66
 
 
 def test_shards_split_the_plan_and_report_notices_gaps_and_overlap(cli):
     for shard in (1, 2, 3):
         cli("bench", "ci", *TWO, "--shard", f"{shard}/3", "--out", shard)
     runs = [run for shard in "123" for run in runs_in(shard)]
-    assert len(runs) == len(set(slots(runs))) == 60
+    assert len(runs) == len(set(slots(runs))) == 66
     whole = cli("report", 1, 2, 3).out
-    assert "30/30" in whole
+    assert "33/33" in whole
     assert "gap" not in whole
     assert "no file holds shard 2/3" in cli("report", 1, 3).out
-    assert "overlap: 20 runs" in cli("report", 1, 2, 3, 3).out
+    assert "overlap: 22 runs" in cli("report", 1, 2, 3, 3).out
 
 
 def test_the_replay_command_repeats_one_shuffled_run(cli):
-    cli("bench", "ci", "--config", "cardnet", "--filter", "winding", "--seed", 4, "--out", "r")
+    cli(
+        "bench",
+        "ci",
+        "--config",
+        "cardnet",
+        "--filter",
+        "winding,size<20",
+        "--seed",
+        4,
+        "--out",
+        "r",
+    )
     run = next(run for run in runs_in("r") if run["repeat"] == 2)
     assert len({other["formula"] for other in runs_in("r")}) == 12
     cli(*shlex.split(cli("report", "r", "--replay", run["key"]).out)[1:], "--out", "again")
@@ -226,8 +239,8 @@ def test_a_users_suite_is_read_from_where_it_lies(cli):
 
 @pytest.mark.parametrize("suite", suite_names())
 def test_a_shipped_suite_can_be_planned_and_a_path_beats_its_name(suite):
-    assert Benchmark(suite).total > 10
-    assert len(Benchmark(save([one(FOUR)], suite)).plan.entries) == 1
+    assert sum(map(len, Plan(Request(suite)).blocks)) > 10
+    assert len(Plan(Request(save([one(FOUR)], suite))).entries) == 1
 
 
 def test_results_of_a_later_format_are_refused(cli):

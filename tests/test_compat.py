@@ -71,3 +71,7 @@ ThermometersSolver(puzzle, "SCIP")
     _, out, err = run(sys.executable, "-c", script)
     assert out.startswith("[(0, 0), (1, 2)] thermosat (fallback")
     assert "needs the ortools extra" in err
+
+
+def test_a_waypoint_given_twice_is_a_thermometer_as_in_the_package():
+    assert Thermometer(6, [(1, 1), (1, 1)]).positions == [(1, 1)]

@@ -3,7 +3,19 @@ from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
-from support import AWKWARD_NAMES, FOUR, FOUR_SOLVED, THREE_WAYS, UNSOLVABLE, one, renamed, save
+from support import (
+    AWKWARD_NAMES,
+    FOUR,
+    FOUR_SOLVED,
+    THREE_WAYS,
+    UNSOLVABLE,
+    needs,
+    one,
+    renamed,
+    run,
+    save,
+    stored,
+)
 
 import thermosat
 
@@ -37,3 +49,33 @@ def test_nothing_is_drawn_that_is_not_a_solution(cli):
     assert cli("draw", save([UNSOLVABLE]), "--solved", "-o", "out.svg").status == 1
     assert cli("draw", FOUR, "-o", "out.gif").status == 2
     assert not list(Path().glob("out.*"))
+
+
+def test_a_board_is_drawn_as_far_as_it_goes(cli):
+    Path("board").write_text("?x??\n????\n????\n????")
+    cli("draw", FOUR, "--board", "board", "-o", "some.png")
+    cli("draw", FOUR, "--solved", "-o", "all.png")
+    assert 0 < reds("some.png") < reds("all.png")
+
+
+@needs("pdftotext")
+def test_a_sheet_has_names_grades_and_answers_at_the_end_and_no_bitmap(cli):
+    puzzles = [*stored("ci", "10x10"), *stored("large"), renamed(one(FOUR), "温度 (x) \\" * 30)]
+    assert cli("draw", save(puzzles), "--solved", "-o", "sheet.pdf").status == 0
+    pages = run("pdftotext", "sheet.pdf", "-").out.split("\f")[:-1]
+    kinds = [page.split()[0] for page in pages]
+    assert kinds == sorted(kinds, reverse=True)
+    assert 1 <= kinds.count("Answers") < kinds.count("Thermometers")
+    assert all(word in pages[0] for word in ("1. curved-10x10", "propagation", "lookahead"))
+    assert b"/Subtype /Image" not in Path("sheet.pdf").read_bytes()
+    cli("draw", "puzzles.jsonl", "-o", "blank.pdf")
+    assert "Answers" not in run("pdftotext", "blank.pdf", "-").out
+
+
+def test_a_set_goes_to_a_folder_a_file_each(cli):
+    path = save([renamed(one(FOUR), name) for name in ("../a", "A", "a", "")])
+    assert cli("draw", path, "-o", "one.svg").status == 2
+    assert cli("draw", path, "-o", "pictures/", "--to", "png").status == 0
+    assert cli("convert", path, "--to", "ascii", "-o", "grids/").status == 0
+    assert len(list(Path("pictures").glob("*.png"))) == 4
+    assert [one(file) for file in Path("grids").iterdir()] == [one(FOUR)] * 4

@@ -1,18 +1,19 @@
 import pytest
 from hypothesis import given, settings
-from support import SIX, THREE_WAYS, every_solution, one, small_puzzles, solutions, stored
+from support import REGISTRY, SIX, THREE_WAYS, every_solution, one, small_puzzles, solutions, stored
 
 import thermosat
 from thermosat.conformance.cases import cases
 from thermosat.conformance.probes import compare_with_brute_force
+from thermosat.plugin import encode
 from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import configure, expand
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.config import configure
+from thermosat.solving.context import Conditions
 from thermosat.solving.result import conclude
+from thermosat.solving.sweeps import expand
 
-REGISTRY = registry_for(Extensions())
 ENCODINGS = expand(["*"], REGISTRY)
-BACKENDS = expand(["order@*", "native@*", "smt-levels|smt-bv@*", "mip@*"], REGISTRY)
+BACKENDS = expand(["order@*", "native@*", "smt-levels|smt-bv@*", "mip|cp@*"], REGISTRY)
 OPTIONS = expand(
     [
         "cardnet:type=*",
@@ -56,9 +57,9 @@ def test_every_backend_counts_on_cells(config):
 def test_a_shuffle_changes_the_formula_and_not_its_solutions(config):
     digests = set()
     for seed in (1, 1, 2):
-        with Attempt(one(THREE_WAYS), config, shuffle=seed) as attempt:
+        with Attempt(one(THREE_WAYS), config, conditions=Conditions(shuffle=seed)) as attempt:
             assert conclude(attempt, None).count == 3
-            digests.add(attempt.problem.formula.digest())
+            digests.add(attempt.ledger.problem.formula.digest())
     assert len(digests) == 2
 
 
@@ -77,13 +78,13 @@ def test_counters_do_not_depend_on_what_ran_before(config):
 
 @pytest.mark.parametrize("config", ENCODINGS, ids=label)
 def test_a_docstring_gives_source_and_strength(config):
-    assert "Source:" in config.encoding.doc
-    assert "Strength:" in config.encoding.doc
+    assert "Source:" in config.method.doc
+    assert "Strength:" in config.method.doc
 
 
 @pytest.mark.parametrize(("path", "size"), [(SIX, (36, 35)), (THREE_WAYS, (25, 24))])
 def test_mip_is_the_published_model(path, size):
-    formula, _ = REGISTRY.encoding("mip").function(one(path))
+    formula, _ = encode("mip", one(path))
     assert tuple(formula.size().values()) == size
 
 
@@ -99,7 +100,7 @@ def test_levels_run_on_the_arithmetic_engine(backend):
     ("config", "complaint"),
     [
         ("cardnt", "did you mean cardnet"),
-        ("native@cadical195", "cadical195 does not take"),
+        ("smt-bv@cadical195", "cadical195 does not take"),
         ("smt-pb@pysmt-z3", "does not take"),
         ("guided@kissat404", "does not take"),
         ("cardnet:type=ladder", "type is one of"),
@@ -115,7 +116,7 @@ def test_a_configuration_that_cannot_work_is_refused(config, complaint):
 
 def test_a_sweep_is_the_whole_grid_and_a_spec_names_every_default():
     configs = expand(["cardnet:type=*@cadical195|glucose4", "cardnet"], REGISTRY)
-    assert len(configs) == 12
+    assert len(configs) == 14
     assert configs[0].spec == (
         "cardnet:type=cardnetwrk,inputs=spatial,implied=none,presolve=off@cadical195"
     )

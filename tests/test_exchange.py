@@ -15,6 +15,8 @@ from support import (
     SIX,
     THREE_WAYS,
     UNSOLVABLE,
+    configured,
+    installed,
     is_alive,
     one,
     renamed,
@@ -27,9 +29,9 @@ from support import (
 
 import thermosat
 from thermosat.formula.drat import check_proof
+from thermosat.plugin import encode
 from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import configure
-from thermosat.solving.registry import Extensions, registry_for
+from thermosat.solving.context import Conditions
 
 PROGRAMS = {
     "cadical": "cadical -q {cnf} {proof}",
@@ -89,8 +91,11 @@ def by_clingo(path, terms):
     [
         *[(config, "cnf", by_pysat) for config in ("cardnet", "order", "order:presolve=bounds")],
         *[(config, "smt2", by_z3) for config in ("smt-pb", "smt-levels", "smt-bv")],
-        *[(config, "opb", by_z3_as_opb) for config in ("native", "cpsat")],
-        *[(config, "lp", by_highs) for config in ("mip", "native")],
+        *[(config, "opb", by_z3_as_opb) for config in ("native", "cpsat", "order")],
+        *[
+            pytest.param(config, "lp", by_highs, marks=installed("highs"))
+            for config in ("mip", "native")
+        ],
         ("asp", "lp", by_clingo),
     ],
 )
@@ -152,7 +157,7 @@ def test_a_programs_children_end_at_the_time_limit():
     ("body", "status"),
     [
         ("exit 0", "error"),
-        ("echo s UNKNOWN", "error"),
+        ("echo s UNKNOWN", "timeout"),
         ("echo s UNSATISFIABLE; exit 10", "error"),
         ("echo s SATISFIABLE; echo v 1 0; exit 10", "wrong"),
         (f"{sys.executable} -c 'bytearray(2**30)'", "memout"),
@@ -192,16 +197,18 @@ def test_the_users_checker_is_asked(says, verdict):
 
 
 def test_a_corrupted_proof_is_rejected():
-    config = configure("cardnet@glucose4", registry_for(Extensions()))
-    with Attempt(stored("default", "unsolvable")[0], config, proof=True) as attempt:
-        cnf = attempt.encode(config.encoding.function, config.options).formula
-    with Attempt(stored("ci", "unsolvable")[1], config, proof=True) as attempt:
+    config = configured("cardnet@glucose4")
+    cnf = encode("cardnet", stored("default", "unsolvable")[0]).formula
+    with Attempt(
+        stored("ci", "unsolvable")[1], config, conditions=Conditions(proof=True)
+    ) as attempt:
         assert list(attempt.fillings()) == []
-        own, proof = attempt.problem.formula, attempt.solvers[0].proof()
+        own, proof = attempt.ledger.problem.formula, attempt.ledger.searches[0]._solver.proof()
     lemmas = [line for line in proof.splitlines() if not line.startswith(b"d")]
     assert len(lemmas) > 4
     assert check_proof(own, proof, 60) == "certified"
     assert check_proof(own, proof, -1) == "not checked"
-    for corrupted in (b"0\n", b"\n".join(lemmas[:1]), b"not a proof", b"\n".join(lemmas[-2:])):
+    for corrupted in (b"0\n", b"\n".join(lemmas[:1]), b"\n".join(lemmas[-2:])):
         assert check_proof(own, corrupted, 60) == "refuted"
+    assert check_proof(own, b"not a proof", 60) == "not checked"
     assert check_proof(cnf, proof, 60) == "refuted"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzles, stored
+from support import CASES, FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzles, stored
 
 import thermosat
 from thermosat import InputError, Puzzle
@@ -173,3 +173,38 @@ def test_convert_keeps_notes_and_refuses_what_a_format_cannot_hold(cli):
     assert "missing clue" in err
     assert cli("convert", "-", "--to", "lp", "-o", "out", stdin=FOUR.read_text()).status == 0
     assert one("out") == one(FOUR)
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("puzzlekit.json", "1_3x3"),
+        ("janko-records.jsonl", "/Thermometer/tiny"),
+        ("task-list.py", "task-list"),
+    ],
+)
+def test_data_sets_are_read_as_they_are_published(file, name):
+    [puzzle] = thermosat.load(CASES / "files" / file)
+    assert ([puzzle], puzzle.name) == (thermosat.load(CASES / "files/base.txt"), name)
+
+
+def test_a_solution_with_dashes_and_a_file_in_two_encodings(cli):
+    assert cli("verify", CASES / "files/base.txt", CASES / "files/base-dashes.sol").status == 0
+    assert cli("solve", CASES / "files/mixed-bytes.txt").out.split() == ["x..", "xx."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (CASES / "files/level.xml").read_text(),
+        (CASES / "files/tiny.pl").read_text(),
+        '{"name": "package", "version": "1.0.0"}',
+        "import sys\nsizes = [1, 2]\nprint(sizes)\n",
+        "x,y\n0.5,0.25,3\n1.5,2.75,4\n",
+        "oX.\no-X\n1 1 1\n2 1\n",
+        "#!/bin/sh\nfor f in *; do solve $f; done\n",
+    ],
+)
+def test_text_in_no_format_of_ours_is_called_that(text):
+    with pytest.raises(thermosat.InputError, match="not in a known format; the formats are json"):
+        parse(text)

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import AWKWARD_NAMES, ROOT, THERMOSAT, plugin, renamed, run, save, stored
+from support import AWKWARD_NAMES, ROOT, THERMOSAT, installed, plugin, renamed, run, save, stored
 
 import thermosat
 
@@ -31,7 +31,7 @@ def commit():
 @pytest.fixture
 def project(cli):
     """A user's repository of one plug-in, with a baseline."""
-    save(stored("ci", "winding"))
+    save(stored("ci", "winding")[:4])
     suite = f'puzzles = ["puzzles.jsonl"]\nconfigs = ["mine"]\nplugins = ["{plugin()}"]\n'
     Path("suite.toml").write_text(suite + "repeats = 3\n")
     assert cli(*MINE, "--update").status == 0
@@ -72,7 +72,7 @@ def test_a_name_stays_text_in_the_summary_and_in_junit(name):
     assert f"wrong on {name}:" in ElementTree.parse("xml").find(".//failure").get("message")
     [row] = [line for line in Path("md").read_text().splitlines() if "wrong on" in line]
     assert "<" not in row
-    assert row.replace("\\|", "").count("|") == 5
+    assert "|" not in row.replace("\\|", "")
 
 
 def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):
@@ -104,28 +104,38 @@ def test_counters_that_vary_are_not_recorded(cli, project):
 
 
 def test_a_new_timeout_is_a_regression(cli, project):
-    plugin(f"time.sleep(60 if puzzle.name == {stored('ci')[-1].name!r} else 0)")
+    plugin(f"time.sleep(60 if puzzle.name == {stored('ci')[-2].name!r} else 0)")
     status, out, _ = cli(*MINE, "--timeout", 0.5)
     assert (status, "a new timeout" in out) == (1, True)
 
 
 def test_the_gate_never_passes_by_testing_nothing(cli, project):
     assert cli("gate", "suite.toml").status == 2
-    assert cli("gate", "suite.toml", "--baseline", "absent", "--against", "HEAD").status == 2
+    assert (
+        cli(
+            "gate", "suite.toml", "--baseline", "absent", "--measure", "time", "--against", "HEAD"
+        ).status
+        == 2
+    )
     assert "shallow clone" in cli(*MINE, "--against", "HEAD~1").err
     assert cli(*MINE, "--against=--output=x").status == 2
     assert cli("gate", "suite.toml", "--baseline", "puzzles.jsonl", "--update").status == 2
     status, out, _ = cli(*MINE, "--config", "native", "--junit", "junit.xml")
     assert (status, "added" in out, "removed" in out) == (3, True, True)
     assert ElementTree.parse("junit.xml").find("testsuite").get("errors") == "1"
-    assert cli("gate", "puzzles.jsonl", "--config", "native", "--against", "HEAD").status == 3
+    assert (
+        cli(
+            "gate", "puzzles.jsonl", "--config", "native", "--measure", "time", "--against", "HEAD"
+        ).status
+        == 3
+    )
 
 
 def test_a_slower_plugin_fails_against_its_revision(cli, project):
-    assert cli(*MINE, "--against", "HEAD", "--threshold", 100).status == 0
+    assert cli(*MINE, "--measure", "time", "--against", "HEAD", "--threshold", 100).status == 0
     plugin(BURN + "\n" + BURN.replace("0.01", "0.04"))
     before = git("status", "--porcelain", "--ignored"), git("diff")
-    status, out, _ = cli(*MINE, "--against", "HEAD")
+    status, out, _ = cli(*MINE, "--measure", "time", "--against", "HEAD")
     assert (status, "slower" in out, "again" in out) == (1, True, True)
     assert (git("status", "--porcelain", "--ignored"), git("diff")) == before
 
@@ -133,14 +143,14 @@ def test_a_slower_plugin_fails_against_its_revision(cli, project):
 def test_timing_needs_no_baseline_unless_one_is_named(cli, project):
     Path("benchmarks").mkdir()
     shutil.copy(ROOT / "benchmarks/baseline.json", "benchmarks")  # Of other configurations.
-    flags = "gate", "suite.toml", "--against", "HEAD", "--threshold", 100
+    flags = "gate", "suite.toml", "--measure", "time", "--against", "HEAD", "--threshold", 100
     assert cli(*flags).status == 0
     assert cli(*flags, "--baseline", "benchmarks/baseline.json").status == 3
 
 
 def test_a_configuration_that_the_revision_lacks_is_listed(project):
     verdict = thermosat.gate(
-        "suite.toml", plugins=[plugin(name="new")], against="HEAD", threshold=100
+        "suite.toml", plugins=[plugin(name="new")], against="HEAD", measure="time", threshold=100
     )
     assert verdict.outcome == "passed"
     assert [f.message[:5] for f in verdict.findings if f[:2] == ("time", "new")] == ["added"]
@@ -159,7 +169,7 @@ def test_each_side_imports_its_own_thermosat_under_an_editable_install():
     program = Path(sys.executable).with_name("thermosat")
     environment = {key: value for key, value in os.environ.items() if "COV" not in key}
     for command in (THERMOSAT, [program]):
-        flags = "puzzles.jsonl", "--config", "native", "--against", "HEAD"
+        flags = "puzzles.jsonl", "--config", "native", "--measure", "time", "--against", "HEAD"
         status, out, _ = run(*command, "gate", *flags, env=environment)
         assert (status, "slower" in out) == (1, True), out
 
@@ -169,10 +179,11 @@ def test_a_side_that_strays_into_the_working_tree_is_refused(cli, project):
     stray = f"import runpy, sys; sys.path.insert(0, {str(Path.cwd())!r}); import helper\n"
     Path("mine.py").write_text(stray + Path("mine.py").read_text())
     commit()
-    status, _, err = run(*THERMOSAT, *MINE, "--against", "HEAD")
+    status, _, err = run(*THERMOSAT, *MINE, "--measure", "time", "--against", "HEAD")
     assert (status, "from the working tree" in err) == (2, True)
 
 
+@installed("scip")
 def test_a_baseline_in_the_first_format_opens_whole():
     save(stored("ci")[:2])
     verdict = thermosat.gate(

@@ -1,11 +1,10 @@
 """A run that misbehaves costs that run alone, and is labelled truthfully."""
 
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, wait_until
+from support import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, started, wait_until
 
 import thermosat
 
@@ -66,10 +65,11 @@ def test_no_worker_or_child_of_one_outlives_the_parent(signal_number):
         f"open('pids', 'w').write(f'{{os.getpid()}} {{os.getppid()}} {{child.pid}}.')\n{HANG}"
     )
     command = [*THERMOSAT, "bench", FOUR, "--plugin", path, "--config", "mine", "--timeout", "500"]
-    with subprocess.Popen(command) as parent:
+    with started(*command) as parent:
         wait_until(lambda: Path("pids").exists() and Path("pids").read_text().endswith("."))
         pids = Path("pids").read_text()[:-1].split()
         assert all(map(is_alive, pids))
         parent.send_signal(signal_number)
+        parent.wait(30)
     assert parent.returncode == (130 if signal_number == signal.SIGINT else -signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, pids)), seconds=15)

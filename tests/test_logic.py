@@ -48,10 +48,12 @@ def test_the_two_propagations_agree():
         rows = rows[::-1] if rng.random() < 0.3 else rows
         puzzle = Puzzle(rows, puzzle.col_sums, puzzle.thermometers)
         bounds = Bounds.of(puzzle)
-        expected = bounds.propagate() and (bool(bounds.open_cells) or bounds.filled)
-        assert bitwise.propagate(puzzle) == expected
-        outcomes.add(expected if isinstance(expected, bool) else "solved")
-    assert outcomes == {True, False, "solved"}
+        status = "contradiction"
+        if bounds.propagate():
+            status = "stalled" if bounds.open_cells else "solved"
+        assert bitwise.propagate(puzzle) == (status, bounds.filled if status == "solved" else None)
+        outcomes.add(status)
+    assert len(outcomes) == 3
 
 
 def test_explain_opens_with_the_facts(cli):

@@ -1,10 +1,15 @@
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
-from support import FOUR, ROOT, THERMOSAT, THREE_WAYS, one, plugin, run, solutions
+from support import CASES, FOUR, ROOT, THERMOSAT, THREE_WAYS, edit, one, plugin, run, solutions
+
+import thermosat
+from thermosat.solving.engine import Engine
+from thermosat.solving.extensions import Extensions
 
 BACKEND = '''
 from pysat.solvers import Glucose3
@@ -22,16 +27,18 @@ class HomeMade(Solver):
 '''
 
 
-def test_the_tutorial(cli):
-    tutorial = (ROOT / "docs/tutorial.md").read_text()
-    [source] = re.findall(r"(?s)```python\n(.*?)```", tutorial)
-    assert len(source.splitlines()) < 40
-    Path("walk.py").write_text(source)
-    commands = re.findall(r"(?m)^    thermosat (.*)", tutorial)
+@pytest.mark.parametrize(("part", "names"), [(1, ["walk"]), (2, ["cubes", "leaning"])])
+def test_the_tutorial(cli, part, names):
+    tutorial = (ROOT / "docs/tutorial.md").read_text().split("\n## Part ")[part]
+    sources = re.findall(r"(?s)```python\n(.*?)```", tutorial)
+    for name, source in zip(names, sources, strict=True):
+        assert len(source.splitlines()) < (40 if part == 1 else 50)
+        Path(f"{name}.py").write_text(source)
+    commands = re.findall(r"(?m)^    \$ thermosat (.*)", tutorial)
     checked, benched, *others = (cli(*shlex.split(command)) for command in commands)
     assert [outcome.status for outcome in (checked, benched, *others)] == [0] * len(commands)
-    assert "walk: passed" in checked.out
-    assert all(name in benched.out for name in ("walk", "cardnet", "order"))
+    assert all(f"{name}: passed" in checked.out for name in names)
+    assert all(name in benched.out for name in (*names, "native"))
 
 
 def test_a_plugin_can_add_a_backend_with_options(cli):
@@ -76,6 +83,55 @@ def test_a_bad_plugin_gets_a_message(cli, source, complaint):
 
 def test_built_in_encodings_use_only_the_public_api():
     for path in (ROOT / "encodings").glob("*.py"):
-        assert set(re.findall(r"(?m)^(?:from|import) (\S+)", path.read_text())) == {
-            "thermosat.plugin"
-        }
+        imported = re.findall(r"(?m)^ *(?:from|import) (thermosat\S*)", path.read_text())
+        assert set(imported) == {"thermosat.plugin"}
+        assert not re.search(r"\w\._[a-z]", path.read_text())
+
+
+@pytest.mark.parametrize("flags", [[], ["--timeout", "60"]])
+def test_a_plugin_imports_what_lies_beside_it(flags):
+    command = "solve", CASES / "files/base.txt", "--plugin", CASES / "plugins/sibling/mine.py"
+    Path("parts.py").write_text("raise ValueError('the wrong one')")
+    assert run(*THERMOSAT, *command, "--config", "mine", *flags).out.split() == [
+        "xx.",
+        ".x.",
+        "x.x",
+    ]
+
+
+def test_two_plugins_have_their_own_helpers_of_one_name():
+    for name, kind in ("one", "totalizer"), ("two", "seqcounter"):
+        shutil.copytree(CASES / "plugins/sibling", name)
+        edit(f"{name}/mine.py", '"mine"', f'"{name}"')
+        edit(f"{name}/parts.py", "totalizer", kind)
+    runs = thermosat.bench(FOUR, ["one|two"], plugins=["one/mine.py", "two/mine.py"]).runs
+    assert len({run["formula"] for run in runs}) == 2
+
+
+@pytest.mark.parametrize("path", ["lab", "lab/counter.py"])
+def test_a_plugin_can_be_a_package_or_lie_in_one(path):
+    plugins = [ROOT / "examples/plugin-repository" / path]
+    assert len(solutions(one(THREE_WAYS), "counter", plugins=plugins, timeout=60)) == 3
+
+
+def test_a_fault_in_a_helper_is_placed_there(cli):
+    shutil.copytree(CASES / "plugins/sibling", "own")
+    edit("own/parts.py", "def build", "1 / 0\ndef build")
+    assert (
+        "own/mine.py: parts.py, line 4: ZeroDivisionError"
+        in cli("list", "--plugin", "own/mine.py").err
+    )
+
+
+def test_a_plugin_travels_with_its_helpers_and_its_data(tmp_path):
+    shutil.copytree(CASES / "plugins/sibling", "own")
+    Path("own/kind.txt").write_text("totalizer")
+    edit(
+        "own/parts.py",
+        '"totalizer"',
+        '__import__("pathlib").Path(__file__).with_name("kind.txt").read_text()',
+    )
+    extensions = Extensions.read(["own/mine.py"])
+    shutil.rmtree("own")
+    with Engine("mine", extensions.unpacked(tmp_path / "far"), None, None) as engine:
+        assert engine.solve(one(FOUR), 1, None, {}).status == "solved"

@@ -1,44 +1,15 @@
 import csv
-import json
 import shutil
 from pathlib import Path
-from random import Random
 
-import numpy as np
 import pytest
-from support import AWKWARD_NAMES, FOUR, ROOT, plugin, renamed, save, stored
+from support import AWKWARD_NAMES, FOUR, ROOT, invented, noisy, plugin, renamed, save, stored
 
 import thermosat
-from thermosat.benchmarking.intervals import paired_ratio
-from thermosat.benchmarking.ranking import Ranking
-from thermosat.benchmarking.results import merge
+from thermosat.reporting.ranking import Ranking
+from thermosat.runs.merging import merge
 
 RELEASED = ROOT / "tests/data/results-v1.jsonl"
-
-
-def invented(path, times, portfolio=(), processor="one"):
-    """A results file in which each configuration has these times; None is a timeout at 10 s."""
-    plan, template = map(json.loads, RELEASED.read_text().splitlines()[:2])
-    configs = [dict.fromkeys(["config", "spec", "setup", "code"], label) for label in times]
-    runs = [
-        template
-        | config
-        | {"puzzle": f"p{n}", "puzzle_id": f"p{n}", "family": f"f{n % 2}", "repeat": 0}
-        | {"status": "solved" if seconds else "timeout", "seconds": seconds or 10, "timeout": 10}
-        | {"key": f"{config['config']}{n}", "portfolio": config["config"] in portfolio}
-        for config in configs
-        for n, seconds in enumerate(times[config["config"]])
-    ]
-    plan |= {"configs": configs, "puzzles": sorted({run["puzzle_id"] for run in runs})}
-    plan["machine"]["processor"] = processor
-    plan["settings"]["repeats"] = 1
-    Path(path).write_text("".join(json.dumps(record) + "\n" for record in [plan, *runs]))
-    return path
-
-
-def noisy(factor, spread=0.02, seed=0):
-    rng = Random(seed)
-    return [0.1 * (1 + n) * factor * rng.lognormvariate(0, spread) for n in range(30)]
 
 
 def test_par2_and_the_virtual_best():
@@ -49,14 +20,6 @@ def test_par2_and_the_virtual_best():
     assert (ranking.virtual_best.par2, ranking.virtual_best.solved) == (pytest.approx(8 / 3), 3)
     assert [s.wins for s in ranking.ranked] == [None, 2, 1]
     assert [s.contribution for s in ranking.ranked[1:]] == pytest.approx([26 / 8, 24 / 8])
-
-
-def test_intervals_cover_the_truth_about_as_often_as_they_claim():
-    rng = np.random.default_rng(1)
-    ratios = [
-        paired_ratio(2 * rng.lognormal(0, 0.3, (25, 1)), np.ones((25, 1))) for _ in range(200)
-    ]
-    assert 0.88 < np.mean([ratio.low < 2 < ratio.high for ratio in ratios]) < 0.99
 
 
 def test_only_equals_cannot_be_told_apart():

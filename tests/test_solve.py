@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import termios
 from pathlib import Path
@@ -15,11 +14,9 @@ from support import (
     THERMOSAT,
     THREE_WAYS,
     UNSOLVABLE,
-    one,
     plugin,
     run,
     save,
-    stored,
     without_clues,
 )
 
@@ -140,22 +137,6 @@ def test_a_closed_pipe_ends_the_stream_quietly():
         assert process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
-
-
-@pytest.mark.parametrize("config", ["native", "order", "asp", "smt-pb", "cpsat", "mip"])
-def test_ctrl_c_ends_any_solver_with_130(config):
-    path = save([one(FOUR), stored("hard", "60x60")[0]])
-    command = [*THERMOSAT, "solve", path, "--json", "--config", config]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            process.stdout.readline()
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(1.5)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 130
-            assert b"Traceback" not in process.stderr.read()
-        finally:
-            process.kill()
 
 
 def test_verify_judges_by_the_rules(cli):

@@ -1,36 +1,50 @@
 import sys
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
 from hypothesis import given
-from support import FOUR, every_solution, run, small_puzzles, solutions, stored
+from hypothesis import strategies as st
+from support import (
+    FOUR,
+    counters,
+    every_solution,
+    run,
+    small_puzzles,
+    solutions,
+    stored,
+    without_clues,
+)
 
 import thermosat
 from thermosat import Puzzle
 from thermosat.conformance.cases import planted
-from thermosat.logic.likelihood import Likelihood
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import configure
-from thermosat.solving.registry import Extensions, registry_for
-from thermosat.solving.result import conclude
+from thermosat.plugin import JointLikelihood, Likelihood
+from thermosat.puzzle import QuickCheck, violations
 
 STARVED = "auto:logic=false,opening=0,budget=1"
 
 
 def stage_that_ended(puzzle, config, limit=None):
-    with Attempt(puzzle, configure(config, registry_for(Extensions()))) as attempt:
-        conclude(attempt, limit)
-        work = attempt.counters()
+    work = counters(puzzle, config, limit=limit)
     if not work:
         return "logic"
-    guided, plain = work.get("guided rounds", 0), work.get("plain rounds", 0)
-    return "plain" if plain else "guided" if guided else "opening"
+    reached = [stage for stage in ("guided", "hinted", "plain") if work.get(f"{stage} rounds")]
+    return reached[-1] if reached else "opening"
 
 
 @pytest.mark.parametrize(
-    "config", [STARVED, "auto:logic=false", "auto:opening=1", "guided:budget=1"]
+    "config",
+    [
+        STARVED,
+        "auto:logic=false",
+        "auto:opening=1",
+        "guided:budget=1",
+        "hinted:budget=1",
+        "hinted:budget=1@minicard",
+    ],
 )
 @given(puzzle=small_puzzles())
 def test_later_stages_agree_with_brute_force(config, puzzle):
@@ -54,10 +68,11 @@ def test_every_stage_is_reached_and_loses_no_solution():
             "auto:opening=0",
             "auto:opening=2,budget=2",
             STARVED,
+            STARVED + ",lead=1000",
         ):
             assert solutions(puzzle, config) == expected
             reached[stage_that_ended(puzzle, config), bool(expected)] += 1
-    assert len(reached) == 8, reached
+    assert len(reached) == 10, reached
 
 
 def test_guided_proves_that_there_is_no_solution():
@@ -73,9 +88,8 @@ def test_the_estimate_meets_the_clues_and_ignores_missing_ones():
     full, solution = planted(30, 24, Random(1), 6)
     puzzle = Puzzle([None, *full.row_sums[1:]], full.col_sums, full.thermometers)
     estimate = Likelihood(puzzle)
-    chance = np.zeros(len(puzzle.cells))
-    chance[estimate.cell[estimate.cell >= 0]] = estimate.filled[estimate.cell >= 0]
-    chance = chance.reshape(30, 24)
+    chance = np.zeros((30, 24))
+    chance[tuple(np.array(list(puzzle.places)).T)] = estimate.filled
     assert chance.sum(axis=1)[1:] == pytest.approx(full.row_sums[1:], abs=0.2)
     assert chance.sum(axis=0) == pytest.approx(full.col_sums, abs=0.2)
     assert sum((chance[cell] > 0.5) == (cell in solution) for cell in puzzle.cells) > 0.75 * 720
@@ -93,3 +107,66 @@ def test_an_easy_puzzle_imports_no_heavy_library():
         "print(sorted({'numpy', 'pysat', 'z3', 'tabulate', 'clingo'} & set(sys.modules)))"
     )
     assert run(sys.executable, "-c", script, FOUR).out.endswith(".x..\n[]\n")
+
+
+def surprise(estimate, puzzle, solution):
+    truth = np.array([cell in solution for cell in puzzle.places])
+    return -np.log(np.where(truth, estimate.filled, 1 - estimate.filled).clip(1e-3)).mean()
+
+
+def test_the_reaction_term_and_the_joint_estimate_each_sharpen_it(monkeypatch):
+    cases = [planted(24, 24, Random(seed), 16) for seed in range(8)]
+
+    def mean_surprise(estimator):
+        return np.mean(
+            [surprise(estimator(puzzle), puzzle, solution) for puzzle, solution in cases]
+        )
+
+    joint, corrected = mean_surprise(JointLikelihood), mean_surprise(Likelihood)
+    monkeypatch.setattr(Likelihood, "_correct", lambda self: 1.0)
+    assert joint < 0.9 * corrected < 0.81 * mean_surprise(Likelihood)
+
+
+def test_auto_leans_to_plain_search_where_a_refutation_is_near_and_to_guided_where_it_is_loose():
+    tight = stored("ci", "random")[0]
+    assert counters(tight, "auto")["conflicts"] < 1.5 * counters(tight, "asp")["conflicts"]
+    loose = counters(stored("hard", "60x60")[0], "auto")
+    assert (loose["guided rounds"] <= 3, "plain rounds" in loose) == (True, False)
+
+
+def test_the_suite_ci_reaches_every_stage():
+    assert {stage_that_ended(puzzle, "auto", 1) for puzzle in stored("ci")} >= {
+        "logic",
+        "opening",
+        "plain",
+    }
+    work = [counters(puzzle, "auto:opening=10,budget=10") for puzzle in stored("ci")]
+    assert max(each.get("hinted rounds", 0) for each in work) >= 3
+
+
+@pytest.mark.parametrize("config", ["auto", "asp", "hinted"])
+def test_many_solutions_are_listed_once_each(config):
+    assert len(solutions(without_clues(4), config)) == 5**4
+    assert len(solutions(without_clues(5), "auto", board={(0, 2): True})) == 3 * 6**4
+
+
+def test_listing_falls_back_to_blocking_where_models_differ_only_off_the_cells():
+    Path("mine.py").write_text(
+        "from thermosat.plugin import *\n@encoding('mine', backend='clingo')\ndef mine(puzzle):\n"
+        "    program, filled = encode('asp', puzzle)\n    program.add('{ spare(1..40) }.')\n"
+        "    return Encoded(program, filled)"
+    )
+    assert len(solutions(without_clues(3), "mine", plugins=["mine.py"])) == 4**3
+
+
+@given(small_puzzles(), st.randoms(use_true_random=False))
+def test_the_quick_checker_agrees_with_the_checker(puzzle, rng):
+    check, free = (
+        QuickCheck(puzzle),
+        puzzle.replace(row_sums=[None] * puzzle.height, col_sums=[None] * puzzle.width),
+    )
+    for filling in [*every_solution(puzzle), frozenset(), *every_solution(free)][:20]:
+        for changed in filling, filling ^ {rng.choice(puzzle.cells)}, filling | {(9, 9)}:
+            marks = bytes(cell in changed for cell in puzzle.cells)
+            assert check.passes(marks, len(changed)) == (not violations(puzzle, changed))
+            assert QuickCheck(free).passes(marks, len(changed)) == (not violations(free, changed))
