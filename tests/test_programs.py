@@ -70,7 +70,8 @@ def test_verify_reads_each_kind_of_answer(cli, config, file, command):
 
 @needs("clasp")
 def test_a_command_has_options_to_sweep_and_counters_to_read():
-    command = r"clasp --stats --sign-def={sign=pos|neg} --seed={seed=1} '{counter:conflicts=^c Conflicts *: (\d+)}'"
+    command = "clasp --stats --sign-def={sign=pos|neg} --seed={seed=1} "
+    command += r"'{counter:conflicts=^c Conflicts *: (\d+)}'"
     results = thermosat.bench(
         stored("ci", "unsolvable")[:1], ["order@c:sign=*"], solvers={"c": command}
     )

@@ -179,7 +179,8 @@ def test_the_budget_cuts_a_race_short(tune):
     assert found["runs"] < 100
 
 
-PAPER = r"\documentclass{llncs}\usepackage{longtable}\begin{document}\input{t}See \ref{tab:thermosat-ranking}.\end{document}"
+PAPER = r"""\documentclass{llncs}\usepackage{longtable}
+\begin{document}\input{t}See \ref{tab:thermosat-ranking}.\end{document}"""
 NAMES = [
     "a_b&c|d%#$",
     "[x]*\\end{longtable}",
