@@ -54,8 +54,8 @@ def auto(
 def turns(
     context: Context, first: Search, budget: int, lead: float, reach: int
 ) -> Iterator[Filling]:
+    from _hints import Hints
     from guided import Guide
-    from hinted import Hints
 
     guide = Guide(context, first)
     guided = min(0.97, max(0.02, 1 - 1 / (1 + min(guide.estimate.freedom / LOOSE, 2) ** 30)))

@@ -1,7 +1,7 @@
 from thermosat.plugin import Encoded, Linear, Puzzle, encoding
 
 
-@encoding("cpsat", backend="cpsat")
+@encoding("cpsat", backend="cpsat", formula="linear")
 def cpsat(puzzle: Puzzle) -> Encoded:
     """A Boolean a cell on CP-SAT: continuity as implications, each clue as a linear equality.
 

@@ -28,6 +28,7 @@ def parameters(name, function):
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         default = parameter.default
         shown = repr(default) if isinstance(default, str | int | float | tuple | None) else ""
+        yield f"{name}({parameter.name}=)"  # One that had to be given may gain a default.
         yield f"{name}({parameter.name}={shown})"
         if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
             yield f"{name}({position}: {parameter.name})"

@@ -131,7 +131,7 @@ def test_a_lowering_is_recorded_and_timed_as_encoding():
     [
         ("order@cadical195", "phase=0"),
         ("order@cadical153", "stabilizeonly=1"),
-        ("order@cadical300", "restart=0"),
+        ("order@cadical300", "phase=0"),
         ("order@glucose42", "rnd-freq=0.5,rnd-seed=7"),
         ("smt-pb@z3", "phase=true"),
         ("smt-bv@z3", "phase=random,restarts=luby"),

@@ -56,7 +56,7 @@ def test_an_installed_package_is_found_by_its_entry_point():
     environment = os.environ | {"PYTHONPATH": str(Path.cwd())}
     outcome = run(*THERMOSAT, "bench", FOUR, "--config", "packaged", env=environment)
     assert outcome.status == 0
-    assert re.search(r"packaged +1/1", outcome.out)
+    assert re.search(r"packaged +a +1/1", outcome.out)
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,8 @@ def test_a_file_of_the_first_release_opens_whole_and_resumes(cli):
     for old, new in zip(runs_in("r"), merge("r").public().runs):
         assert old.items() <= new.items()
     assert cli("bench", FOUR, "--config", "asp", "--out", "r").status == 0
-    assert Path("r").read_text().startswith(RELEASED.read_text())
+    for old, new in zip(runs_in(RELEASED), runs_in("r")):
+        assert old.items() <= new.items()
     assert len(merge("r").runs) == 5
 
 

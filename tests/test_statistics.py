@@ -134,7 +134,8 @@ def test_too_few_puzzles_and_no_difference_are_different_statements():
 
 
 def test_a_winner_is_named_only_if_it_beats_every_other():
-    tied = figures({"a": noisy(1), "b": noisy(1, seed=1), "c": noisy(2, seed=2)})
+    level = [time * (1.01 if n % 4 < 2 else 0.99) for n, time in enumerate(noisy(1))]
+    tied = figures({"a": noisy(1), "b": level, "c": noisy(2, seed=2)})
     assert [part["winner"] for part in [tied, *tied["families"]]] == [None] * 3
     assert [row["tier"] for row in tied["ranking"]] == ["a", "a", "b"]
     clear = figures({"a": noisy(1), "c": noisy(2, seed=2)})

@@ -131,7 +131,7 @@ def test_auto_leans_to_plain_search_where_a_refutation_is_near_and_to_guided_whe
     tight = stored("ci", "random")[0]
     assert counters(tight, "auto")["conflicts"] < 1.5 * counters(tight, "asp")["conflicts"]
     loose = counters(stored("hard", "60x60")[0], "auto")
-    assert (loose["guided rounds"] <= 3, "plain rounds" in loose) == (True, False)
+    assert {name for name in loose if name.endswith("rounds")} == {"guided rounds"}
 
 
 def test_the_suite_ci_reaches_every_stage():

@@ -1,5 +1,7 @@
 """Exact, a pseudo-Boolean solver that learns by cutting planes."""
 
+import signal
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +13,20 @@ from thermosat.options import Seed
 _COUNTERS = ("conflicts", "decisions", "propagations", "restarts")
 
 
+def _take_back_signals() -> None:
+    """Exact sets handlers of its own for the whole process, and leaves them there."""
+    if threading.current_thread() is threading.main_thread():
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, signal.getsignal(number) or signal.SIG_DFL)
+
+
 class ExactSolver(Solver[int]):
     def __init__(self, program: Linear, seed: Seed | None = None) -> None:
         import exact
 
         seeded = [] if seed is None else [("seed", str(seed + 1))]  # Its seeds start at 1.
         self._solver: Any = exact.Exact([("verbosity", "0"), *seeded])
+        _take_back_signals()
         for variable in range(1, program.variable_count + 1):
             self._solver.addVariable(str(variable))
         for constraint in program.constraints:

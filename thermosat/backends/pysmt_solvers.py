@@ -8,7 +8,7 @@ from threading import RLock
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.backends.z3_solver import no_answer, z3_counters
+from thermosat.backends.z3_solver import new_context, no_answer, z3_counters
 from thermosat.errors import SolverError
 from thermosat.formula.smt import Smt, Term, differs
 
@@ -115,9 +115,7 @@ class _PysmtSolver(Solver[Term]):
 
 class _PysmtZ3(_PysmtSolver):
     def __init__(self, smt: Smt) -> None:
-        import z3
-
-        self._context = z3.Context()
+        self._context = new_context()
         super().__init__(smt, "pysmt.solvers.z3", "Z3Solver")
 
     @contextmanager

@@ -1,5 +1,6 @@
 """z3, fed SMT-LIB text: its Python objects take over ten times as long to build."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
@@ -26,7 +27,19 @@ _SETTINGS = {
     "geometric": (("restart_strategy", 0), ("restart", "geometric")),
     "luby": (("restart_strategy", 2), ("restart", "luby")),
 }
+_CONTEXT_BYTES = 18 * 2**20
 _NO_LIMITS = {"timeout": str(2**32 - 1), "rlimit": "0"}
+
+
+def new_context() -> Any:
+    """In a shared context, earlier formulas change the search."""
+    import z3
+
+    try:  # z3 crashes, with no word of why, if it finds no room for one.
+        mmap.mmap(-1, _CONTEXT_BYTES).close()
+    except OSError:
+        raise MemoryError from None
+    return z3.Context()
 
 
 class Z3Solver(Solver[Term]):
@@ -51,8 +64,7 @@ class Z3Solver(Solver[Term]):
         self._smt = smt
         self._terms: tuple[Sequence[Term], Any] = ((), None)
         with _memory_errors():
-            # In a shared context, earlier formulas change the search.
-            self._context = z3.Context()
+            self._context = new_context()
             if engine == "smt":
                 self._solver = z3.SimpleSolver(ctx=self._context)
                 self._solver.set("arith.solver", arithmetic)

@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal, NamedTuple, Self
 
 from thermosat.formula.base import Kind, Size, permuted
-from thermosat.formula.cnf import Numbered
+from thermosat.formula.cnf import Cnf, Numbered
 
 Relation = Literal["<=", "=", ">="]
 
@@ -80,6 +80,14 @@ class Linear(Numbered):
     def content(self) -> object:
         return [tuple(constraint) for constraint in self.constraints]
 
+    @classmethod
+    def from_cnf(cls, cnf: Cnf) -> Self:
+        linear = cls()
+        linear.variable_count = cnf.variable_count
+        linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses]
+        linear.constraints += cardinalities(cnf)
+        return linear
+
     def lp(self) -> str:
         """The CPLEX LP format."""
         self.recount()
@@ -116,6 +124,19 @@ def counting(literals: Iterable[int], relation: Relation, bound: int) -> Constra
         coefficients[abs(literal)] = coefficients.get(abs(literal), 0) + (1 if literal > 0 else -1)
         bound -= literal < 0
     return Constraint(coefficients, relation, bound)
+
+
+def cardinalities(cnf: Cnf) -> list[Constraint]:
+    """A bound from above and the same from below become one equation."""
+    rows: dict[object, Constraint] = {}
+    for literals, bound in cnf.at_mosts:
+        row = counting(literals, "<=", bound)
+        opposite = frozenset((v, -c) for v, c in row.coefficients.items()), -row.bound
+        if opposite in rows:
+            rows[opposite] = rows[opposite]._replace(relation="=")
+        else:
+            rows.setdefault((frozenset(row.coefficients.items()), row.bound), row)
+    return list(rows.values())
 
 
 def _products(coefficients: Mapping[int, int]) -> list[str]:

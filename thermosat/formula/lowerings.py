@@ -12,7 +12,7 @@ from thermosat.formula.base import Formula
 from thermosat.formula.cardinality import one_sided
 from thermosat.formula.cnf import Cnf, Numbered
 from thermosat.formula.integers import Bound, Integers
-from thermosat.formula.linear import Constraint, Linear, counting
+from thermosat.formula.linear import Constraint, Linear, cardinalities, counting
 from thermosat.formula.smt import Smt, Term
 
 Lowered = tuple[Formula[Any], Callable[[Any], Any]]
@@ -36,23 +36,7 @@ def cardinality_to_clauses(cnf: Cnf, cardinality: Cardinality = "seqcounter") ->
 
 
 def cnf_to_linear(cnf: Cnf) -> Lowered:
-    linear = Linear()
-    linear.variable_count = cnf.variable_count
-    linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses] + _cardinalities(cnf)
-    return linear, int
-
-
-def _cardinalities(cnf: Cnf) -> list[Constraint]:
-    """A bound from above and the same from below become one equation."""
-    rows: dict[object, Constraint] = {}
-    for literals, bound in cnf.at_mosts:
-        row = counting(literals, "<=", bound)
-        opposite = frozenset((v, -c) for v, c in row.coefficients.items()), -row.bound
-        if opposite in rows:
-            rows[opposite] = rows[opposite]._replace(relation="=")
-        else:
-            rows.setdefault((frozenset(row.coefficients.items()), row.bound), row)
-    return list(rows.values())
+    return Linear.from_cnf(cnf), int
 
 
 def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
@@ -82,11 +66,11 @@ def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
 
 
 def cnf_to_smt(cnf: Cnf) -> Lowered:
-    return _to_smt(cnf, cnf.clauses, _cardinalities(cnf), pseudo_boolean=False)
+    return _to_smt(cnf, cnf.clauses, cardinalities(cnf), pseudo_boolean=False)
 
 
 def cnf_to_smt_pb(cnf: Cnf) -> Lowered:
-    return _to_smt(cnf, cnf.clauses, _cardinalities(cnf), pseudo_boolean=True)
+    return _to_smt(cnf, cnf.clauses, cardinalities(cnf), pseudo_boolean=True)
 
 
 def linear_to_smt(linear: Linear) -> Lowered:

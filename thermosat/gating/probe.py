@@ -157,7 +157,8 @@ def loaded_files(link: object, label: str) -> list[str]:
     """Some are imported only once a run is under way."""
     with suppress(Exception):
         _run(_state["configs"][label], _state["warm_ups"][0], None, None)
-    modules = [m for name, m in list(sys.modules.items()) if name not in ("__main__", __name__)]
+    harness = sys.modules["__main__"], sys.modules.get(__name__)  # The same for every side.
+    modules = [module for module in list(sys.modules.values()) if module not in harness]
     files = [vars(module).get("__file__") for module in modules if hasattr(module, "__dict__")]
     return [
         str(Path(file).resolve()) for file in files if isinstance(file, str) and file != __file__

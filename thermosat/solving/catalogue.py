@@ -42,7 +42,12 @@ def catalogue(
         for entry in registry.backends().values()
     ]
     lowerings = [
-        {"from": kind, "to": target, "options": _options(options_along([kind, target]).values())}
+        {
+            "name": f"{kind} to {target}",
+            "from": kind,
+            "to": target,
+            "options": _options(options_along([kind, target]).values()),
+        }
         for kind, about in KINDS.items()
         for target in about.lowerings
     ]

@@ -36,7 +36,8 @@ class Registry:
         self._complete = False
         with _loading:
             self._builtins = Folder(bundled("encodings"), {})
-            self._files = {p.stem.replace("_", "-"): p for p in self._builtins.path.glob("*.py")}
+            files = self._builtins.path.glob("[!_]*.py")  # The others are helpers.
+            self._files = {path.stem.replace("_", "-"): path for path in files}
             for bundle in extensions.plugins:
                 self._load_bundle(bundle)
         for name, command in extensions.solvers:
