@@ -8,6 +8,7 @@ LOOSE = 1.05  # The freedom above which guided search gets most of a turn.
 GROWTH = 1.3
 PLENTY = 500  # If the opening finds this many solutions, clingo lists the rest far sooner.
 MINOR = 0.05  # The share of whichever of hinted and plain search does not lead.
+REFUTER = "clingo:scoring=multiset,restarts=luby,interval=2000"  # Found by `tune`.
 
 
 @strategy(
@@ -75,7 +76,7 @@ def turns(
                 return
             hinted_credit = 0
         if plain_credit >= budget / 2:
-            plain = plain or context.load(context.encode("asp"), "clingo")
+            plain = plain or context.load(context.encode("asp"), REFUTER)
             context.count("plain rounds")
             if (yield from plain.fillings(ceil(plain_credit))).exhausted:
                 return

@@ -175,8 +175,9 @@ def test_each_side_imports_its_own_thermosat_under_an_editable_install():
 
 
 def test_a_side_that_strays_into_the_working_tree_is_refused(cli, project):
-    Path("helper.py").write_text("")
-    stray = f"import runpy, sys; sys.path.insert(0, {str(Path.cwd())!r}); import helper\n"
+    Path("lib").mkdir()
+    Path("lib/helper.py").write_text("")
+    stray = f"import sys; sys.path.insert(0, {str(Path('lib').resolve())!r}); import helper\n"
     Path("mine.py").write_text(stray + Path("mine.py").read_text())
     commit()
     status, _, err = run(*THERMOSAT, *MINE, "--measure", "time", "--against", "HEAD")

@@ -226,7 +226,7 @@ def test_a_file_of_the_first_release_opens_whole_and_resumes(cli):
         assert old.items() <= new.items()
     assert cli("bench", FOUR, "--config", "asp", "--out", "r").status == 0
     for old, new in zip(runs_in(RELEASED), runs_in("r")):
-        assert old.items() <= new.items()
+        assert (old | {"origin": new["origin"]}).items() <= new.items()
     assert len(merge("r").runs) == 5
 
 

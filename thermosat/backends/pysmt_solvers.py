@@ -114,9 +114,15 @@ class _PysmtSolver(Solver[Term]):
 
 
 class _PysmtZ3(_PysmtSolver):
+    """A pysmt converter frees its z3 terms when it is collected, in whichever thread that is.
+
+    So none may become garbage while its context is still in use.
+    """
+
     def __init__(self, smt: Smt) -> None:
         self._context = new_context()
         super().__init__(smt, "pysmt.solvers.z3", "Z3Solver")
+        self._converter = self._solver.converter
 
     @contextmanager
     def _current(self) -> Iterator[None]:
@@ -137,6 +143,14 @@ class _PysmtZ3(_PysmtSolver):
             return super().solve()
         except SolverReturnedUnknownResultError:
             raise no_answer(self._solver.z3) from None
+
+    def values(self, terms: Sequence[Term]) -> list[bool]:
+        import z3
+
+        with self._current():
+            model = self._solver.z3.model()  # pysmt's own model would make another converter.
+            converted = map(self._converter.convert, map(self._build, terms))
+            return [z3.is_true(model.eval(term, model_completion=True)) for term in converted]
 
     def counters(self) -> dict[str, int]:
         with self._current():

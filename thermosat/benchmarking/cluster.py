@@ -39,14 +39,16 @@ class ClusterPool:
         except ImportError:
             raise needs_extra("--scheduler", "dask") from None
         self._job, self._address, self._warn = job, address, warn
-        self._log = logging.getLogger("distributed")  # It logs tracebacks of what we put in words.
-        self._level = self._log.level
+        # They log tracebacks of what we put in words.
+        logs = map(logging.getLogger, ["distributed", "distributed.client"])
+        self._levels = {log: log.level for log in logs}
         try:
             get_address_host_port(address)  # A client would hang on a malformed one.
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        self._log.setLevel(logging.CRITICAL + 1)
+        for log in self._levels:
+            log.setLevel(logging.CRITICAL + 1)
 
     def run(self, blocks: Sequence[Sequence[Task]]) -> Iterator[Run]:
         finished: SimpleQueue[Any] = SimpleQueue()
@@ -89,7 +91,8 @@ class ClusterPool:
     def close(self) -> None:
         with suppress(Exception):  # It may be gone already.
             self._client.close(timeout=0.3)
-        self._log.setLevel(self._level)
+        for log, level in self._levels.items():
+            log.setLevel(level)
 
 
 class _Parcel:
