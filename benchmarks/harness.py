@@ -16,16 +16,22 @@ from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
+from thermosat.solving.warm_up import warm_up_puzzle, with_views
 
 
-def bare_loop(puzzle: thermosat.Puzzle, label: str) -> float:
+def bare_loop(puzzle: thermosat.Puzzle, label: str) -> tuple[float, float]:
+    """The same call again and again, in a warm process: once settled, and its first round.
+
+    They differ because a processor learns the branches of a short run that is repeated.
+    """
     config, times = configure(label, registry_for(Extensions())), []
-    for _ in range(15 if label == "native" else 6):
-        with Attempt(puzzle, config) as attempt:
+    rounds = 15 if label == "native" else 6
+    for each in [warm_up_puzzle(puzzle)] * (rounds // 2) + [with_views(puzzle)] * rounds:
+        with Attempt(each, config) as attempt:
             start = perf_counter()
             next(attempt.fillings(), None)
             times.append(perf_counter() - start)
-    return median(times[len(times) // 3 :])
+    return median(times[-2 * rounds // 3 :]), times[-rounds]
 
 
 def accuracy(puzzles: list[thermosat.Puzzle], out: Path) -> None:
@@ -39,15 +45,19 @@ def accuracy(puzzles: list[thermosat.Puzzle], out: Path) -> None:
             own_work.append(perf_counter() - last - run["seconds"] - run["warm_up_seconds"])
         if run["config"] in ratios:
             bare = bare_loop(by_id[run["puzzle_id"]], run["config"])
-            ratios[run["config"]].append(run["seconds"] / bare)
+            ratios[run["config"]].append([run["seconds"] / seconds for seconds in bare])
         last = perf_counter()
 
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])  # The worker too, since cores differ in speed.
     thermosat.bench(puzzles, CORE_CONFIGS, repeats=3, out=out, progress=after)
     os.sched_setaffinity(0, cores)
-    shown = ", ".join(f"{label} {median(each):.2f}" for label, each in ratios.items())
-    print(f"reported over a bare loop: {shown}; own work {1000 * median(own_work):.1f} ms a run")
+    for label, pairs in ratios.items():
+        settled, first = map(median, zip(*pairs, strict=True))
+        print(
+            f"{label}: {settled:.2f} times a bare loop, {first:.2f} times its first round", end="; "
+        )
+    print(f"own work {1000 * median(own_work):.1f} ms a run")
 
 
 def scale(folder: Path) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _UNTIMED_SECONDS = 120  # For our own work off the clock: shuffling, checking, hashing.
 _GRACE_SECONDS = 0.05
 # One warm-up faults the pages in. Only a very short run feels the cold caches that remain.
-_MOST_WARM_UPS, _WARM_SECONDS = 4, 0.005
+_MOST_WARM_UPS, _WARM_SECONDS = 8, 0.008
 
 _configs: dict[str, Config] = {}
 
