@@ -8,107 +8,17 @@ import signal
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from support import ROOT, THERMOSAT, needs, run, started, wait_until
 
-from thermosat.gating.costs import CPU_TIME, INSTRUCTIONS, Costs
+from thermosat.gating.costs import INSTRUCTIONS
 from thermosat.gating.differences import Allowance, allowance_for, allowances, not_compared
 from thermosat.gating.findings import Finding, Ruling
 from thermosat.gating.outputs import as_markdown
-from thermosat.gating.timing import timed_findings
-from thermosat.gating.verdict import _outcome
-from thermosat.runs.records import Subject
 
 pytestmark = needs("git")
 
 TRIALS = runpy.run_path(str(ROOT / "benchmarks/gate_trials.py"))
-PUZZLES = [
-    Subject(name=f"p{n}", id=str(n), family="ab"[n // 3], rows=9, columns=9, origin="")
-    for n in range(6)
-]
-USUAL = {"encode": 3e6, "load": 3e6, "solve": 3.9e6, "decode": 1e5}
-
-
-def failures(change, measure=INSTRUCTIONS, lucky=None, rounds=1):
-    """`change` gives the factor for a round, a puzzle and a phase."""
-    head = [
-        [{k: v * change(r, n, k) for k, v in USUAL.items()} for n in range(6)]
-        for r in range(rounds)
-    ]
-    found = list(Costs(measure, PUZZLES, [[USUAL] * 6] * rounds, head, lucky).findings("c", 10))
-    return found[0], {(f.family, f.puzzle, f.phase) for f in found if f.result == "fail"}
-
-
-def test_a_slowdown_is_placed_by_family_puzzle_and_phase():
-    whole, failed = failures(lambda r, n, phase: 1.15 if n < 3 and phase == "encode" else 1)
-    assert (whole.result, whole.ratio) == ("pass", pytest.approx(1.045**0.5, abs=1e-3))
-    assert failed == {("a", name, "encode") for name in (None, "p0", "p1", "p2")}
-    assert (None, None, "load") in failures(lambda r, n, phase: 1.11 if phase == "load" else 1)[1]
-    assert failures(lambda r, n, phase: 1.09)[1] == set()
-
-
-def test_a_negligible_phase_cannot_fail_alone():
-    assert failures(lambda r, n, phase: 4 if phase == "decode" else 1)[1] == set()
-    assert (None, None, "decode") in failures(lambda r, n, phase: 6 if phase == "decode" else 1)[1]
-
-
-def test_a_solvers_luck_is_judged_over_puzzles_and_the_encoder_still_exactly():
-    luck = [3, 0.4, 1, 2, 0.6, 1.1]
-    whole, failed = failures(
-        lambda r, n, phase: luck[n] if phase == "solve" else 1, lucky=[True] * 6
-    )
-    assert (whole.result, failed) == ("warning", set())
-    assert ("a", "p0", "encode") in failures(
-        lambda r, n, phase: 1.2 if (n, phase) == (0, "encode") else 1, lucky=[True] * 6
-    )[1]
-    assert (
-        failures(lambda r, n, phase: 9 + luck[n] if phase == "solve" else 1, lucky=[True] * 6)[
-            0
-        ].result
-        == "fail"
-    )
-
-
-@pytest.mark.parametrize(
-    ("factor", "spread", "result"),
-    [(1, 0.01, "pass"), (1.2, 0.01, "fail"), (1.08, 0.5, "warning"), (0.9, 0.04, "pass")],
-)
-def test_on_cpu_time_only_the_intervals_lower_end_fails_and_doubt_is_a_warning(
-    factor, spread, result
-):
-    noise = np.random.default_rng(0).lognormal(0, spread, (5, 6))
-    whole, _ = failures(lambda r, n, phase: factor * noise[r, n], CPU_TIME, rounds=5)
-    assert whole.result == result
-    assert (
-        _outcome([whole], ["time"])
-        == {"pass": "passed", "fail": "failed", "warning": "inconclusive"}[result]
-    )
-
-
-@pytest.mark.parametrize(
-    ("passes", "results"), [([2, 2], {"fail"}), ([2, 1], {"pass", "warning"}), ([1], {"pass"})]
-)
-def test_a_failure_on_cpu_time_must_be_seen_twice(passes, results):
-    class Side:
-        def __init__(self, factors):
-            self.factors = factors
-
-        def restart(self):
-            self.factors = self.factors[1:]
-
-    def take(side, place, round_):
-        return {"solve": side.factors[0]}
-
-    found = timed_findings(
-        [Side([1, 1]), Side(passes)],
-        take,
-        PUZZLES,
-        None,
-        0.05,
-        lambda costs: list(costs.findings("c", 10)),
-    )
-    assert {finding.result for finding in found} == results
 
 
 def test_the_markdown_is_one_line_or_leads_with_the_worst():

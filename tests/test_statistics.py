@@ -17,7 +17,7 @@ from thermosat.reporting.ranking import Ranking
 from thermosat.reporting.summary import Summary
 from thermosat.runs.merging import merge
 from thermosat.statistics.ratios import Ratio, student, typical_ratio
-from thermosat.statistics.separation import letters, pairs_apart
+from thermosat.statistics.separation import letters, pair_level, pairs_apart
 from thermosat.statistics.sign_flips import fewest_puzzles, mean_ratio, p_value, puzzles_needed
 
 LEVELS = runpy.run_path(str(ROOT / "benchmarks/levels.py"))
@@ -58,7 +58,8 @@ def test_the_interval_of_a_mean_ratio_is_where_its_test_changes():
     assert ratio.value == pytest.approx(costs.sum() / base.sum())
     for end, outward in (ratio.low, 0.99), (ratio.high, 1.01):
         assert p_value(costs - end * outward * base) <= 0.05 < p_value(costs - end / outward * base)
-    assert mean_ratio(costs[:5], base[:5]).high == math.inf > mean_ratio(costs[:6], base[:6]).high
+    assert mean_ratio(costs[:5], base[:5])[1:] == (0, math.inf, 5)
+    assert mean_ratio(base[:6] * 2, base[:6]) == pytest.approx((2, 2, 2, 6))
 
 
 def test_students_interval_by_a_worked_example():
@@ -92,6 +93,16 @@ def test_more_configurations_need_more_puzzles():
     assert (len(apart(5, 8)), len(apart(5, 9))) == (0, 10)
     assert puzzles_needed(np.array([1.0, 1, 1, -1] * 4), 0.05) == 32
     assert (puzzles_needed(np.ones(3), 0.05), puzzles_needed(np.zeros(9), 0.05)) == (6, None)
+    assert [pair_level(count, 0.06) for count in (1, 2, 4)] == [0.06, 0.06, 0.01]
+    assert (apart(12, 11), len(apart(12, 12)), apart(0, 9)) == (set(), 66, set())
+
+
+@pytest.mark.parametrize(
+    ("differences", "needed"),
+    [([-1] * 9, 10), ([1] * 40 + [-1], 42), ([0.5, 0], 16), ([-0.5, 0], 16), ([0.5, -0.25], 79)],
+)
+def test_the_puzzles_needed_are_always_more_than_there_are(differences, needed):
+    assert puzzles_needed(np.array(differences, float), 0.05) == needed
 
 
 def test_holms_steps_loosen_and_stop():
