@@ -48,6 +48,8 @@ def test_many_puzzles_get_nearly_the_exact_chance():
     exact = 2 * sum(math.comb(60, k) for k in range(40, 61)) / 2**60
     assert p_value(np.array([1.0] * 40 + [-1.0] * 20)) == pytest.approx(exact, rel=0.35)
     assert p_value(np.ones(25)) >= 2**-24
+    # Three timeouts outweigh all else, so they must not be taken for part of a normal sum.
+    assert p_value(np.array([20.0] * 3 + [0.01, -0.01] * 15)) == pytest.approx(1 / 8, abs=0.01)
 
 
 def test_the_interval_of_a_mean_ratio_is_where_its_test_changes():
@@ -65,6 +67,7 @@ def test_the_interval_of_a_mean_ratio_is_where_its_test_changes():
 def test_students_interval_by_a_worked_example():
     assert typical_ratio([0.1, 0.2, 0.6]) == pytest.approx((1.3499, 0.6996, 2.6045, 3), abs=1e-3)
     assert (typical_ratio([]), typical_ratio([0, 0])[1:3]) == (None, (0, math.inf))
+    assert typical_ratio([-30, 0, 30], 1e-9).high == math.inf
     assert [round(student(n, 0.01), 3) for n in (3, 4, 9, 10**5)] == [5.841, 4.604, 3.25, 2.581]
 
 
