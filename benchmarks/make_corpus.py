@@ -68,6 +68,8 @@ def corpus() -> dict[str, list[thermosat.Puzzle]]:
             *family(30, 16, kind="planted"),
             *family(24, 16, shape="winding", kind="planted", length=13),
             *family(26, 16, shape="winding", kind="random", length=15),
+            *family(32, 16, shape="winding", kind="random", length=19),
+            *family(50, 16, shape="curved", kind="planted", length=9),
         ],
         "large": family(15, 8) + family(20, 8, shape="curved"),
         "mismatched": [
