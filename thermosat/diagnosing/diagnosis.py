@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from thermosat.diagnosing import repairs
-from thermosat.diagnosing.repairs import GaveUpError, LineClue, Repair
+from thermosat.diagnosing.counts import GaveUpError
+from thermosat.diagnosing.repairs import LineClue, Repair
 from thermosat.errors import SolverError
 from thermosat.puzzle import Board, Cell, Filling, Puzzle, totals_conflict, violations
 from thermosat.solving.attempt import Attempt
