@@ -24,6 +24,7 @@ class Counts:
 
     def __init__(self, puzzle: Puzzle) -> None:
         self.puzzle, self.clues = puzzle, [*puzzle.row_sums, *puzzle.col_sums]
+        self._rows_lead = sum(filter(None, puzzle.row_sums)) - sum(filter(None, puzzle.col_sums))
         self._cnf = cnf = Cnf()
         filled = cnf.variables(puzzle.cells)
         for before, after in puzzle.steps:
@@ -45,18 +46,20 @@ class Counts:
         digits = self._digits[line]
         return digits[max(0, value - 1) : value] + [-digit for digit in digits[value : value + 1]]
 
+    def room_to_even_the_totals(self, line: int) -> int:
+        """How far this clue could move towards the other axis's total."""
+        clue, too_high = self.clues[line] or 0, (line < self.puzzle.height) == (self._rows_lead > 0)
+        return clue if too_high else len(self._digits[line]) - clue
+
     def loaded(self, most_changes: int | None = None) -> "closing[Solver[Any]]":
-        cnf, rows, columns = self._cnf.copy(), self.puzzle.row_sums, self.puzzle.col_sums
+        cnf, height = self._cnf.copy(), self.puzzle.height
         if most_changes is not None:
             cnf.at_most([-switch for switch in self.holds.values()], most_changes)
         # Both axes count the same cells. A solver would take for ever to learn that.
-        totals_agree = None not in self.clues and sum(filter(None, rows)) == sum(
-            filter(None, columns)
-        )
-        if totals_agree and most_changes in (1, 2):
+        if most_changes in (1, 2) and not self._rows_lead and None not in self.clues:
             self._cancel_out(cnf)
         else:
-            axes = self._digits[: len(rows)], self._digits[len(rows) :]
+            axes = self._digits[:height], self._digits[height:]
             _as_many(cnf, *[[digit for digits in axis for digit in digits] for axis in axes])
         return closing(registry_for(Extensions()).backend("gluecard4").load(cnf))
 

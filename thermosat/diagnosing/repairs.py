@@ -1,7 +1,9 @@
 """The clues of a puzzle with no solution: some that conflict, and the fewest to change."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count
+from random import Random
 from typing import Any, NamedTuple
 
 from thermosat.backends.base import Solver
@@ -12,7 +14,8 @@ from thermosat.solving.engine import solve
 
 EFFORT = 1_000_000  # In conflicts, for the conflict and again for the repairs.
 
-_EFFORT_BESIDE_AN_EXCHANGE = 20_000
+_EFFORT_BESIDE_AN_EXCHANGE = 10_000
+_FIRST_STINT = 3000
 _MOST_REPAIRS = 20_000
 
 
@@ -37,18 +40,30 @@ def _named(puzzle: Puzzle, line: int, clue: Clue) -> LineClue:
 
 def conflict(puzzle: Puzzle) -> list[LineClue]:
     """Clues that cannot all hold, though they can without any one of them."""
-    counts = Counts(puzzle)
+    counts, rng, stint, spent = Counts(puzzle), Random(0), _FIRST_STINT, 0
+    order = sorted(counts.holds, key=counts.room_to_even_the_totals)
+    # One order can take a hundred times as long as another, so a slow one is dropped.
+    while (spent := spent + stint) < EFFORT:
+        with counts.loaded() as solver, suppress(GaveUpError):
+            needed = _needed(order, counts, solver, stint)
+            return [_named(puzzle, line, counts.clues[line]) for line in sorted(needed)]
+        rng.shuffle(order)
+        stint += stint // 5
+    raise GaveUpError
+
+
+def _needed(lines: Sequence[int], counts: Counts, solver: Solver[Any], effort: int) -> list[int]:
+    """Leave out each line, the last first, and put it back if the others can then hold."""
     needed: list[int] = []
-    untried = list(counts.holds)
-    with counts.loaded() as solver:
-        while untried:
-            line = untried.pop()
-            if ask(solver, EFFORT, [counts.holds[other] for other in needed + untried]):
-                needed.append(line)
-            else:
-                core = set(solver.core())
-                untried = [other for other in untried if counts.holds[other] in core]
-    return [_named(puzzle, line, counts.clues[line]) for line in sorted(needed)]
+    untried = list(lines)
+    while untried:
+        line = untried.pop()
+        if ask(solver, effort, [counts.holds[other] for other in needed + untried]):
+            needed.append(line)
+        else:
+            core = set(solver.core())
+            untried = [other for other in untried if counts.holds[other] in core]
+    return needed
 
 
 def exchange(puzzle: Puzzle) -> Repair | None:
@@ -109,8 +124,11 @@ def _repairs_of_size(
         lines += [marks[column::width] for column in range(width)]
         return marks, [None if c is None else x.count(1) for x, c in zip(lines, counts.clues)]
 
+    changed: list[int] = []
     for _ in range(_MOST_REPAIRS):
-        if not ask(solver, effort):
+        # The next repair is found twice as soon among those that change the same lines.
+        same = [-counts.holds[line] for line in changed]
+        if not any(ask(solver, effort, same[:kept]) for kept in range(len(same), -1, -1)):
             return
         marks, clues = found()
         changed = [line for line in counts.holds if clues[line] != counts.clues[line]]
