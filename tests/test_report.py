@@ -22,6 +22,12 @@ def test_par2_and_the_virtual_best():
     assert [s.contribution for s in ranking.ranked[1:]] == pytest.approx([26 / 8, 24 / 8])
 
 
+@pytest.mark.parametrize("portfolio", [[], ["c"]])
+def test_the_ranking_says_when_the_virtual_best_leaves_a_row_out(portfolio):
+    text = thermosat.report(invented("r", {"a": [2], "b": [3], "c": [1]}, portfolio=portfolio))
+    assert ("leaves out portfolios" in " ".join(text.split())) == bool(portfolio)
+
+
 def test_only_equals_cannot_be_told_apart():
     times = {"a": noisy(1), "b": noisy(1, seed=1), "c": noisy(2, seed=2)}
     [remark] = [

@@ -74,6 +74,8 @@ def _ranking(ranking: Ranking) -> Table:
         "PAR-2 is the mean, with no answer counted as twice the limit. Rows that share a letter "
         "are not shown to differ."
     )
+    if ranking.virtual_best and any(s.is_portfolio for s in ranking.ranked):
+        legend += " The virtual best leaves out portfolios, which pick among methods themselves."
     return Table(f"Ranking by {METRICS[ranking.metric]}", headers, rows, 3, "ranking", legend)
 
 

@@ -62,6 +62,10 @@ class Standing:
         return Counter(run.verdict.status for run in self.runs)
 
     @property
+    def is_portfolio(self) -> bool:
+        return self.runs[0].config.portfolio
+
+    @property
     def solved(self) -> int:
         return sum(run.answered for run in self.runs)
 
@@ -136,9 +140,7 @@ class Ranking:
         self.unranked = [standing for standing in everyone if standing.label in wrong]
         self.ranked = [standing for standing in everyone if standing.label not in wrong]
         self.ranked.sort(key=lambda standing: standing.par2)
-        self.virtual_best = _virtual_best(
-            [s for s in self.ranked if not s.runs[0].config.portfolio]
-        )
+        self.virtual_best = _virtual_best([s for s in self.ranked if not s.is_portfolio])
         self.pair_level = pair_level(len(self.ranked), level)
         self._shared = ~np.isnan(
             sum((s.costs for s in self.ranked), np.zeros(len(everyone[0].costs)))
