@@ -28,14 +28,17 @@ from support import (
     run,
     runs_in,
     save,
+    solutions,
     wait_until,
 )
 
 import thermosat
 from thermosat.gating.baseline import read_baseline
 from thermosat.gating.work import judge_work
+from thermosat.plugin import deduce, settle
 from thermosat.runs import identity
 from thermosat.runs.merging import merge
+from thermosat.solving.warm_up import SIDES, staircase
 
 RELEASED = ROOT / "tests/data/results-v1.jsonl"
 
@@ -52,6 +55,21 @@ def test_each_run_has_a_process_that_has_seen_only_a_warm_up():
         seen.setdefault(pid, []).append(name)
     assert sorted(names[-1] for names in seen.values()) == ["4x4", "4x4", "mip-6x6", "mip-6x6"]
     assert all(set(names[:-1]) == {"warm-up"} for names in seen.values())
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_one_warm_up_ends_in_logic_and_the_other_needs_a_solver(side):
+    assert deduce(staircase(side, False)).filling is not None
+    forked = staircase(side, True)
+    assert len(forked.cells) - len(settle(forked, "lookahead")) == 4
+    assert len(solutions(forked, "native")) == 2
+
+
+def test_a_method_behind_presolve_is_warm_before_it_is_timed():
+    path = plugin("print(puzzle.name, file=open('log', 'a'), flush=True)")
+    thermosat.bench(THREE_WAYS, ["mine:presolve=lookahead"], plugins=[path])
+    first, *_, last = Path("log").read_text().splitlines()
+    assert first == "warm-up" != last
 
 
 def test_a_thread_left_by_one_run_is_not_there_for_the_next():

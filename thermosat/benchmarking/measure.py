@@ -3,6 +3,7 @@
 import pickle
 import random
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
@@ -52,14 +53,14 @@ def prepare(extensions: Extensions, labels: list[str]) -> None:
     for label in labels:
         _configs[label] = configure(label, registry_for(extensions))
         preload(_configs[label])
-    for side in SIDES:
-        staircase(side)
+    for side, forked in product(SIDES, (True, False)):
+        staircase(side, forked)
     _rehearse()
 
 
 def _rehearse() -> None:
     """Take our own steps around a run once, so that no run pays for their first time."""
-    puzzle = pickle.loads(pickle.dumps(staircase(SIDES[0])))
+    puzzle = pickle.loads(pickle.dumps(staircase(SIDES[0], True)))
     seen = Observation(status="solved", measures={}, filling=puzzle.id)
     pickle.dumps([seen, Progress({}), Settings()])
 
@@ -67,10 +68,11 @@ def _rehearse() -> None:
 def measure(link: "Link", order: Order) -> Observation:
     config, settings, puzzle = _configs[order.label], order.settings, with_views(order.puzzle)
     warm_up = Clock()
-    for _ in range(_MOST_WARM_UPS if order.warms_up else 0):
+    for turn in range(_MOST_WARM_UPS if order.warms_up else 0):
         warm_up.enter("warm-up")
+        other = warm_up_puzzle(puzzle, forked=turn % 2 == 0)
         # The real run will report any fault.
-        with suppress(Exception), Attempt(warm_up_puzzle(puzzle), config) as attempt:
+        with suppress(Exception), Attempt(other, config) as attempt:
             conclude(attempt, settings.limit)
         warm_up.stop()
         if warm_up.seconds > _WARM_SECONDS:

@@ -51,7 +51,7 @@ class Sampler:
             stack.enter_context(tempfile.TemporaryDirectory(prefix=f"thermosat-{os.getpid()}-"))
         )
         (self._scratch / "counts").mkdir()
-        (self._scratch / "puzzle.txt").write_text(convert(staircase(20), "ascii"))
+        (self._scratch / "puzzle.txt").write_text(convert(staircase(20, False), "ascii"))
         self.restart()
         if self.refused and side.look_for(self.refused):
             self.restart()
