@@ -12,7 +12,9 @@ RELEASED = ROOT / "tests/data/released"
 PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 
 
-@pytest.mark.parametrize("pinned", RELEASED.glob("surface-*.json"), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "pinned", sorted(RELEASED.glob("surface-*.json")), ids=lambda path: path.stem
+)
 @pytest.mark.parametrize("part", surface.PARTS)
 def test_nothing_released_is_lost(pinned, part):
     assert set(json.loads(pinned.read_text())[part.__name__]) - set(part()) == set()
