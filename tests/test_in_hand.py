@@ -27,6 +27,7 @@ from support import (
 )
 
 import thermosat
+from thermosat.diagnosing.twins import Twins
 from thermosat.solving.sweeps import expand
 
 
@@ -140,6 +141,41 @@ def test_the_true_correction_is_among_the_repairs(slip):
             assert (repair.unique, repair.kind) == (True, "swap" if slip == "swap" else "change")
             tried += 1
     assert tried > 25  # Some swaps leave a puzzle that can still be solved.
+
+
+def test_a_trade_carries_over_to_fillings_with_the_same_levels():
+    bars = [[(row, start), (row, start + 1)] for row in range(3) for start in (0, 2)]
+    twins = Twins(thermosat.Puzzle([None] * 3, [None] * 4, bars))
+
+    def marks(rows):
+        return bytes(mark == "x" for mark in rows.replace(" ", ""))
+
+    twins.learn(marks("x... ..x. ...."), marks("..x. x... ...."))
+    assert twins.recall(marks("x... ..x. xxx.")) == marks("..x. x... xxx.")
+    assert twins.recall(marks("..x. x... x...")) == marks("x... ..x. x...")
+    assert twins.recall(marks("xx.. ..x. ....")) is None  # The trade would leave a gap.
+
+
+def test_each_of_many_repairs_says_truly_whether_it_leaves_one_solution():
+    (puzzle,) = thermosat.generate(12, 12, shape="straight", seed=3)
+    clues = [*puzzle.row_sums, *puzzle.col_sums]
+    low, high = clues.index(min(puzzle.row_sums)), clues.index(max(puzzle.row_sums))
+    clues[low], clues[high] = clues[high], clues[low]
+    repairs = thermosat.diagnose(with_clues(puzzle, clues)).repairs
+    assert len(repairs) > 50
+    for repair in repairs:
+        changes = {line_of(puzzle, change): change.clue for change in repair.changes}
+        mended = with_clues(puzzle, [changes.get(n, clue) for n, clue in enumerate(clues)])
+        assert thermosat.solve(mended, limit=2).count == (1 if repair.unique else 2)
+
+
+def test_a_mistyped_clue_does_not_leave_the_solver_to_work_out_the_totals(monkeypatch):
+    monkeypatch.setattr("thermosat.diagnosing.repairs.EFFORT", 20_000)
+    *_, puzzle = thermosat.generate(20, 20, shape="straight", count=13, seed=2)
+    clues = [*puzzle.row_sums, *puzzle.col_sums]
+    right, clues[24] = clues[24], 10
+    repairs = thermosat.diagnose(with_clues(puzzle, clues)).repairs
+    assert (24, right) in [(line_of(puzzle, c), c.clue) for r in repairs for c in r.changes]
 
 
 def test_rows_exchanged_with_columns_are_recognised(cli):

@@ -56,12 +56,25 @@ class Counts:
         if most_changes is not None:
             cnf.at_most([-switch for switch in self.holds.values()], most_changes)
         # Both axes count the same cells. A solver would take for ever to learn that.
-        if most_changes in (1, 2) and not self._rows_lead and None not in self.clues:
+        if most_changes == 1 and None not in self.clues:
+            self._even_the_totals(cnf)
+        elif most_changes == 2 and not self._rows_lead and None not in self.clues:
             self._cancel_out(cnf)
         else:
             axes = self._digits[:height], self._digits[height:]
             _as_many(cnf, *[[digit for digits in axis for digit in digits] for axis in axes])
         return closing(registry_for(Extensions()).backend("gluecard4").load(cnf))
+
+    def _even_the_totals(self, cnf: Cnf) -> None:
+        """A lone change must make up the whole difference, so each line has one other value."""
+        for line, switch in self.holds.items():
+            step = -self._rows_lead if line < self.puzzle.height else self._rows_lead
+            if abs(step) > self.room_to_even_the_totals(line):
+                cnf.add([switch])
+            else:
+                equal = self.equals(line, (self.clues[line] or 0) + step)
+                cnf.clauses += [[switch, literal] for literal in equal]
+        cnf.add([-switch for switch in self.holds.values()])
 
     def _cancel_out(self, cnf: Cnf) -> None:
         """Of two changes, one puts the rows' total ahead by as much as the other puts it behind.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from thermosat.backends.base import Solver
 from thermosat.diagnosing.counts import Counts, GaveUpError, ask
+from thermosat.diagnosing.twins import Twins
 from thermosat.errors import SolverError
 from thermosat.puzzle import Clue, Puzzle, QuickCheck
 from thermosat.solving.engine import solve
@@ -115,14 +116,15 @@ def _repairs_of_size(
     puzzle, width = counts.puzzle, counts.puzzle.width
     no_gaps = QuickCheck(puzzle.replace(row_sums=[None] * puzzle.height, col_sums=[None] * width))
 
-    def found() -> tuple[bytes, list[Clue]]:
-        """The filling, and the clues that it fits: counted from it, not taken on trust."""
-        marks = bytes(solver.values(counts.cells))
+    twins = Twins(puzzle)
+
+    def clues_of(marks: bytes) -> list[Clue]:
+        """Counted from the filling, and not taken on trust."""
         if not no_gaps.passes(marks, marks.count(1)):
             raise SolverError("the solver gave an illegal filling for a repair")
         lines = [marks[start : start + width] for start in range(0, len(marks), width)]
         lines += [marks[column::width] for column in range(width)]
-        return marks, [None if c is None else x.count(1) for x, c in zip(lines, counts.clues)]
+        return [None if c is None else x.count(1) for x, c in zip(lines, counts.clues)]
 
     changed: list[int] = []
     for _ in range(_MOST_REPAIRS):
@@ -130,12 +132,14 @@ def _repairs_of_size(
         same = [-counts.holds[line] for line in changed]
         if not any(ask(solver, effort, same[:kept]) for kept in range(len(same), -1, -1)):
             return
-        marks, clues = found()
+        clues = clues_of(marks := bytes(solver.values(counts.cells)))
         changed = [line for line in counts.holds if clues[line] != counts.clues[line]]
         literals = [x for line in changed for x in counts.equals(line, clues[line] or 0)]
-        solver.forbid(counts.cells, list(map(bool, marks)))
-        other = found() if ask(solver, effort, literals) else None
-        if len(changed) != size or (other and (other[0] == marks or other[1] != clues)):
+        if (other := twins.recall(marks)) is None:
+            solver.forbid(counts.cells, list(map(bool, marks)))
+            if ask(solver, effort, literals):
+                twins.learn(marks, other := bytes(solver.values(counts.cells)))
+        if len(changed) != size or (other and (other == marks or clues_of(other) != clues)):
             raise SolverError("the solver gave a filling that does not fit its repair")
         yield _repair(puzzle, clues, unique=other is None)
         solver.forbid(literals, [True] * len(literals))
