@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -32,7 +33,8 @@ class Cluster:
 
     def _start(self, *arguments):
         command = [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK]
-        process = self._stack.enter_context(subprocess.Popen(command))
+        environment = os.environ | {"TMPDIR": str(Path.cwd())}  # Killed, it clears nothing up.
+        process = self._stack.enter_context(subprocess.Popen(command, env=environment))
         self._stack.callback(process.kill)
         return process
 

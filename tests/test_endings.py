@@ -86,6 +86,18 @@ def test_a_signal_ends_a_solvers_program_and_leaves_no_file(stop):
     assert not list(Path("tmp").iterdir())
 
 
+def test_a_signal_just_after_a_folder_is_made_leaves_none():
+    Path("tmp").mkdir()
+    path = plugin(  # The signal comes before anyone has taken charge of the folder.
+        "import tempfile\ntempfile.mkdtemp(prefix=f'thermosat-{os.getpid()}-')\n"
+        "os.kill(os.getppid(), 15)\ntime.sleep(600)"
+    )
+    command = *THERMOSAT, "solve", FOUR, "--plugin", path, "--config", "mine"
+    with started(*command, TMPDIR=Path("tmp").resolve()) as process:
+        assert process.wait(30) == 143
+    assert not list(Path("tmp").iterdir())
+
+
 def test_sigterm_keeps_what_generate_has_made():
     with started(
         *THERMOSAT, "generate", "--size", "6", "--count", "1000000", "-o", "new"

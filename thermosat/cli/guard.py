@@ -72,8 +72,9 @@ def _wait(child: int, stops: set[signal.Signals], told: int) -> int:
     status = b""
     with suppress(BlockingIOError):
         status = os.read(told, 1)
-    if not status:
+    if stopped_by or not status:  # A signal can come between making a folder and minding it.
         _remove_leftovers(child)
+    if not status:
         code = os.waitstatus_to_exitcode(ended[1])
         how = (
             f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
