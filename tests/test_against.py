@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, THERMOSAT, needs, run, started, wait_until
+from support import ROOT, THERMOSAT, is_alive, needs, run, started, wait_until
 
 from thermosat.gating.costs import INSTRUCTIONS
 from thermosat.gating.differences import Allowance, allowance_for, allowances, not_compared
@@ -189,6 +189,20 @@ def test_sigterm_leaves_no_copy_of_the_repository(project, monkeypatch):
         process.send_signal(signal.SIGTERM)
         assert process.wait(30) == 143
     wait_until(lambda: not list(scratch.iterdir()), 10)
+
+
+def test_sigterm_ends_a_side_that_is_still_importing(project, monkeypatch):
+    pids, package = project.folder.parent / "pids", project.folder / "lab/__init__.py"
+    stall = f"print(os.getpid(), file=open({str(pids)!r}, 'a'), flush=True); time.sleep(60)"
+    in_a_worker = f"import os, sys, time\nif 'child.py' in sys.argv[0]: {stall}\n"
+    package.write_text(package.read_text() + in_a_worker)
+    project.commit()
+    monkeypatch.chdir(project.folder)
+    with started(*THERMOSAT, "history", "HEAD~1..", *project.arguments) as process:
+        wait_until(lambda: pids.exists() and pids.read_text().endswith("\n"))
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(30) == 143
+    wait_until(lambda: not any(map(is_alive, pids.read_text().split())), 10)
 
 
 def test_the_flags_of_this_layer_need_a_revision_and_what_they_name(project):

@@ -22,6 +22,7 @@ from thermosat.files import (
     write_file,
 )
 from thermosat.gating.against import can_count, scratch_folder
+from thermosat.gating.brake import Brake
 from thermosat.gating.costs import CPU_TIME, INSTRUCTIONS
 from thermosat.gating.sampling import Phases, Sampler
 from thermosat.gating.side import Side
@@ -138,26 +139,20 @@ class _Measurer:
                 ]
             )
         )
-        self._running: list[Sampler] = []
-        self._stopped = False
+        self._brake = Brake()
 
     def points(self, revisions: Sequence[Revision]) -> Iterator[Point]:
         with ThreadPoolExecutor(min(4, environment.cores()) if self._counts else 1) as pool:
             try:
                 yield from pool.map(self._point, revisions)
             finally:
-                self._stopped = True
-                for sampler in self._running:
-                    sampler.interrupt()
+                self._brake.pull()
 
     def _sampler(self, revision: Revision, stack: ExitStack) -> Sampler:
         tree = scratch_folder(stack) / "tree"
         self._repository.check_out(revision.commit, tree)
         side = Side(f"revision {revision.commit[:10]}", self._plan, self._repository, tree)
-        sampler = Sampler(side, stack, None if self._counts else 0)
-        self._running.append(sampler)
-        if self._stopped:
-            raise SolverError("stopped")
+        sampler = Sampler(side, stack, None if self._counts else 0, self._brake)
         if not sampler.files and not side.solvers:
             raise InputError("nothing that runs comes from it")
         return sampler

@@ -2,16 +2,17 @@
 
 import os
 import resource
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, NamedTuple, TypeVar
 
 from thermosat.errors import InputError, SolverError
 from thermosat.formats import convert
+from thermosat.gating.brake import Brake
 from thermosat.gating.side import PROBE, Side, counting
 from thermosat.limits import Call, Failure, Worker
 from thermosat.limits.worker import BYTECODE
@@ -44,8 +45,10 @@ class Sample(NamedTuple):
 class Sampler:
     """A side with its workers, which `stack` closes."""
 
-    def __init__(self, side: Side, stack: ExitStack, core: int | None = None) -> None:
-        self.side, self._stack, self._core = side, stack, core
+    def __init__(
+        self, side: Side, stack: ExitStack, core: int | None = None, brake: Brake | None = None
+    ) -> None:
+        self.side, self._stack, self._core, self.brake = side, stack, core, brake or Brake()
         self._counter: Worker | None = None
         self._scratch = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix=f"thermosat-{os.getpid()}-"))
@@ -64,7 +67,7 @@ class Sampler:
     def restart(self) -> None:
         """New processes, in case these are unlucky ones."""
         labels = [config.label for config in self.side.plan.configs]
-        self._worker = self._stack.enter_context(self.side.worker(labels, core=self._core))
+        self._worker = self._minded(self.side.worker(labels, core=self._core))
         try:
             ready = self._worker.setup.value
         except SolverError as error:
@@ -74,9 +77,9 @@ class Sampler:
         self.versions: dict[str, str] = ready["versions"]
         self.has_own_library = Path(ready["library"]).is_relative_to(self.side.tree)
 
-    def interrupt(self) -> None:
-        for worker in filter(None, [self._worker, self._counter]):
-            worker.interrupt()
+    def _minded(self, worker: Worker) -> Worker:
+        self.brake.add(self._stack.enter_context(worker).interrupt)
+        return worker
 
     def _call(self, worker: Worker, function: str, arguments: list[Any], seconds: float) -> Any:
         memory = self.side.plan.settings.memory if worker is self._worker else None
@@ -90,9 +93,7 @@ class Sampler:
 
     def start_counting(self, labels: Sequence[str]) -> float:
         """Gives the instructions that it took to get as far as having loaded the plug-ins."""
-        self._counter = self._stack.enter_context(
-            self.side.worker(labels, self._scratch / "counts")
-        )
+        self._counter = self._minded(self.side.worker(labels, self._scratch / "counts"))
         loaded: float = self._counter.setup.value["start-up"]
         return loaded
 
@@ -134,11 +135,14 @@ class Sampler:
         ]
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         environment = os.environ | BYTECODE | {"PYTHONHASHSEED": "0"}
-        done = subprocess.run(
-            command, cwd=side.folder, env=environment, input=b"", capture_output=True
-        )
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        with Popen(
+            command, cwd=side.folder, env=environment, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE
+        ) as process:
+            self.brake.add(process.kill)
+            self._stack.callback(process.kill)  # For an interrupt in this thread.
+            complaint = process.communicate()[1]
+        if process.returncode:
+            cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
             raise InputError(f"thermosat solve fails in {side.name}: {cause}")
         if counts:  # A forked child goes on from its parent's count.
             return max(int(f.read_bytes().rpartition(b"summary:")[2]) for f in counts.iterdir())
@@ -153,5 +157,5 @@ def at_once(samplers: Sequence[Sampler], work: Callable[[Sampler], T]) -> list[T
             return list(pool.map(work, samplers))
         except KeyboardInterrupt:
             for sampler in samplers:
-                sampler.interrupt()
+                sampler.brake.pull()
             raise
