@@ -8,7 +8,7 @@ from time import perf_counter
 
 import thermosat
 
-SIDE, EACH_SHAPE = 20, 40
+SIDE, EACH_SHAPE = 20, 200
 
 
 def slips(puzzle: thermosat.Puzzle, rng: Random) -> Iterator[tuple[str, list[int]]]:
@@ -21,9 +21,9 @@ def slips(puzzle: thermosat.Puzzle, rng: Random) -> Iterator[tuple[str, list[int
 
 
 if __name__ == "__main__":
-    rng, times, repairs = Random(1), {}, {}
+    rng, times, repairs = Random(11), {}, {}
     for shape in "straight", "curved", "winding":
-        for puzzle in thermosat.generate(SIDE, SIDE, shape=shape, count=EACH_SHAPE, seed=1):
+        for puzzle in thermosat.generate(SIDE, SIDE, shape=shape, count=EACH_SHAPE, seed=11):
             for slip, clues in slips(puzzle, rng):
                 broken = puzzle.replace(row_sums=clues[:SIDE], col_sums=clues[SIDE:])
                 start = perf_counter()

@@ -27,6 +27,7 @@ VALGRIND = [
     "-q",
     "--tool=cachegrind",
     "--cache-sim=no",
+    "--vgdb=no",  # Its pipes for a debugger would outlast a kill.
     "--read-inline-info=no",
     "--demangle=no",
 ]
