@@ -23,6 +23,13 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def no_cover_in_workers(request, monkeypatch):
+    """Tracing doubles the longest tests, and shorter ones take the same paths."""
+    if request.node.get_closest_marker("no_cover"):
+        monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch):
     """Runs a command in this process."""

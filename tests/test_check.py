@@ -70,12 +70,14 @@ def test_crashes_and_hangs_are_findings(fault, kind):
 
 
 @pytest.mark.parametrize("name", [entry["name"] for entry in thermosat.catalogue()["encodings"]])
+@pytest.mark.no_cover
 def test_the_whole_registry_passes(name):
     [report] = thermosat.check([name], timeout=30)
     assert report.passed, report.finding
     assert report.puzzles > 100
 
 
+@pytest.mark.no_cover
 def test_chains_give_full_strength():
     order, unchained, cardnet = thermosat.check(["order", "order:chains=false", "cardnet"])
     assert (order.strength.share, order.strength.miss) == (1, None)

@@ -56,6 +56,7 @@ def recorded():
     return Path("r").read_text().count("\n") if Path("r").exists() else 0
 
 
+@pytest.mark.no_cover
 def test_a_cluster_loses_a_worker_and_no_run(cli, cluster):
     slow = plugin("time.sleep(600 if puzzle.name.endswith('8x8-1-1') else 0.03)")
     workers = [cluster.worker() for _ in range(2)]

@@ -45,6 +45,7 @@ STOPS = [signal.SIGINT, signal.SIGTERM]
 
 @pytest.mark.parametrize("stop", STOPS)
 @pytest.mark.parametrize("config", FAMILIES)
+@pytest.mark.no_cover
 def test_a_signal_ends_a_long_solve_on_any_backend(config, stop):
     path = save([one(FOUR), stored("frontier", "72x72")[0], one(SIX)])
     with started(*THERMOSAT, "solve", path, "--json", "--config", config) as process:

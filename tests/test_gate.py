@@ -140,6 +140,7 @@ def test_a_slower_plugin_fails_against_its_revision(cli, project):
     assert (git("status", "--porcelain", "--ignored"), git("diff")) == before
 
 
+@pytest.mark.no_cover
 def test_timing_needs_no_baseline_unless_one_is_named(cli, project):
     Path("benchmarks").mkdir()
     shutil.copy(ROOT / "benchmarks/baseline.json", "benchmarks")  # Of other configurations.
@@ -148,6 +149,7 @@ def test_timing_needs_no_baseline_unless_one_is_named(cli, project):
     assert cli(*flags, "--baseline", "benchmarks/baseline.json").status == 3
 
 
+@pytest.mark.no_cover
 def test_a_configuration_that_the_revision_lacks_is_listed(project):
     verdict = thermosat.gate(
         "suite.toml", plugins=[plugin(name="new")], against="HEAD", measure="time", threshold=100

@@ -214,6 +214,7 @@ def test_priorities_reach_clingo_and_other_backends_say_that_they_cannot_use_the
     assert cli("solve", SIX, *flags, "told").err == ""
 
 
+@pytest.mark.no_cover
 def test_an_encoding_builds_on_another_plugins_and_is_checked_against_lookahead():
     first = write(
         '@encoding("first")\ndef first(puzzle): return encode("order", puzzle)', "a/first.py"

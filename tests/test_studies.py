@@ -29,6 +29,7 @@ from thermosat.reporting.plots import kind_of
 from thermosat.runs.merging import merge
 
 
+@pytest.mark.no_cover
 def test_the_page_on_parameter_studies(cli):
     page = (ROOT / "docs/studies.md").read_text().partition("## Tuning")[0]
     commands = re.findall(r"(?m)^    \$ thermosat (.*)", page.replace("\\\n", ""))
