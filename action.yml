@@ -19,8 +19,10 @@ inputs:
     description: Which outcomes fail the job (fail, inconclusive or never).
   measure:
     description: What to measure (auto, instructions or time).
+  build:
+    description: A shell command to run in the copy of each revision, such as make.
   cache:
-    description: A file in which to keep the measurements of the base revision.
+    description: A results file in which to keep runs for later jobs.
   requirements:
     description: A pip requirements file to install together with thermosat.
   working-directory:
@@ -72,6 +74,7 @@ runs:
         INPUT_WARN_THRESHOLD: ${{ inputs.warn-threshold }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_MEASURE: ${{ inputs.measure }}
+        INPUT_BUILD: ${{ inputs.build }}
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_COMMENT: ${{ inputs.comment }}

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import thermosat
 from thermosat import Puzzle
-from thermosat.certifying.producer import prove
-from thermosat.limits import Call, Failure, Reply, Worker
+from thermosat.proofs.producer import prove
 from thermosat.solving.engine import load_all
 from thermosat.solving.extensions import Extensions
+from thermosat.support.limits import Call, Failure, Reply, Worker
 
 HERE = Path(__file__).resolve()
 HELD_OUT = [HERE.with_name("held-out.jsonl"), HERE.with_name("held-out-frontier.jsonl")]

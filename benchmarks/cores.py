@@ -18,7 +18,7 @@ from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 
 import thermosat
-from thermosat.runs.merging import Results
+from thermosat.measuring.merging import Results
 
 HERE = Path(__file__).resolve().parent
 ONE_CORE, TWO_CORES, PEER = "auto", "auto:cores=2", "cpsat:cores=2"

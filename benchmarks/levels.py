@@ -11,10 +11,10 @@ from random import Random
 
 from tabulate import tabulate
 
-from thermosat.reporting.standings import standings
-from thermosat.reporting.summary import Summary
-from thermosat.runs.merging import Study, by_label
-from thermosat.runs.records import ConfigRecord, Measurement, PuzzleInfo, Run, Trial, Verdict
+from thermosat.analysis.standings import standings
+from thermosat.analysis.summary import Summary
+from thermosat.measuring.merging import Study, by_label
+from thermosat.measuring.records import ConfigRecord, Measurement, PuzzleInfo, Run, Trial, Verdict
 
 PUZZLE_SPREAD = 1.0  # The standard deviation of the logarithm of a puzzle's hardness.
 RUN_NOISE = 0.3  # The same for the noise of one run.

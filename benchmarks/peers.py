@@ -17,10 +17,10 @@ import clingo
 from tabulate import tabulate
 
 import thermosat
-from thermosat.limits import Call, Failure, Worker
 from thermosat.puzzle import violations
 from thermosat.solving.engine import load_all
 from thermosat.solving.extensions import Extensions
+from thermosat.support.limits import Call, Failure, Worker
 
 CONFIGS = ["auto", "asp:presolve=bounds", "native", "asp"]
 PROGRAM = """

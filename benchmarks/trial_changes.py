@@ -124,7 +124,7 @@ SLOWDOWNS = {
         "thermosat/puzzle/ir.py", "        check_size(height", "        sum(range(100_000))\n"
     ),
     "A slower reader": inserted(
-        "thermosat/formats/labels.py", "    lines = grid_lines", "    sum(range(50_000))\n"
+        "thermosat/puzzle/formats/labels.py", "    lines = grid_lines", "    sum(range(50_000))\n"
     ),
     "A slower start-up": inserted("thermosat/cli/solve.py", "import json", "import numpy\n"),
     "An exception in the last stage of auto": Change(crash_in_the_last_stage, None, True),

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 
 import thermosat
-from thermosat.runs.merging import Results
+from thermosat.measuring.merging import Results
 
 SWEEP = [
     "order:level=*,sum=*,chains=*@cadical195|glucose4|minisat22",

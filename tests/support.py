@@ -20,13 +20,13 @@ from hypothesis import strategies as st
 
 import thermosat
 from thermosat import Puzzle
-from thermosat.conformance.cases import planted
 from thermosat.puzzle import violations
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.result import solve_and_verify
+from thermosat.workflows.conformance.cases import planted
 
 ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "tests/data/inputs"

@@ -18,12 +18,12 @@ from support import (
 )
 
 import thermosat
-from thermosat.conformance.cases import planted
 from thermosat.plugin import encode
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.result import solve_and_verify
 from thermosat.solving.sweeps import expand
+from thermosat.workflows.conformance.cases import planted
 
 ENCODINGS = {"cnf": "order", "smt": "smt-levels", "linear": "mip", "integer": "cp", "asp": "asp"}
 

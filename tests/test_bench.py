@@ -19,9 +19,9 @@ from support import (
 )
 
 import thermosat
-from thermosat.benchmarking.plan import Plan, Request
-from thermosat.benchmarking.suites import read_suite, suite_names
+from thermosat.measuring.suites import read_suite, suite_names
 from thermosat.solving.sweeps import expand
+from thermosat.workflows.plan import Plan, Request
 
 TWO = "--config", "native", "--config", "order"
 

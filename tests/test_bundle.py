@@ -10,7 +10,7 @@ import pytest
 from support import CASES, FOUR, SIX, edit, plugin, run, runs_in, save, stored
 
 import thermosat
-from thermosat.files import write_file
+from thermosat.support.files import write_file
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_an_interrupted_bundle_does_not_block_the_next_attempt(results, monkeypa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"thermosat.reporting.{module}.write_file", interrupted)
+        patch.setattr(f"thermosat.rendering.{module}.write_file", interrupted)
         with pytest.raises(KeyboardInterrupt):
             thermosat.report(results, "r.md", bundle="bundle")
     thermosat.report(results, "r.md", bundle="bundle")

@@ -12,11 +12,11 @@ from support import FOUR, INPUTS, SIX, every_solution, one, run, save, small_puz
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.certificates import batches, checker
-from thermosat.certificates.checker import blocking_clause, check_steps
-from thermosat.certificates.reader import MAX_LINE_LENGTH, Step
-from thermosat.certifying.producer import prove
-from thermosat.files import MAX_BYTES
+from thermosat.proofs.checker import batches, checker
+from thermosat.proofs.checker.checker import blocking_clause, check_steps
+from thermosat.proofs.checker.reader import MAX_LINE_LENGTH, Step
+from thermosat.proofs.producer import prove
+from thermosat.support.files import MAX_BYTES
 
 # Two thermometers that point right, 1 2 and 3 4. Either is half full, and the other is empty.
 TWO_WAYS = Puzzle([None, None], [1, 0], [[(0, 0), (0, 1)], [(1, 0), (1, 1)]])
@@ -160,7 +160,13 @@ def test_verify_loads_no_solver():
     )
     files = save([TWO_WAYS]), certificate(TWO_WAYS, TWO_WAYS_PROOF)
     modules = run(sys.executable, "-c", script, *files, check=True).out.split()
-    untrusted = "pysat", "clingo", "thermosat.logic", "thermosat.backends", "thermosat.solving"
+    untrusted = (
+        "pysat",
+        "clingo",
+        "thermosat.puzzle.logic",
+        "thermosat.backends",
+        "thermosat.solving",
+    )
     assert [name for name in modules if name.startswith(untrusted)] == []
 
 

@@ -21,9 +21,9 @@ from support import (
 
 import thermosat
 from thermosat import InputError
-from thermosat.certifying import certify, exporting
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.drat import check_proof
+from thermosat.proofs import certify, exporting
 from thermosat.puzzle import totals_conflict
 
 

@@ -22,7 +22,7 @@ from support import (
 
 import thermosat
 from thermosat import Puzzle, SolverError
-from thermosat.certifying import certify, producer, search
+from thermosat.proofs import certify, producer, search
 
 
 def steps_in(path):

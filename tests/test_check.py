@@ -15,11 +15,11 @@ from support import (
 )
 
 import thermosat
-from thermosat.conformance.planting import SHAPES, planted_cases
-from thermosat.conformance.probes import find_fault
-from thermosat.conformance.propagating import propagation_strength
-from thermosat.conformance.sizing import Sizes
 from thermosat.puzzle import violations
+from thermosat.workflows.conformance.planting import SHAPES, planted_cases
+from thermosat.workflows.conformance.probes import find_fault
+from thermosat.workflows.conformance.propagating import propagation_strength
+from thermosat.workflows.conformance.sizing import Sizes
 
 FAULTS = {
     "a dropped continuity clause": ("steps = steps[1:]", "", "allowed"),

@@ -25,9 +25,9 @@ from support import (
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.conformance.cases import planted
 from thermosat.plugin import JointLikelihood, Likelihood
 from thermosat.solving.attempt import Attempt
+from thermosat.workflows.conformance.cases import planted
 
 # Tiny budgets take a small puzzle through every part of the last stage.
 STARVED = "auto:cores=2,logic=false,opening=0,budget=1"

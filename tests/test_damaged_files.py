@@ -15,8 +15,8 @@ from support import (
 )
 
 import thermosat
-from thermosat.gating.baseline import read_baseline
 from thermosat.gating.work import judge_work
+from thermosat.measuring.baseline import read_baseline
 
 GONE = object()
 

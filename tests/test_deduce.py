@@ -5,11 +5,11 @@ from random import Random
 import pytest
 
 from thermosat import Puzzle
-from thermosat.conformance.cases import planted
-from thermosat.logic import bitwise
-from thermosat.logic.bounds import Bounds
 from thermosat.plugin import deduce
 from thermosat.puzzle import totals_conflict
+from thermosat.puzzle.logic import bitwise
+from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.workflows.conformance.cases import planted
 
 
 def random_puzzles(count):

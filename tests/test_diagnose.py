@@ -17,10 +17,10 @@ from support import (
 )
 
 import thermosat
-from thermosat.conformance.cases import planted
-from thermosat.diagnosing.by_logic import dive
-from thermosat.diagnosing.twins import Twins
-from thermosat.logic.bounds import Bounds
+from thermosat.play.diagnosing.by_logic import dive
+from thermosat.play.diagnosing.twins import Twins
+from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.workflows.conformance.cases import planted
 
 
 def with_clues(puzzle, clues):
@@ -117,7 +117,7 @@ def test_each_of_many_repairs_says_truly_whether_it_leaves_one_solution():
 
 
 def test_a_mistyped_clue_does_not_leave_the_solver_to_work_out_the_totals(monkeypatch):
-    monkeypatch.setattr("thermosat.diagnosing.repairs.MAX_CONFLICTS", 20_000)
+    monkeypatch.setattr("thermosat.play.diagnosing.repairs.MAX_CONFLICTS", 20_000)
     *_, puzzle = thermosat.generate(20, 20, shape="straight", count=13, seed=2)
     clues = [*puzzle.row_sums, *puzzle.col_sums]
     right, clues[24] = clues[24], 10

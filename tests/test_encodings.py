@@ -18,15 +18,15 @@ from support import (
     stored,
 )
 
-from thermosat.conformance.cases import small_cases
-from thermosat.conformance.planting import SHAPES, planted_cases
-from thermosat.conformance.probes import find_fault, solution_fault
 from thermosat.plugin import encode
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.context import RunOptions
 from thermosat.solving.encoder import no_collections
 from thermosat.solving.result import solve_and_verify
 from thermosat.solving.sweeps import expand
+from thermosat.workflows.conformance.cases import small_cases
+from thermosat.workflows.conformance.planting import SHAPES, planted_cases
+from thermosat.workflows.conformance.probes import find_fault, solution_fault
 
 ENCODINGS = expand(["*"], REGISTRY)
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from support import UNSOLVABLE, small_puzzles, without_clues
 
 from thermosat import Puzzle
-from thermosat.logic.features import FEATURES, puzzle_features
+from thermosat.puzzle.logic.features import FEATURES, puzzle_features
 
 
 @given(small_puzzles(side=6))

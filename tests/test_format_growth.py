@@ -7,7 +7,7 @@ import pytest
 from support import save
 
 from thermosat import Puzzle
-from thermosat.formats import WRITABLE
+from thermosat.puzzle.formats import WRITABLE
 
 
 def one_snake(side):

@@ -13,8 +13,8 @@ from support import CASES, FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzl
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.formats import READABLE, WRITABLE, parse
-from thermosat.formats.solutions import as_board
+from thermosat.puzzle.formats import READABLE, WRITABLE, parse
+from thermosat.puzzle.formats.solutions import as_board
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())
 MESSAGES = {

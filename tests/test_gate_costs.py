@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 import pytest
 
-from thermosat.benchmarking.plan import Plan, Request
+from thermosat.analysis.ratios import geometric_mean_ratio
 from thermosat.gating.costs import CPU_TIME, INSTRUCTIONS, PhaseCosts
 from thermosat.gating.findings import Finding
-from thermosat.gating.gate import outcome_of
 from thermosat.gating.sampling import run_request, timed_findings
-from thermosat.gating.waivers import Waiver, apply_waivers
-from thermosat.runs.records import PuzzleInfo
-from thermosat.statistics.ratios import geometric_mean_ratio
+from thermosat.measuring.records import PuzzleInfo
+from thermosat.workflows.gate import outcome_of
+from thermosat.workflows.plan import Plan, Request
+from thermosat.workflows.waivers import Waiver, apply_waivers
 
 PUZZLES = [
     PuzzleInfo(name=f"p{n}", id=str(n), family="ab"[n // 3], rows=9, columns=9, origin="")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from thermosat.gating.repository import Repository
-from thermosat.gating.requirements import compare_requirements
-from thermosat.gating.waivers import new_waivers
+from thermosat.measuring.repository import Repository
+from thermosat.workflows.requirements import compare_requirements
+from thermosat.workflows.waivers import new_waivers
 
 
 @pytest.fixture

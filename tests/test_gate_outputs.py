@@ -3,8 +3,8 @@
 import pytest
 
 from thermosat.gating.findings import Finding, Ruling
-from thermosat.gating.outputs import as_markdown, as_text
 from thermosat.gating.review import with_warnings
+from thermosat.rendering.rulings import as_markdown, as_text
 
 
 def cost(config, ratio, change, result="pass", **more):

@@ -9,7 +9,7 @@ from support import FOUR, THERMOSAT, needs, run, started, wait_until
 from trial_changes import SLOWDOWNS, faster_trunk
 from trial_project import Project
 
-from thermosat.gating.repository import Repository
+from thermosat.measuring.repository import Repository
 
 pytestmark = [needs("git"), pytest.mark.slow, pytest.mark.no_cover]
 

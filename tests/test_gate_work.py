@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from thermosat.gating.baseline import RecordedConfig, RecordedWork
 from thermosat.gating.work import judge_work
+from thermosat.measuring.baseline import RecordedConfig, RecordedWork
 
 
 def profile(conflicts=(990,) * 4, clauses=100, formula="f", lost=(), **changes):

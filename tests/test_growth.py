@@ -42,7 +42,7 @@ def work(function, puzzle):
 def no_solver(monkeypatch):
     monkeypatch.setattr(Context, "load", lambda *_: pytest.fail("a solver was loaded"))
     monkeypatch.setattr(
-        "thermosat.diagnosing.relaxation.RelaxedClues.loaded",
+        "thermosat.play.diagnosing.relaxation.RelaxedClues.loaded",
         lambda *_: pytest.fail("a solver was loaded"),
     )
 

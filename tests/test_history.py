@@ -10,7 +10,7 @@ from support import THERMOSAT, is_alive, needs, started, wait_until
 from trial_project import COUNTER, PARTS, Project
 
 from thermosat.gating.cache import HISTORY
-from thermosat.runs.journal import Journal
+from thermosat.measuring.journal import Journal
 
 pytestmark = [needs("git"), pytest.mark.slow]
 

@@ -3,10 +3,10 @@
 import pytest
 from test_gate_costs import PUZZLES, USUAL
 
+from thermosat.analysis.trend import UnmeasurableError, follow_trend
 from thermosat.gating.costs import INSTRUCTIONS, PhaseCosts
 from thermosat.gating.findings import Finding
-from thermosat.gating.repository import LogEntry
-from thermosat.gating.trend import UnmeasurableError, follow_trend
+from thermosat.measuring.repository import LogEntry
 
 CANNOT_RUN, CRASHES = "cannot run", "crashes"
 

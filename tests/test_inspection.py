@@ -10,8 +10,8 @@ from support import (
     stored,
 )
 
-from thermosat.conformance.inspection import inspect_run
 from thermosat.plugin import encode
+from thermosat.workflows.conformance.inspection import inspect_run
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support import FOUR, needs, one, stored
 
+from thermosat.measuring.records import Settings
 from thermosat.measuring.runner import Job, Runner, RunRequest
-from thermosat.runs.records import Settings
 
 pytestmark = [needs("valgrind"), pytest.mark.no_cover]
 

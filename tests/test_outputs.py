@@ -13,7 +13,7 @@ from support import FOUR, ROOT, SIX, THERMOSAT, one, plugin, run
 
 import thermosat
 from thermosat import InputError
-from thermosat.files import check_output_folder, check_outputs, file_names, write_file
+from thermosat.support.files import check_output_folder, check_outputs, file_names, write_file
 
 NOBODY = 65534
 UPDATE = "gate", FOUR, "--config", "native", "--baseline", "b", "--update"

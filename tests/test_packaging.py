@@ -35,14 +35,14 @@ def test_an_installed_copy_works_outside_the_checkout(route):
     assert run(*PIP, "install", *OFFLINE, "--target", "site", requirement).status == 0
     shutil.rmtree(source)
     environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path("site").resolve())}
-    where = "from thermosat.files import bundled; print(bundled('encodings'))"
+    where = "from thermosat.support.files import bundled; print(bundled('encodings'))"
     assert run(sys.executable, "-c", where, env=environment).out.startswith(
         environment["PYTHONPATH"]
     )
     assert run("site/bin/thermosat", "solve", FOUR, env=environment).out.split() == FOUR_SOLVED
     assert "4/4" in run("site/bin/thermosat", "bench", "--filter", "10x10", env=environment).out
     assert Path("site/thermosat/py.typed").exists()
-    assert Path("site/thermosat/reporting/page/page.html").exists()
+    assert Path("site/thermosat/rendering/page/page.html").exists()
 
 
 @pytest.mark.parametrize("module", [thermosat, thermosat.plugin])

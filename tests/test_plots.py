@@ -8,14 +8,14 @@ import pytest
 from support import invented, noisy
 
 import thermosat
-from thermosat.reporting.sizes import family_without_size
-from thermosat.reporting.summary import Summary
-from thermosat.runs.merging import merge
+from thermosat.analysis.sizes import family_without_size
+from thermosat.analysis.summary import Summary
+from thermosat.measuring.merging import merge
 
 pytest.importorskip("matplotlib")
 
-from thermosat.reporting.figures import Figures
-from thermosat.reporting.plots import styles
+from thermosat.rendering.figures import Figures
+from thermosat.rendering.plots import styles
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 from support import FOUR, SIX, plugin, save, stored
 
 import thermosat
+from thermosat.analysis.profiles import by_function, compare_functions
 from thermosat.measuring.profiler import Profiler
-from thermosat.measuring.profiles import by_function, compare_functions
-from thermosat.runs.records import FunctionCost
+from thermosat.measuring.records import FunctionCost
 
 HERE = Path(__file__).parent
 

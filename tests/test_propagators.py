@@ -20,11 +20,11 @@ from support import (
 )
 
 import thermosat
-from thermosat.conformance.cases import planted
 from thermosat.plugin import LazyCnf, Propagator, encode
 from thermosat.puzzle import violations
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.context import RunOptions
+from thermosat.workflows.conformance.cases import planted
 
 LAZY = (ROOT / "encodings/lazy.py").read_text()
 on_every_solver = pytest.mark.parametrize("backend", ["cadical195", "cadical300", "clingo"])

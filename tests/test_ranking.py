@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from support import invented, noisy
 
 import thermosat
-from thermosat.reporting.layout import headlines
-from thermosat.reporting.ranking import Ranking
-from thermosat.reporting.remarks import remarks
-from thermosat.reporting.summary import Summary
-from thermosat.reporting.writing import as_text
-from thermosat.runs.merging import merge
+from thermosat.analysis.ranking import Ranking
+from thermosat.analysis.summary import Summary
+from thermosat.measuring.merging import merge
+from thermosat.rendering.layout import headlines
+from thermosat.rendering.remarks import remarks
+from thermosat.rendering.writing import as_text
 
 # As good as `noisy(1)`: faster on half of the puzzles of each family, and slower on the rest.
 EQUAL = [time * (1.01 if n % 4 < 2 else 0.99) for n, time in enumerate(noisy(1))]

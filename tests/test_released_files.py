@@ -8,11 +8,11 @@ import pytest
 from support import FOUR, ROOT, SIX, THREE_WAYS, UNSOLVABLE, one, plugin, runs_in, save
 
 import thermosat
-from thermosat.gating.baseline import read_baseline, write_baseline
 from thermosat.gating.cache import HISTORY
-from thermosat.gating.waivers import new_waivers
-from thermosat.runs.journal import Journal
-from thermosat.runs.merging import merge
+from thermosat.measuring.baseline import read_baseline, write_baseline
+from thermosat.measuring.journal import Journal
+from thermosat.measuring.merging import merge
+from thermosat.workflows.waivers import new_waivers
 
 FILES = ROOT / "tests/data/released/0.2.0"
 RESULTS = FILES / "results.jsonl"

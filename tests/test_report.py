@@ -9,7 +9,7 @@ import pytest
 from support import AWKWARD_NAMES, FOUR, ROOT, invented, plugin, renamed, save, stored
 
 import thermosat
-from thermosat.runs.merging import merge
+from thermosat.measuring.merging import merge
 
 
 @pytest.fixture(scope="module")

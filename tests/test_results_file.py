@@ -20,7 +20,7 @@ from support import (
 )
 
 import thermosat
-from thermosat.runs.merging import merge
+from thermosat.measuring.merging import merge
 
 RELEASED = ROOT / "tests/data/results-v1.jsonl"
 

@@ -17,8 +17,8 @@ from support import (
 )
 
 import thermosat
+from thermosat.measuring.merging import merge
 from thermosat.runs import identity
-from thermosat.runs.merging import merge
 
 
 def to_do(outcome):
@@ -53,8 +53,8 @@ def test_only_the_modules_of_ours_that_a_run_uses_are_part_of_it():
     command = *THERMOSAT, "bench", FOUR, "--config", "native|order|auto|asp", "--out", "r"
     run(*command)
     for file, count in [
-        ("thermosat/drawing/scene.py", 0),
-        ("thermosat/formats/labels.py", 0),
+        ("thermosat/play/drawing/scene.py", 0),
+        ("thermosat/puzzle/formats/labels.py", 0),
         ("thermosat/backends/z3_solver.py", 0),
         ("thermosat/formula/sums.py", 1),
         ("encodings/native.py", 3),

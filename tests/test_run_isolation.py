@@ -27,10 +27,10 @@ from support import (
 
 import thermosat
 from thermosat.measuring.executor import LocalExecutor
+from thermosat.measuring.records import Settings
 from thermosat.measuring.runner import Job, RunRequest
 from thermosat.measuring.warm_up import SIDES, staircase
 from thermosat.plugin import deduce, settle
-from thermosat.runs.records import Settings
 
 
 def test_each_run_has_a_process_that_has_seen_only_a_warm_up():

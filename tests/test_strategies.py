@@ -20,9 +20,9 @@ from support import (
 
 import thermosat
 from thermosat import Puzzle
-from thermosat.conformance.cases import planted
 from thermosat.plugin import JointLikelihood, Likelihood
 from thermosat.puzzle import QuickCheck, violations
+from thermosat.workflows.conformance.cases import planted
 
 STARVED = "auto:logic=false,opening=0,budget=1"
 

@@ -7,8 +7,8 @@ import pytest
 from support import runs_in, save
 
 import thermosat
-from thermosat.benchmarking.suites import Entry
-from thermosat.benchmarking.tuning import _split
+from thermosat.measuring.suites import Entry
+from thermosat.workflows.tuning import _split
 
 SLOW = """
 import time

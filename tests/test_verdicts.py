@@ -6,9 +6,9 @@ from support import invented, noisy
 
 import thermosat
 from thermosat.gating.work import judge_answers
-from thermosat.runs.merging import Study
-from thermosat.runs.records import ConfigRecord, Measurement, PuzzleInfo, Run, Trial, Verdict
-from thermosat.runs.verdicts import Judge, corpus_errors
+from thermosat.measuring.judge import Judge, corpus_errors
+from thermosat.measuring.merging import Study
+from thermosat.measuring.records import ConfigRecord, Measurement, PuzzleInfo, Run, Trial, Verdict
 
 PUZZLES = [
     PuzzleInfo(name=f"p{n}", id=str(n), family="ab"[n // 3], rows=9, columns=9, origin="")

@@ -17,7 +17,7 @@ from support import (
 )
 
 import thermosat
-from thermosat.runs.merging import merge
+from thermosat.measuring.merging import merge
 
 
 def test_correcting_a_note_of_the_corpus_corrects_the_verdict(cli):

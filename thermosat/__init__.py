@@ -7,40 +7,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from thermosat.benchmarking.benchmark import bench
-    from thermosat.benchmarking.exporting import ManifestEntry, export_all
-    from thermosat.benchmarking.tuning import Tuning, tune
-    from thermosat.certificates.checker import CertificateCheck, check_certificate
-    from thermosat.certifying.exporting import DratExport, export
-    from thermosat.certifying.solving import CertifiedResult, solve
-    from thermosat.certifying.verifying import verify
-    from thermosat.conformance.checking import Check, check
-    from thermosat.diagnosing.diagnosis import Diagnosis, diagnose
-    from thermosat.diagnosing.hints import Hint, explain, hint
-    from thermosat.diagnosing.repairs import Repair
-    from thermosat.drawing import draw
-    from thermosat.errors import InputError, SolverError
-    from thermosat.formats import convert, load
-    from thermosat.gating.findings import Finding, Ruling
-    from thermosat.gating.gate import gate
-    from thermosat.gating.history import history
-    from thermosat.gating.profiling import Profile, profile
-    from thermosat.gating.trend import Commit, History, Move
-    from thermosat.generation.requests import generate
-    from thermosat.logic.explanation import Explanation, summarise
-    from thermosat.logic.steps import Step
-    from thermosat.measuring.profiles import ProfiledFunction
+    from thermosat.analysis.comparison import Difference
+    from thermosat.analysis.luck import PuzzleWin
+    from thermosat.analysis.profiles import ProfiledFunction
+    from thermosat.analysis.ratios import Ratio
+    from thermosat.measuring.commands import replay
+    from thermosat.measuring.merging import Results, load_results
+    from thermosat.play.diagnosing.diagnosis import Diagnosis, diagnose
+    from thermosat.play.diagnosing.hints import Hint, explain, hint
+    from thermosat.play.diagnosing.repairs import Repair
+    from thermosat.play.drawing import draw
+    from thermosat.play.generation.requests import generate
+    from thermosat.proofs.checker.checker import CertificateCheck, check_certificate
+    from thermosat.proofs.exporting import DratExport, export
+    from thermosat.proofs.solving import CertifiedResult, solve
+    from thermosat.proofs.verifying import verify
     from thermosat.puzzle import Puzzle
-    from thermosat.reporting.comparison import Comparison, Difference, compare
-    from thermosat.reporting.writing import report
-    from thermosat.runs.commands import replay
-    from thermosat.runs.merging import Results
+    from thermosat.puzzle.formats import convert, load
+    from thermosat.puzzle.logic.explanation import Explanation, summarise
+    from thermosat.puzzle.logic.steps import Step
+    from thermosat.rendering.data import RankingRow, RankingTable
+    from thermosat.rendering.findings import Finding, Ruling
+    from thermosat.rendering.histories import Commit, History, Move
     from thermosat.solving.catalogue import catalogue
     from thermosat.solving.result import Result
-    from thermosat.statistics.ratios import Ratio
+    from thermosat.support.errors import InputError, SolverError
+    from thermosat.workflows.benchmark import bench
+    from thermosat.workflows.comparing import Comparison, compare
+    from thermosat.workflows.conformance.checking import Check, check
+    from thermosat.workflows.exporting import ManifestEntry, export_all
+    from thermosat.workflows.gating.gate import gate
+    from thermosat.workflows.gating.history import history
+    from thermosat.workflows.gating.profiling import Profile, profile
+    from thermosat.workflows.reporting import figure, rank, report
+    from thermosat.workflows.tuning import Tuning, tune
 
-__version__ = "0.3.0"
-
+__version__ = "0.4.0"
 __all__ = [
     "CertificateCheck",
     "CertifiedResult",
@@ -60,6 +62,9 @@ __all__ = [
     "Profile",
     "ProfiledFunction",
     "Puzzle",
+    "PuzzleWin",
+    "RankingRow",
+    "RankingTable",
     "Ratio",
     "Repair",
     "Result",
@@ -79,12 +84,15 @@ __all__ = [
     "explain",
     "export",
     "export_all",
+    "figure",
     "gate",
     "generate",
     "hint",
     "history",
     "load",
+    "load_results",
     "profile",
+    "rank",
     "replay",
     "report",
     "solve",
@@ -92,40 +100,42 @@ __all__ = [
     "tune",
     "verify",
 ]
-
 # The names that each module defines. It is imported on first use, to keep start-up fast.
 _NAMES = {
-    "thermosat.benchmarking.benchmark": ["bench"],
-    "thermosat.benchmarking.exporting": ["ManifestEntry", "export_all"],
-    "thermosat.benchmarking.tuning": ["Tuning", "tune"],
-    "thermosat.certificates.checker": ["CertificateCheck", "check_certificate"],
-    "thermosat.certifying.exporting": ["DratExport", "export"],
-    "thermosat.certifying.solving": ["CertifiedResult", "solve"],
-    "thermosat.certifying.verifying": ["verify"],
-    "thermosat.conformance.checking": ["Check", "check"],
-    "thermosat.diagnosing.diagnosis": ["Diagnosis", "diagnose"],
-    "thermosat.diagnosing.hints": ["Hint", "explain", "hint"],
-    "thermosat.diagnosing.repairs": ["Repair"],
-    "thermosat.drawing": ["draw"],
-    "thermosat.errors": ["InputError", "SolverError"],
-    "thermosat.formats": ["convert", "load"],
-    "thermosat.gating.findings": ["Finding", "Ruling"],
-    "thermosat.gating.history": ["history"],
-    "thermosat.gating.profiling": ["Profile", "profile"],
-    "thermosat.gating.trend": ["Commit", "History", "Move"],
-    "thermosat.gating.gate": ["gate"],
-    "thermosat.generation.requests": ["generate"],
-    "thermosat.logic.explanation": ["Explanation", "summarise"],
-    "thermosat.logic.steps": ["Step"],
-    "thermosat.measuring.profiles": ["ProfiledFunction"],
+    "thermosat.analysis.comparison": ["Difference"],
+    "thermosat.analysis.luck": ["PuzzleWin"],
+    "thermosat.analysis.profiles": ["ProfiledFunction"],
+    "thermosat.analysis.ratios": ["Ratio"],
+    "thermosat.measuring.commands": ["replay"],
+    "thermosat.measuring.merging": ["Results", "load_results"],
+    "thermosat.play.diagnosing.diagnosis": ["Diagnosis", "diagnose"],
+    "thermosat.play.diagnosing.hints": ["Hint", "explain", "hint"],
+    "thermosat.play.diagnosing.repairs": ["Repair"],
+    "thermosat.play.drawing": ["draw"],
+    "thermosat.play.generation.requests": ["generate"],
+    "thermosat.proofs.checker.checker": ["CertificateCheck", "check_certificate"],
+    "thermosat.proofs.exporting": ["DratExport", "export"],
+    "thermosat.proofs.solving": ["CertifiedResult", "solve"],
+    "thermosat.proofs.verifying": ["verify"],
     "thermosat.puzzle": ["Puzzle"],
-    "thermosat.reporting.comparison": ["Comparison", "Difference", "compare"],
-    "thermosat.reporting.writing": ["report"],
-    "thermosat.runs.commands": ["replay"],
-    "thermosat.runs.merging": ["Results"],
+    "thermosat.puzzle.formats": ["convert", "load"],
+    "thermosat.puzzle.logic.explanation": ["Explanation", "summarise"],
+    "thermosat.puzzle.logic.steps": ["Step"],
+    "thermosat.rendering.data": ["RankingRow", "RankingTable"],
+    "thermosat.rendering.findings": ["Finding", "Ruling"],
+    "thermosat.rendering.histories": ["Commit", "History", "Move"],
     "thermosat.solving.catalogue": ["catalogue"],
     "thermosat.solving.result": ["Result"],
-    "thermosat.statistics.ratios": ["Ratio"],
+    "thermosat.support.errors": ["InputError", "SolverError"],
+    "thermosat.workflows.benchmark": ["bench"],
+    "thermosat.workflows.comparing": ["Comparison", "compare"],
+    "thermosat.workflows.conformance.checking": ["Check", "check"],
+    "thermosat.workflows.exporting": ["ManifestEntry", "export_all"],
+    "thermosat.workflows.gating.gate": ["gate"],
+    "thermosat.workflows.gating.history": ["history"],
+    "thermosat.workflows.gating.profiling": ["Profile", "profile"],
+    "thermosat.workflows.reporting": ["figure", "rank", "report"],
+    "thermosat.workflows.tuning": ["Tuning", "tune"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -5,12 +5,12 @@ from itertools import product
 from typing import Any, cast
 
 from thermosat.backends.scip_solver import MipSolver
-from thermosat.errors import InputError, SolverError, needs_extra
 from thermosat.formula.linear import Linear
 from thermosat.puzzle import Cell, Clue, Puzzle, check_size, totals_conflict, violations
 from thermosat.puzzle.geometry import trace
 from thermosat.solving.encoder import encode
 from thermosat.solving.engine import solve
+from thermosat.support.errors import InputError, SolverError, needs_extra
 
 __all__ = ["Thermometer", "ThermometerPuzzle", "ThermometersSolver"]
 

@@ -21,8 +21,9 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from thermosat.cli.common import BAD_INPUT, NO_ANSWER
-from thermosat.errors import InputError, excerpt, printable
-from thermosat.files import digest, read_text, write_file
+from thermosat.measuring.repository import git
+from thermosat.support.errors import InputError, excerpt, located, printable
+from thermosat.support.files import digest, read_text, write_file
 
 # These three limits are GitHub's.
 MAX_ANNOTATIONS = 10  # Of each level, in one step.
@@ -32,7 +33,7 @@ COMMENTS_PER_PAGE = 100
 REQUEST_TIMEOUT_SECONDS = 30  # GitHub itself ends a request after 10 seconds.
 
 # Each of these inputs is passed to the gate as the flag of the same name, if it is set.
-GATE_INPUTS = ("baseline", "threshold", "warn-threshold", "fail-on", "measure", "cache")
+GATE_INPUTS = ("baseline", "threshold", "warn-threshold", "fail-on", "measure", "cache", "build")
 
 _NO_VERDICT = "## thermosat gate: error\n\nThe gate did not finish. The job's log says why.\n"
 
@@ -95,9 +96,8 @@ def fetch_revision(revision: str) -> str:
     is tried before the whole history. A branch such as `main` is known locally as `origin/main`.
     """
     name, dots, end = revision.partition("...")
-    head = _git("rev-parse", "HEAD")
-    if head is None:
-        raise InputError("there is no git repository here; run actions/checkout first")
+    with located("the checkout cannot be read; has actions/checkout run?"):
+        head = git("rev-parse", "HEAD")
     branches = "+refs/heads/*:refs/remotes/origin/*"
     if _git("rev-parse", "--is-shallow-repository") == "true":
         fetches = [
@@ -121,10 +121,9 @@ def fetch_revision(revision: str) -> str:
 def _git(*arguments: str) -> str | None:
     """Return what git printed, or None if it failed."""
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, stdin=subprocess.DEVNULL)
-    except FileNotFoundError:
-        raise InputError("the gate needs git, which was not found") from None
-    return None if done.returncode else os.fsdecode(done.stdout).strip()
+        return git(*arguments)
+    except InputError:
+        return None
 
 
 def gate_arguments(against: str) -> list[str]:
@@ -160,6 +159,8 @@ def annotations(result: GateResult) -> Iterator[str]:
             lines = [finding["message"]]
             if finding.get("command"):
                 lines.append(f"To reproduce it: {finding['command']}")
+            if accept := finding.get("waiver") or finding.get("update_command"):
+                lines.append(f"To accept it: {accept}")
             title = ": ".join(filter(None, ["thermosat gate", finding["config"]]))
             place = {"file": finding.get("file"), "line": finding.get("line")}
             yield workflow_command(level, "\n".join(lines), {"title": title, **place})

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from thermosat.backends.base import Solver
-    from thermosat.errors import NoAnswerError
     from thermosat.formula.asp import Asp
     from thermosat.formula.cardinality import CardType, exactly
     from thermosat.formula.cnf import Cnf
@@ -15,21 +14,22 @@ if TYPE_CHECKING:
     from thermosat.formula.linear import Linear
     from thermosat.formula.smt import Smt, Term
     from thermosat.formula.sums import SumMethod, unary_sum
-    from thermosat.logic.bitwise import deduce
-    from thermosat.logic.joint import JointLikelihood
-    from thermosat.logic.likelihood import Likelihood
     from thermosat.puzzle import Cell, Filling, Line, Puzzle
+    from thermosat.puzzle.logic.bitwise import deduce
+    from thermosat.puzzle.logic.joint import JointLikelihood
+    from thermosat.puzzle.logic.likelihood import Likelihood
     from thermosat.solving.context import Context
     from thermosat.solving.declarations import Encoded, backend, encoding, strategy
     from thermosat.solving.encoder import encode
     from thermosat.solving.presolve import settle
     from thermosat.solving.search import Answer, Search
     from thermosat.solving.sums import Implied, InputOrder, implied_lines, sum_inputs
+    from thermosat.support.errors import NoAnswerError
 
 # A plug-in pays at start-up, and in its identity, only for the modules whose names it imports.
 _MODULES = {
     "thermosat.backends.base": ["Solver"],
-    "thermosat.errors": ["NoAnswerError"],
+    "thermosat.support.errors": ["NoAnswerError"],
     "thermosat.formula.asp": ["Asp"],
     "thermosat.formula.cardinality": ["CardType", "exactly"],
     "thermosat.formula.cnf": ["Cnf"],
@@ -39,9 +39,9 @@ _MODULES = {
     "thermosat.formula.linear": ["Linear"],
     "thermosat.formula.smt": ["Smt", "Term"],
     "thermosat.formula.sums": ["SumMethod", "unary_sum"],
-    "thermosat.logic.joint": ["JointLikelihood"],
-    "thermosat.logic.likelihood": ["Likelihood"],
-    "thermosat.logic.bitwise": ["deduce"],
+    "thermosat.puzzle.logic.joint": ["JointLikelihood"],
+    "thermosat.puzzle.logic.likelihood": ["Likelihood"],
+    "thermosat.puzzle.logic.bitwise": ["deduce"],
     "thermosat.puzzle": ["Cell", "Filling", "Line", "Puzzle"],
     "thermosat.solving.context": ["Context"],
     "thermosat.solving.declarations": ["Encoded", "backend", "encoding", "strategy"],

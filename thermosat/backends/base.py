@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from thermosat.errors import install_hint
 from thermosat.formula.base import Hint, Kind
 from thermosat.formula.kinds import Route, route
-from thermosat.options import Option, Value, options_of
+from thermosat.support.errors import install_hint
+from thermosat.support.options import Option, Value, options_of
 
 T = TypeVar("T")
 
@@ -135,8 +134,3 @@ class Backend(NamedTuple):
 
         parts = [f"{name} {version(name)}" for name in self.distributions]
         return ", ".join(filter(None, [*parts, self.fingerprint]))
-
-    def preload(self) -> None:
-        """Import the solver's libraries now, so that the import is not timed as part of a run."""
-        for module in self.modules:
-            import_module(module)

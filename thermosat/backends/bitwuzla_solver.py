@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
 from thermosat.formula.smt import Smt, Term, differs, to_text
-from thermosat.options import Seed
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Seed
 
 
 class BitwuzlaSolver(Solver[Term]):

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 from thermosat.backends import clingo_solver
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.backends.callbacks import CallbackGuard
-from thermosat.errors import SolverError
 from thermosat.formula.asp import Asp
 from thermosat.formula.base import Hint
 from thermosat.formula.cnf import truth_values
 from thermosat.formula.lazy import LazyCnf, PropagatorQueue
-from thermosat.options import Value
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Value
 
 if TYPE_CHECKING:
     from clingo import PropagateControl, PropagateInit

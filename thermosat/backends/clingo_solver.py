@@ -7,9 +7,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
 from thermosat.formula.asp import Asp
-from thermosat.options import Seed
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Seed
 
 if TYPE_CHECKING:
     from clingo import SolveHandle, Symbol

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from thermosat.errors import InputError, excerpt
-from thermosat.options import Option, Value, spell
+from thermosat.support.errors import InputError, excerpt
+from thermosat.support.options import Option, Value, spell
 
 FORMATS = {"{cnf}": "dimacs", "{opb}": "opb", "{smt2}": "smt2"}
 PROOF = "{proof}"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
 from thermosat.formula.integers import Bound, Integers
 from thermosat.formula.linear import Constraint, Linear
-from thermosat.options import Seed
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Seed
 
 _UNBOUNDED = 2**40
 _SUBSOLVERS = ("no_lp", "default_lp", "max_lp")  # CP-SAT's names, by `linearization`.

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
 from thermosat.formula.linear import Constraint, Linear, no_good
-from thermosat.options import Seed
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Seed
 
 _COUNTERS = ("conflicts", "decisions", "propagations", "restarts")
 _LEARNED = ("learned clauses", "learned cardinalities", "learned general constraints")

@@ -11,13 +11,13 @@ from typing import Any
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.backends.command import FORMATS, PROOF, Command
-from thermosat.errors import InputError, NoAnswerError, SolverError, located
-from thermosat.files import digest, protect
 from thermosat.formula.answers import Claim, read_claim
 from thermosat.formula.base import Formula, Kind
 from thermosat.formula.drat import as_drat
 from thermosat.formula.kinds import kinds_written_as, write
-from thermosat.options import Value, valid_name
+from thermosat.support.errors import InputError, NoAnswerError, SolverError, located
+from thermosat.support.files import digest, protect
+from thermosat.support.options import Value, valid_name
 
 # clasp adds 20 where it has also seen that there is no other model, and 1 where it was cut short.
 _EXIT_STATUSES = {"satisfiable": (0, 10, 30), "unsatisfiable": (0, 20), "unknown": (0, 1)}

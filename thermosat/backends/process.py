@@ -1,7 +1,6 @@
-"""Runs a solver program, keeps its output within bounds, and watches its memory."""
+"""Runs a solver program, keeps its output within bounds, and records its memory."""
 
 import os
-import resource
 import select
 import signal
 import subprocess
@@ -10,9 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from thermosat.errors import SolverError
-
-MEMORY_VARIABLE = "THERMOSAT_MEMORY_MB"  # Set by the worker that holds a run to its limit.
+from thermosat.support.errors import SolverError
 
 # The seconds between two polls of the program grow from the first figure to the second, so that a
 # short run is not kept waiting and a long one is not disturbed. Chosen by trial.
@@ -45,7 +42,6 @@ def run_program(command: Sequence[str], max_output: int) -> Ended:
     Only the last `max_output` bytes of each stream are kept, since the answer is at the end.
     """
     global _peak_mb
-    limit = int(os.environ.get(MEMORY_VARIABLE) or 0)
     with _start(command) as process:
         assert process.stdout
         assert process.stderr
@@ -67,10 +63,8 @@ def run_program(command: Sequence[str], max_output: int) -> Ended:
                         streams.unregister(descriptor)
                 if not ready and not pause:
                     break
-                resident = _resident_mb(process.pid) if limit and pause else 0
-                _peak_mb = max(_peak_mb, resident)
-                if resident > limit:
-                    raise MemoryError(f"{command[0]} went over {limit} MB")
+                if pause:
+                    _peak_mb = max(_peak_mb, _resident_mb(process.pid))
                 if not open_:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(pause)
@@ -82,11 +76,6 @@ def run_program(command: Sequence[str], max_output: int) -> Ended:
 
 
 def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-    """Start a program without our limit on address space, which a JVM would far exceed."""
-    ours, ceiling = resource.getrlimit(resource.RLIMIT_AS)
-    lifted = bool(os.environ.get(MEMORY_VARIABLE)) and ours != ceiling
-    if lifted:
-        resource.setrlimit(resource.RLIMIT_AS, (ceiling, ceiling))
     try:
         pipe = subprocess.PIPE
         return subprocess.Popen(
@@ -94,9 +83,6 @@ def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
         )
     except OSError as error:
         raise SolverError(f"{command[0]} could not start: {error.strerror}") from None
-    finally:
-        if lifted:
-            resource.setrlimit(resource.RLIMIT_AS, (ours, ceiling))
 
 
 def _kill_group(process: "subprocess.Popen[bytes]") -> None:

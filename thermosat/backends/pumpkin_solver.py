@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import SolverError
 from thermosat.formula.integers import Bound, Integers
 from thermosat.formula.linear import Constraint
-from thermosat.options import Seed
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Seed
 
 
 class PumpkinSolver(Solver[Bound]):

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.backends.cadical_propagators import LazyCadical
-from thermosat.errors import SolverError
 from thermosat.formula.base import Kind
 from thermosat.formula.cnf import Clauses, Cnf, blocking_clause, truth_values
 from thermosat.formula.lazy import LazyCnf
-from thermosat.options import Option, Value
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Option, Value
 
 _FULL: set[Ability] = {"incremental", "assumptions", "budgets", "counters", "proofs", "hints"}
 _NO_PROOFS = _FULL - {"proofs"}

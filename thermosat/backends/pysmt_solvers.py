@@ -9,8 +9,8 @@ from typing import Any
 
 from thermosat.backends.base import Backend, Solver
 from thermosat.backends.z3_solver import new_context, no_answer, z3_counters
-from thermosat.errors import SolverError
 from thermosat.formula.smt import Smt, Term, differs
+from thermosat.support.errors import SolverError
 
 # SMT-LIB's operators, and the methods of pysmt's formula manager that build them.
 _OPERATORS = {

@@ -5,8 +5,8 @@ from math import inf
 from typing import Annotated, Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import InputError, SolverError
 from thermosat.formula.linear import Constraint, Linear, no_good
+from thermosat.support.errors import InputError, SolverError
 
 # SCIP adds a small offset to the seed for each of its sub-solvers, and fails if that overflows.
 # The margin was chosen by trial: 2**31 - 2 fails, and 2**31 - 1000 does not.

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.errors import NoAnswerError, SolverError
 from thermosat.formula.smt import Smt, Term, differs
+from thermosat.support.errors import NoAnswerError, SolverError
 
 # z3 reports one quantity under a different name for each engine.
 _COUNTERS = {

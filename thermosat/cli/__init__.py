@@ -7,36 +7,49 @@ status.
 import io
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
 import thermosat
-from thermosat.cli.common import BAD_INPUT, INTERRUPTED, NO_ANSWER, complain
-from thermosat.errors import InputError, SolverError, require_posix, reraise_interrupt
-from thermosat.files import protecting_inputs
+from thermosat.cli.common import BAD_INPUT, INTERRUPTED, NEGATIVE, NO_ANSWER, complain
+from thermosat.support.errors import (
+    InputError,
+    SolverError,
+    WrongAnswerError,
+    require_posix,
+    reraise_interrupt,
+)
+from thermosat.support.files import protecting_inputs
 
-COMMANDS = {
-    "bench": "time configurations against each other",
-    "solve": "solve puzzles, or count their solutions",
-    "list": "show the encodings, their options and the backends",
-    "verify": "check a solution against the rules",
-    "convert": "write a puzzle in another format",
-    "draw": "show a puzzle, or make a picture or a sheet to print",
-    "explain": "solve by logic, step by step",
-    "generate": "make new puzzles",
-    "check": "test a plug-in's correctness, strength and size",
-    "export": "write a formula for another solver",
-    "report": "turn results into tables, plots or a page",
-    "compare": "set two results files side by side",
-    "gate": "fail CI on a wrong answer or a slowdown",
-    "history": "find the commits at which the cost moved",
-    "profile": "show where one run spends its time",
-    "tune": "race configurations, and confirm the winner",
-    "diagnose": "say why a puzzle has no solution, or several",
+GROUPS = {
+    "study encodings": {
+        "bench": "time configurations against each other",
+        "report": "turn results into tables, plots or a page",
+        "compare": "set two results files side by side",
+        "tune": "race configurations, and confirm the winner",
+        "check": "test a plug-in's correctness, strength and size",
+        "profile": "show where one run spends its time",
+        "export": "write a formula for another solver",
+        "list": "show the encodings, their options and the backends",
+    },
+    "guard a repository": {
+        "gate": "fail CI on a wrong answer or a slowdown",
+        "history": "find the commits at which the cost moved",
+    },
+    "solve puzzles": {
+        "solve": "solve puzzles, or count their solutions",
+        "verify": "check a solution or a certificate",
+        "explain": "solve by logic, step by step",
+        "diagnose": "say why a puzzle has no solution, or several",
+        "generate": "make new puzzles",
+        "draw": "show a puzzle, or make a picture or a sheet to print",
+        "convert": "write a puzzle in another format",
+    },
 }
-
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 # These commands start worker processes, and their modules cannot be imported on Windows.
 _POSIX_COMMANDS = ("bench", "tune", "gate", "history", "profile")
 
@@ -48,24 +61,37 @@ _BROKEN_PIPE = 141  # As if SIGPIPE had ended the process.
 
 def _parser(arguments: Sequence[str]) -> ArgumentParser:
     """Return the argument parser, with the flags of only the command that `arguments` name."""
+    listing = [
+        "\n".join([f"{title}:", *[f"  {name:<10}{summary}" for name, summary in group.items()]])
+        for title, group in GROUPS.items()
+    ]
     parser = ArgumentParser(
         "thermosat",
-        description="Solve Thermometers puzzles, and compare encodings of them.",
+        usage="thermosat [-h] [--version] COMMAND ...",
+        description="\n\n".join(
+            ["Solve Thermometers puzzles, and compare encodings of them.", *listing]
+        ),
         epilog="Run `thermosat COMMAND --help` for the options of a command.",
+        formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"thermosat {thermosat.__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        prog="thermosat", metavar="COMMAND", required=True, help=SUPPRESS
+    )
     chosen = [name for name in arguments[:1] if name in COMMANDS]
     for name in chosen or COMMANDS:
-        command = commands.add_parser(
-            name, help=COMMANDS[name], description=f"{COMMANDS[name]}.", allow_abbrev=False
-        )
+        command = commands.add_parser(name, description=f"{COMMANDS[name]}.", allow_abbrev=False)
         if chosen:
             if name in _POSIX_COMMANDS:
                 require_posix(f"thermosat {name}")
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.add_argument(
+                "--verbose", action="store_true", help="show what is run, reused, built and checked"
+            )
+            command.set_defaults(
+                run=module.run, reports_progress=name in (*_POSIX_COMMANDS, "report")
+            )
     return parser
 
 
@@ -89,7 +115,11 @@ def _run_command(arguments: Sequence[str]) -> int:
             parser.print_help()
             return BAD_INPUT
         options = parser.parse_args(arguments)
-        with protecting_inputs():
+        with protecting_inputs(), ExitStack() as stack:
+            if options.verbose or options.reports_progress:
+                from thermosat.cli.progress import showing_the_log
+
+                stack.enter_context(showing_the_log(options.verbose))
             status: int = options.run(options)
         sys.stdout.flush()
         return status
@@ -104,6 +134,9 @@ def _run_command(arguments: Sequence[str]) -> int:
             _discard_output()
         complain(f"{error.filename or 'output'}: {error.strerror or error}")
         return BAD_INPUT
+    except WrongAnswerError as error:
+        complain(error)
+        return NEGATIVE
     except (SolverError, MemoryError) as error:
         reraise_interrupt(error)
         complain(str(error) or "memory ran out")

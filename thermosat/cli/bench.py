@@ -2,31 +2,39 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from inspect import signature
+from typing import get_args, get_type_hints
 
-from thermosat.benchmarking.benchmark import estimate, run_plan
-from thermosat.benchmarking.plan import Plan, Request
-from thermosat.benchmarking.session import Listener
+from thermosat.analysis.costs import METRICS
+from thermosat.analysis.report import Question, analyse
 from thermosat.cli import common
-from thermosat.errors import InputError, plural
-from thermosat.reporting.layout import headlines
-from thermosat.reporting.ranking import METRICS, check_metric
-from thermosat.reporting.summary import Summary
-from thermosat.reporting.writing import as_text
-from thermosat.runs.records import Settings
+from thermosat.cli.progress import progress_bar
+from thermosat.measuring.merging import merge
+from thermosat.measuring.records import Settings
+from thermosat.rendering.conclusion import next_steps
+from thermosat.rendering.layout import headlines
+from thermosat.rendering.writing import as_text
+from thermosat.workflows.benchmark import bench
 
 
-def add_harness(parser: ArgumentParser, default_configs: str) -> None:
-    """Add the flags that `bench` and `tune` share."""
-    add, usual = parser.add_argument, Settings()
+def add_harness(
+    parser: ArgumentParser, function: Callable[..., object], default_configs: str
+) -> None:
+    """Add the flags that `bench` and `tune` share, with each setting that the function takes."""
+    add = parser.add_argument
     add("sources", nargs="*", metavar="FILE|DIR|SUITE", help="puzzles (default: the suite default)")
     common.add_configs(parser, default_configs)
     add("--filter", metavar="EXPR", help="which puzzles, as in 'family=curved*,size>=15'")
-    add("--task", choices=["solve", "unique"], help="unique also times the proof of uniqueness")
-    add("--timeout", type=float, metavar="S", help=f"for each run (default: {usual.timeout:g})")
-    add("--memory", type=int, metavar="MB", help=f"for each run (default: {usual.memory})")
-    add("--repeats", type=int, metavar="N", help="runs of each configuration on each puzzle")
-    add("--seed", type=int, metavar="N", help="decides the order of runs, and the shuffles")
-    add("--shuffle", action=BooleanOptionalAction, help="permute the formula in every repeat")
+    for name, hint in get_type_hints(Settings, include_extras=True).items():
+        kind, about = get_args(hint)
+        flag, default = f"--{name.replace('_', '-')}", getattr(Settings(), name)
+        text = f"{about.description} (default: {default})" if default else about.description
+        if name in signature(function).parameters and kind is bool:
+            add(flag, action=BooleanOptionalAction, help=text)
+        elif name in signature(function).parameters:
+            add(flag, type=(get_args(kind) or [kind])[0], metavar=about.extra["metavar"], help=text)
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default: 1)")
     add("-o", "--out", metavar="RESULTS.jsonl", help="append each run here, and resume from it")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -34,27 +42,23 @@ def add_harness(parser: ArgumentParser, default_configs: str) -> None:
     common.add_extensions(parser)
 
 
+def add_rank_by(parser: ArgumentParser) -> None:
+    """Add the flag `--rank-by`."""
+    text = "the measure (default: total, or conflicts under a conflict limit)"
+    parser.add_argument("--rank-by", choices=METRICS, help=text)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
-    add_harness(parser, "the suite's, or the five core ones")
+    add_harness(parser, bench, "the suite's, or the five core ones")
+    add_rank_by(parser)
     add = parser.add_argument
-    add("--conflicts", type=int, metavar="N", help="stop each run after this many conflicts")
     add(
-        "--certify", action=BooleanOptionalAction, help="certify each claim of unsolvable or unique"
+        "--against",
+        metavar="GIT_REF",
+        help="also run each configuration as it was there, or in DIR/",
     )
     add("--certificates", metavar="DIR", help="keep the certificates here; implies --certify")
-    add(
-        "--certify-timeout",
-        type=float,
-        metavar="S",
-        help="time allowed for one certificate or proof",
-    )
-    add("--drat-trim", metavar="PROGRAM", help="check solvers' own proofs with this drat-trim")
-    add(
-        "--rank-by",
-        choices=METRICS,
-        help="the measure (default: total, or conflicts under a limit)",
-    )
-    add("--rerun", action="append", default=[], metavar="C", help="run this again, though recorded")
+    add("--rerun", action="append", default=[], metavar="C", help="run this again; * means all")
     add("--dry-run", action="store_true", help="only count the runs and their worst-case time")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
 
@@ -66,53 +70,20 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def request_of(options: Namespace) -> Request:
-    given = vars(options)
-    return Request(
-        sources=options.sources or ["default"],
-        configs=options.config,
-        overrides={name: given.get(name) for name in Settings.__struct_fields__},
-        filter=options.filter,
-        format=options.format,
-        out=options.out,
-        jobs=options.jobs,
-        shard=given.get("shard", (1, 1)),
-        scheduler=options.scheduler,
-        certificates=given.get("certificates"),
-        rerun=given.get("rerun", ()),
-        **common.extensions(options),
-    )
-
-
 def run(options: Namespace) -> int:
-    plan = Plan(request_of(options))
-    backends = {config.backend.name: config.backend for config in plan.configs}
-    by_conflicts = plan.settings.conflicts and len(backends) == 1
-    options.rank_by = options.rank_by or ("conflicts" if by_conflicts else "total")
-    check_metric(options.rank_by, set(backends))
-    for name, backend in backends.items():
-        if options.rank_by == "conflicts" and not backend.counts("conflicts"):
-            raise InputError(f"{name} does not count conflicts")
-    for record in plan.records if options.rank_by == "conflicts" else ():
-        if record.cores > 1:
-            raise InputError(f"the conflicts of {record.label} do not repeat on several cores")
-    for note in plan.notes:
-        common.complain(note)
+    with progress_bar(None, "run") as bar, common.resumable(options.out):
+        given = common.keywords(options, bench)
+        results = bench(
+            options.sources or (), options.config, **given, progress=lambda _: bar.update()
+        )
     if options.dry_run:
-        print(estimate(plan))
-        return common.DONE
-
-    total = sum(map(len, plan.blocks))
-    with common.progress_bar(total, "run") as bar, common.resumable(options.out):
-
-        def starting(pending: int) -> None:
-            bar.clear()
-            recorded = f", {total - pending:,} recorded" if pending < total else ""
-            common.complain(f"{plural(pending, 'run')} to do{recorded}")
-            bar.reset(pending)
-
-        study = run_plan(plan, Listener(starting, lambda run: bar.update(), common.complain))
-    if study.runs:
-        summary = Summary(study, options.rank_by)
-        print(as_text(summary, headlines(summary), options.out), end="")
-    return common.NEGATIVE if study.faults else common.DONE
+        print(results.notes[-1])
+    elif results.runs:
+        study = replace(merge(results), notes=results.notes)
+        report = analyse(study, Question(options.rank_by), named=True)
+        print(
+            "\n".join(
+                [as_text(report, headlines(report)), *next_steps(report, options.out)]
+            ).rstrip()
+        )
+    return common.NEGATIVE if results.faults else common.DONE

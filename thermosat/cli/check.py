@@ -8,13 +8,13 @@ from pathlib import Path
 from tabulate import tabulate
 
 from thermosat.cli import common
-from thermosat.conformance.checking import Check, check
-from thermosat.conformance.propagating import Strength
-from thermosat.conformance.sizing import SIDES, Sizes
-from thermosat.errors import printable
-from thermosat.files import file_name, write_file
-from thermosat.formats import convert
 from thermosat.puzzle import to_rows
+from thermosat.puzzle.formats import convert
+from thermosat.support.errors import printable
+from thermosat.support.files import file_name, write_file
+from thermosat.workflows.conformance.checking import Check, check
+from thermosat.workflows.conformance.propagating import Strength
+from thermosat.workflows.conformance.sizing import SIDES, Sizes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

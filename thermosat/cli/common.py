@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, TextIO
 
-from thermosat.errors import InputError, printable
-from thermosat.files import check_output_folder, check_outputs, is_folder, write_file
+from thermosat.support.errors import InputError, printable
+from thermosat.support.files import check_output_folder, check_outputs, is_folder, write_file
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
     from thermosat.puzzle import Board, Puzzle
 
 DONE, NEGATIVE, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
@@ -26,8 +24,9 @@ def worst(statuses: Iterable[int]) -> int:
 
 
 def complain(message: object) -> None:
-    """Print a message to standard error, on one line."""
-    print(f"thermosat: {printable(str(message))}", file=sys.stderr)
+    """Print a message to standard error. Further lines, such as a program's output, are indented."""
+    lines = map(printable, str(message).split("\n"))
+    print("thermosat: " + "\n    ".join(lines), file=sys.stderr)
 
 
 def check_out(out: str | None, *, folder_allowed: bool = False) -> None:
@@ -84,6 +83,19 @@ def add_configs(parser: ArgumentParser, default: str) -> None:
     )
 
 
+def keywords(options: Namespace, function: Callable[..., object]) -> dict[str, Any]:
+    """Return the options that a public function has as keyword-only arguments of the same name."""
+    from inspect import Parameter, signature
+
+    given = vars(options) | (extensions(options) if "plugin" in options else {})
+    wanted = signature(function).parameters.values()
+    return {
+        p.name: given[p.name]
+        for p in wanted
+        if p.kind == Parameter.KEYWORD_ONLY and p.name in given
+    }
+
+
 def extensions(options: Namespace) -> dict[str, Any]:
     """Return `--plugin` and `--solver` as keyword arguments for the library."""
     return {"plugins": options.plugin, "solvers": dict(options.solver)}
@@ -98,7 +110,7 @@ def _named_command(text: str) -> tuple[str, str]:
 
 def load_readable(options: Namespace) -> tuple[list["Puzzle"], int]:
     """Return the puzzles of every readable file, and an exit status that reflects the others."""
-    from thermosat.formats import load
+    from thermosat.puzzle.formats import load
 
     puzzles, status = [], DONE
     for path in options.files:
@@ -126,7 +138,7 @@ def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":
         return {}
     if len(puzzles) > 1:
         raise InputError(f"a board belongs to one puzzle, not {len(puzzles)}")
-    from thermosat.formats.solutions import as_board
+    from thermosat.puzzle.formats.solutions import as_board
 
     return as_board(options.board, puzzles[0]) if puzzles else {}
 
@@ -201,23 +213,3 @@ def resumable(out: str | None) -> Iterator[None]:
         if out:
             complain(f"{out} holds what was finished; the same command resumes")
         raise
-
-
-@contextmanager
-def progress_bar(total: int | None, unit: str) -> Iterator["tqdm[Any]"]:
-    """Show a progress bar if on a terminal. Its clock keeps running during a long item."""
-    from threading import Event, Thread
-
-    from tqdm import tqdm
-
-    def keep_moving() -> None:
-        while not finished.wait(1):
-            bar.refresh()
-
-    finished = Event()
-    with tqdm(total=total, unit=unit, disable=None, leave=False, miniters=1) as bar:
-        Thread(target=keep_moving, daemon=True).start()
-        try:
-            yield bar
-        finally:
-            finished.set()

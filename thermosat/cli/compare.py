@@ -2,9 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from thermosat.analysis.comparison import FAILING
+from thermosat.analysis.rule import DEFAULT_THRESHOLD
 from thermosat.cli import common
-from thermosat.reporting import tables
-from thermosat.reporting.comparison import DEFAULT_THRESHOLD, FAILING, compare
+from thermosat.cli.bench import add_rank_by
+from thermosat.rendering import tables
+from thermosat.workflows.comparing import compare
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,16 +21,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PERCENT",
         help="a smaller change counts as the same (default: %(default)g)",
     )
+    add_rank_by(parser)
 
 
 def run(options: Namespace) -> int:
     """Print the comparison, and return the exit status."""
-    comparison = compare(options.base, options.head, threshold=options.threshold)
+    comparison = compare(options.base, options.head, **common.keywords(options, compare))
     for note in comparison.notes:
         common.complain(note)
     if not comparison.differences:
         common.complain("nothing is comparable: no configuration ran the same puzzle in both")
         return common.NO_ANSWER
-    print(tables.terminal(comparison.table()))
+    table = comparison.table()
+    print(table.title, tables.terminal(table), sep="\n")
     verdicts = {difference.verdict for difference in comparison.differences}
     return common.NEGATIVE if verdicts.intersection(FAILING) else common.DONE

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
-from thermosat.errors import located, plural
-from thermosat.files import display_name, is_folder
-from thermosat.formats import WRITABLE, convert, load
+from thermosat.puzzle.formats import WRITABLE, convert, load
+from thermosat.support.errors import located, plural
+from thermosat.support.files import display_name, is_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from thermosat.cli import common
-from thermosat.diagnosing.diagnosis import Diagnosis, diagnose
-from thermosat.diagnosing.repairs import LineClue, Repair
-from thermosat.drawing.terminal import render
-from thermosat.errors import plural, printable
+from thermosat.play.diagnosing.diagnosis import Diagnosis, diagnose
+from thermosat.play.diagnosing.repairs import LineClue, Repair
+from thermosat.play.drawing.terminal import render
 from thermosat.puzzle import Puzzle, name_cells, to_rows
+from thermosat.support.errors import plural, printable
 
 _STATUSES = {"unique": common.DONE, "multiple": common.NEGATIVE, "unsolvable": common.NEGATIVE}
 _MAX_SHOWN = 10  # Repairs in the text form. The JSON form lists them all.

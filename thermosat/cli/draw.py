@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from thermosat.cli import common
-from thermosat.diagnosing.diagnosis import shows_another
-from thermosat.drawing import ENDINGS, draw, output_format
-from thermosat.drawing.terminal import render
-from thermosat.errors import InputError, printable
-from thermosat.formats import load
+from thermosat.play.diagnosing.diagnosis import shows_another
+from thermosat.play.drawing import ENDINGS, draw, output_format
+from thermosat.play.drawing.terminal import render
 from thermosat.puzzle import Board, Filling, Puzzle, violations
+from thermosat.puzzle.formats import load
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.engine import Engine
 from thermosat.solving.exchange import read_solution
 from thermosat.solving.extensions import Extensions
+from thermosat.support.errors import InputError, printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,10 +9,10 @@ from dataclasses import asdict
 from typing import Any
 
 from thermosat.cli import common
-from thermosat.errors import InputError, printable
-from thermosat.logic.explanation import Explanation, explain, layout_shape, summarise
-from thermosat.logic.steps import Step
 from thermosat.puzzle import Board, Puzzle, to_rows
+from thermosat.puzzle.logic.explanation import Explanation, explain, layout_shape, summarise
+from thermosat.puzzle.logic.steps import Step
+from thermosat.support.errors import InputError, printable
 
 _MAX_BOARDS = 15  # How often the board is drawn in one explanation; chosen by eye.
 
@@ -114,7 +114,7 @@ def _for_a_person(explanation: Explanation, board: Board) -> Iterator[str]:
 
 
 def _board(puzzle: Puzzle, marks: Board) -> list[str]:
-    from thermosat.drawing.terminal import render
+    from thermosat.play.drawing.terminal import render
 
     if 3 * puzzle.width + 10 > shutil.get_terminal_size().columns:
         return [""]
@@ -131,7 +131,7 @@ def _sentences(step: Step, label: str) -> Iterator[str]:
 
 
 def _hint(puzzle: Puzzle, board: Board, options: Namespace) -> int:
-    from thermosat.diagnosing.hints import hint
+    from thermosat.play.diagnosing.hints import hint
 
     found = hint(puzzle, board, reveal=options.reveal)
     if options.json:

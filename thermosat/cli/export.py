@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from thermosat.cli import common
-from thermosat.errors import InputError, plural
-from thermosat.files import STANDARD_INPUT, check_outputs, is_folder, write_file
-from thermosat.formats import load_one
+from thermosat.puzzle.formats import load_one
 from thermosat.solving.exchange import ENDINGS, export_formula
+from thermosat.support.errors import InputError, plural
+from thermosat.support.files import STANDARD_INPUT, check_outputs, is_folder, write_file
 
 _FORMAT_BY_ENDING = {ending: format for format, ending in reversed(ENDINGS.items())}
 _DRAT_ENDINGS = (".cnf", ".drat")
@@ -72,7 +72,7 @@ def _export_formula(options: Namespace, to: str | None) -> None:
 
 
 def _export_folder(options: Namespace) -> None:
-    from thermosat.benchmarking.exporting import MANIFEST, export_all
+    from thermosat.workflows.exporting import MANIFEST, export_all
 
     keywords = {name: getattr(options, name) for name in ("to", "shuffle", "filter", "format")}
     with common.diverted():
@@ -83,7 +83,7 @@ def _export_folder(options: Namespace) -> None:
 
 
 def _export_certificate(options: Namespace) -> None:
-    from thermosat.certifying.exporting import export_drat
+    from thermosat.proofs.exporting import export_drat
 
     if options.config or options.shuffle is not None or options.filter:
         raise InputError("--to drat takes no --config, --shuffle or --filter")

@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from thermosat.analysis.rule import DEFAULT_THRESHOLD
 from thermosat.cli import common
-from thermosat.gating.gate import DEFAULT_BASELINE, FAIL_ON, gate
-from thermosat.gating.outputs import as_text
-from thermosat.gating.revision import MEASURES
-from thermosat.reporting.comparison import DEFAULT_THRESHOLD
+from thermosat.rendering.rulings import as_text
+from thermosat.support import log
+from thermosat.workflows.gating.comparing import MEASURES
+from thermosat.workflows.gating.gate import DEFAULT_BASELINE, FAIL_ON, gate
 
 
 def add_measuring(parser: ArgumentParser) -> None:
@@ -27,6 +28,9 @@ def add_measuring(parser: ArgumentParser) -> None:
         metavar="PERCENT",
         help="the growth that counts (default: %(default)g)",
     )
+    add(
+        "--build", metavar="COMMAND", help="run this in each revision's copy (default: the suite's)"
+    )
     add("--timeout", type=float, metavar="S", help="for each run (default: the suite's)")
     common.add_format(parser)
     common.add_extensions(parser)
@@ -40,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--against", metavar="GIT_REF", help="also compare with this; A... is the merge base")
     add("--fail-on", choices=FAIL_ON, default="fail", help="what makes the exit status 1")
     add("--warn-threshold", type=float, metavar="PERCENT", help="a smaller growth that only warns")
-    add("--cache", metavar="FILE", help="keep and reuse the base revision's measurements")
+    add("--cache", metavar="FILE", help="keep the runs in this results file, and reuse them")
     add("--base-python", metavar="PYTHON", help="run that revision with this interpreter")
     add("--summary", metavar="FILE", help="append the findings as Markdown")
     add("--json", metavar="FILE", help="write the findings as JSON")
@@ -48,14 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    names = ["baseline", "update", "against", "measure", "base_python", "threshold", "timeout"]
-    names += ["fail_on", "warn_threshold", "cache", "summary", "json", "junit", "format"]
     ruling = gate(
-        options.suite,
-        options.config,
-        **{name: getattr(options, name) for name in names},
-        **common.extensions(options),
-        progress=common.complain,
+        options.suite, options.config, **common.keywords(options, gate), progress=log.info
     )
     print(as_text(ruling), end="")
     return ruling.exit_status

@@ -7,13 +7,14 @@ from math import prod
 from typing import TypeVar, get_args
 
 from thermosat.cli import common
-from thermosat.errors import excerpt, plural
-from thermosat.files import write_file
-from thermosat.formats import convert
-from thermosat.generation.layouts import Shape
-from thermosat.generation.requests import Kind, generate
-from thermosat.logic.bounds import Grade
+from thermosat.cli.progress import progress_bar
+from thermosat.play.generation.layouts import Shape
+from thermosat.play.generation.requests import Kind, generate
 from thermosat.puzzle import Puzzle
+from thermosat.puzzle.formats import convert
+from thermosat.puzzle.logic.bounds import Grade
+from thermosat.support.errors import excerpt, plural
+from thermosat.support.files import write_file
 
 T = TypeVar("T")
 
@@ -85,7 +86,7 @@ def run(options: Namespace) -> int:
     to_file = options.out not in (None, "-")
     lines = []
     try:
-        with common.progress_bar(options.count * prod(map(len, swept)), "puzzle") as bar:
+        with progress_bar(options.count * prod(map(len, swept)), "puzzle") as bar:
             for puzzle in puzzles:
                 if to_file:
                     lines.append(convert(puzzle, "json"))
@@ -103,6 +104,6 @@ def run(options: Namespace) -> int:
 def _shown(puzzle: Puzzle) -> str:
     if not common.shows_tubes():
         return convert(puzzle, "json")
-    from thermosat.drawing.terminal import render
+    from thermosat.play.drawing.terminal import render
 
     return f"# {puzzle.name}\n{render(puzzle, {}, colour=False)}\n\n"

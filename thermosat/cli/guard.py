@@ -15,7 +15,7 @@ from types import FrameType
 from typing import NoReturn
 
 from thermosat.cli.common import INTERRUPTED, NO_ANSWER, complain
-from thermosat.errors import is_interrupt
+from thermosat.support.errors import is_interrupt
 
 _GRACE_SECONDS = 0.6  # How long the child has to clean up before it is killed; chosen by trial.
 _REMINDER_SECONDS = 0.05  # How often the child is told again to stop; chosen by trial.
@@ -28,6 +28,8 @@ def guarded(work: Callable[[], int]) -> NoReturn:
     """Run `work` in a child process and exit with its status, or with `NO_ANSWER` if it crashes."""
     if not hasattr(os, "fork"):
         sys.exit(_without_a_child(work))
+    from thermosat.support.cleanup import kill_when_closed
+
     # A job in the background was started with Ctrl-C ignored, and stays so.
     stop_signals = {
         s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN
@@ -40,7 +42,7 @@ def guarded(work: Callable[[], int]) -> NoReturn:
         os.close(status_writer)
         os._exit(_wait(child, stop_signals, status_reader))
     os.close(parent_end)
-    _end_with_parent(lifeline)
+    kill_when_closed(lifeline, os.getpid())
     signal.signal(signal.SIGTERM, _interrupt)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
@@ -89,16 +91,6 @@ def _on_discarded_exception(unraisable: "sys.UnraisableHookArgs") -> None:
         signal.signal(signal.SIGTERM, _interrupt)
 
 
-def _end_with_parent(lifeline: int) -> None:
-    """Ask Linux to kill this process if the parent's end of the pipe closes, as on `kill -9`."""
-    import fcntl
-
-    with suppress(AttributeError, OSError):
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
 def _wait(child: int, stop_signals: set[signal.Signals], status_reader: int) -> int:
     """Wait for the child, passing on any signal to stop, and return the program's exit status.
 
@@ -119,7 +111,9 @@ def _wait(child: int, stop_signals: set[signal.Signals], status_reader: int) -> 
     with suppress(BlockingIOError):
         status = os.read(status_reader, 1)
     if stopped_by or not status:  # The child may have ended before it removed its folders.
-        _remove_leftovers(child)
+        from thermosat.support.cleanup import remove_abandoned_folders
+
+        remove_abandoned_folders()
     with suppress(OSError):
         # Only the parent says this, because the child may be killed before or after it could.
         if stopped_by or INTERRUPTED in status:
@@ -133,12 +127,3 @@ def _wait(child: int, stop_signals: set[signal.Signals], status_reader: int) -> 
 def _ending(wait_status: int) -> str:
     code = os.waitstatus_to_exitcode(wait_status)
     return f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-
-
-def _remove_leftovers(child: int) -> None:
-    import shutil
-    import tempfile
-    from pathlib import Path
-
-    for folder in Path(tempfile.gettempdir()).glob(f"thermosat-{child}-*"):
-        shutil.rmtree(folder, ignore_errors=True)

@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
 from thermosat.cli.gate import add_measuring
-from thermosat.gating.history import history
-from thermosat.gating.trend import trend_tables
-from thermosat.reporting import tables
+from thermosat.rendering import tables
+from thermosat.rendering.histories import trend_tables
+from thermosat.support import log
+from thermosat.workflows.gating.history import history
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,22 +19,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o",
         "--out",
         metavar="HISTORY.jsonl",
-        help="append each commit's costs here, and resume from it",
+        help="append each run here, and resume from it",
     )
     add("--page", metavar="OUT.html", help="draw the trend in a page that works offline")
     add("--json", action="store_true", help="print one JSON object")
 
 
 def run(options: Namespace) -> int:
-    names = "out", "page", "measure", "threshold", "timeout", "format"
     with common.resumable(options.out):
+        given = common.keywords(options, history)
         result = history(
-            options.revisions,
-            options.suite,
-            options.config,
-            **{name: getattr(options, name) for name in names},
-            **common.extensions(options),
-            progress=common.complain,
+            options.revisions, options.suite, options.config, **given, progress=log.info
         )
     if options.json:
         lists = {

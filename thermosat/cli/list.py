@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from thermosat.cli import common
-from thermosat.errors import printable
-from thermosat.options import spell
 from thermosat.solving.catalogue import catalogue
+from thermosat.support.errors import printable
+from thermosat.support.options import spell
 
 MAX_OPTIONS = 12  # Shown for one backend, since CaDiCaL has over a hundred. Chosen by trial.
 

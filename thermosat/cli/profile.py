@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from thermosat.analysis.profiles import ProfiledFunction
 from thermosat.cli import common
-from thermosat.conformance.inspection import LearnedClauses
-from thermosat.errors import plural, printable
-from thermosat.gating.profiling import Profile, profile
-from thermosat.measuring.profiles import ProfiledFunction
-from thermosat.reporting.tables import Seconds, Table, duration, percent, terminal, wrapped
+from thermosat.rendering.tables import Seconds, Table, duration, percent, terminal, wrapped
 from thermosat.solving.config import DEFAULT
+from thermosat.support.errors import plural, printable
+from thermosat.workflows.conformance.inspection import LearnedClauses
+from thermosat.workflows.gating.profiling import Profile, profile
 
 MAX_FUNCTIONS = 12  # The terminal shows this many, and JSON has them all.
 SHADES = ".123456789"  # A cell of the heat map, in ninths of the highest count.
@@ -23,6 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("file", metavar="FILE", help="a puzzle file or a suite; its largest puzzle is taken")
     add("--config", default=DEFAULT, metavar="C", help="one configuration (default: %(default)s)")
     add("--against", metavar="GIT_REF", help="compare the working tree with this revision")
+    add(
+        "--build", metavar="COMMAND", help="run this in each revision's copy (default: the suite's)"
+    )
     add("--filter", metavar="EXPR", help="which puzzle, as in 'name=small-1'")
     add("--timeout", type=float, metavar="S", help="for each run (default: the suite's, or 10)")
     add("--json", action="store_true", help="print one JSON object")
@@ -31,8 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    given = {name: getattr(options, name) for name in ("against", "filter", "format", "timeout")}
-    result = profile(options.file, options.config, **given, **common.extensions(options))
+    result = profile(options.file, options.config, **common.keywords(options, profile))
     print(json.dumps(_as_data(result)) if options.json else "\n\n".join(_sections(result)))
     return common.DONE
 

@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
-from thermosat.reporting.ranking import METRICS
-from thermosat.reporting.summary import Summary
-from thermosat.reporting.writing import read_study, render
-from thermosat.runs.commands import replay
+from thermosat.cli.bench import add_rank_by
+from thermosat.measuring.commands import replay
+from thermosat.workflows.reporting import report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,14 +18,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="a file that ends in .html, .md, .csv, .json, .tex or .txt",
     )
+    add_rank_by(parser)
     add(
-        "--rank-by",
-        choices=METRICS,
-        help="what is ranked (default: total, or conflicts if limited)",
+        "--config",
+        dest="configs",
+        action="append",
+        default=[],
+        metavar="C",
+        help="show only these rows; a|b and * match several",
     )
+    add("--relative-to", metavar="C", help="make every ratio one over this (default: the best)")
     add("--task", choices=["solve", "unique"], help="which runs (default: the latest plan's task)")
     add("--filter", metavar="EXPR", help="which puzzles, as in 'family=curved*,length>=10'")
-    add("--by", metavar="KEY", help="group the puzzles on size, length, entropy, expect, ...")
+    add("--by", metavar="KEY", help="group the puzzles on size, length, entropy, answer, ...")
     add(
         "--why",
         nargs=2,
@@ -45,12 +49,9 @@ def run(options: Namespace) -> int:
     if options.replay is not None:
         print(*replay(options.results, options.replay), sep="\n")
         return common.DONE
-    study = read_study(options.results, options.task, options.filter)
-    summary = Summary(study, options.rank_by, options.by, options.pair, options.why)
-    text = render(summary, options.out, options.plots, options.bundle)
+    text = report(options.results, options.out, **common.keywords(options, report))
     if options.out is None:
         print(text, end="")
-    else:
-        for note in summary.study.notes:
-            common.complain(note)
-    return common.DONE
+    elif text.has_faults:
+        common.complain("some runs were wrong or ended in an error")
+    return common.NEGATIVE if text.has_faults else common.DONE

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from thermosat.cli import common
-from thermosat.errors import InputError, plural, printable
-from thermosat.files import check_outputs, file_names, is_folder
 from thermosat.puzzle import Board, Filling, Puzzle, to_rows
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.engine import Engine, SolutionCallback
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.result import Result
+from thermosat.support.errors import InputError, plural, printable
+from thermosat.support.files import check_outputs, file_names, is_folder
 
 if TYPE_CHECKING:
-    from thermosat.certifying.solving import CertifiedResult
+    from thermosat.proofs.solving import CertifiedResult
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -72,7 +72,7 @@ def _certificate_paths(puzzles: list[Puzzle], options: Namespace) -> Sequence[st
     """Return where each puzzle's certificate goes, after refusing what cannot work."""
     if (target := options.certificate) is None:
         return [None] * len(puzzles)
-    from thermosat.certifying.solving import BOARD_REFUSAL
+    from thermosat.proofs.solving import BOARD_REFUSAL
 
     if options.board is not None:
         raise InputError(BOARD_REFUSAL)
@@ -91,7 +91,7 @@ def _painter() -> Callable[[Puzzle, Filling], str]:
     """Return the function that shows a solution: a drawing on a terminal, and otherwise rows."""
     if not common.shows_tubes():
         return lambda puzzle, filled: "\n".join(to_rows(puzzle, filled))
-    from thermosat.drawing.terminal import render
+    from thermosat.play.drawing.terminal import render
 
     colour = common.has_colour()
     return lambda puzzle, filled: render(puzzle, dict.fromkeys(filled, True), colour)
@@ -113,7 +113,7 @@ class _AnswerPrinter:
     ) -> Result:
         if certificate is None:
             return self._engine.solve(puzzle, self._limit, each, self._board)
-        from thermosat.certifying.solving import solve_and_certify
+        from thermosat.proofs.solving import solve_and_certify
 
         return solve_and_certify(self._engine, puzzle, self._limit, each, certificate)
 
@@ -158,7 +158,7 @@ class _AnswerPrinter:
 
 def _report_certificate(puzzle: Puzzle, result: Result, path: str) -> int:
     """Say on standard error what became of the certificate, and return an exit status."""
-    from thermosat.certifying.producer import describe_count
+    from thermosat.proofs.producer import describe_count
 
     if reason := cast("CertifiedResult", result).uncertified_reason:
         stale = f"; {path} is left as it was" if Path(path).is_file() else ""

@@ -5,17 +5,16 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from thermosat.benchmarking.plan import Plan
-from thermosat.benchmarking.session import Listener
-from thermosat.benchmarking.tuning import DEFAULT_BUDGET, DEFAULT_HOLDOUT, Tuning, tune_plan
 from thermosat.cli import common
-from thermosat.cli.bench import add_harness, request_of
-from thermosat.errors import plural
-from thermosat.reporting.tables import wrapped
+from thermosat.cli.bench import add_harness
+from thermosat.cli.progress import progress_bar
+from thermosat.rendering.tables import wrapped
+from thermosat.support.errors import plural
+from thermosat.workflows.tuning import DEFAULT_BUDGET, DEFAULT_HOLDOUT, Tuning, tune
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_harness(parser, "the suite's; the first is the one to beat")
+    add_harness(parser, tune, "the suite's; the first is the one to beat")
     add = parser.add_argument
     add(
         "--budget",
@@ -35,12 +34,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    plan = Plan(request_of(options))
-    for note in plan.notes:
-        common.complain(note)
-    with common.progress_bar(None, "run") as bar, common.resumable(options.out):
-        listener = Listener(finished=lambda run: bar.update(), warn=common.complain)
-        tuning = tune_plan(plan, options.budget, options.holdout, listener)
+    with progress_bar(None, "run") as bar, common.resumable(options.out):
+        given = common.keywords(options, tune)
+        tuning = tune(
+            options.sources or (), options.config, **given, progress=lambda _: bar.update()
+        )
     for fault in tuning.faults[:10]:
         common.complain(fault[:300])
     print(_as_json(tuning) if options.json else _as_text(tuning))

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from thermosat.certificates.checker import CertificateCheck
-from thermosat.certifying.producer import describe_count
-from thermosat.certifying.verifying import examine
 from thermosat.cli import common
-from thermosat.errors import InputError, plural
+from thermosat.proofs.checker.checker import CertificateCheck
+from thermosat.proofs.producer import describe_count
+from thermosat.proofs.verifying import examine
 from thermosat.solving.exchange import NoModelError
+from thermosat.support.errors import InputError, plural
 
 MAX_RULES_SHOWN = 50  # About one screen.
 

@@ -1,8 +1,12 @@
 """The entry point through which every revision of thermosat runs its own solvers to be measured.
 
-`gate` and `history` call this module in other revisions, and import nothing else from them. Its
-name, its two functions and their plain data are therefore a contract. A key may be added if it is
-optional, and any other change needs a new `VERSION`. All other private names may change freely.
+`gate` and `history` call this module in other revisions, and import no other private name from
+them. Its name, its functions and their plain data are therefore a contract. A key or a function may
+be added if it is optional, and any other change needs a new `VERSION`.
+
+`describe` is optional. It takes the `plugins`, `solvers` and `snapshot` of a job, and:
+    configs     configurations or sweeps
+    added       None, or names of solvers; those and the plug-ins' methods are described too
 
 `prepare` takes a job:
 
@@ -39,12 +43,12 @@ from collections.abc import Callable
 from typing import Any
 
 from thermosat.entry_point.run import run_once, with_cached_views
-from thermosat.errors import InputError
 from thermosat.puzzle import Puzzle
 from thermosat.solving.config import Config, configure
 from thermosat.solving.extensions import Extensions
-from thermosat.solving.registry import registry_for
+from thermosat.solving.registry import Registry, registry_for
 from thermosat.solving.usage import preload
+from thermosat.support.errors import InputError
 
 VERSION = 1
 
@@ -53,15 +57,19 @@ _warm_ups: list[Puzzle] = []
 _built_ahead: list[Puzzle] = []
 
 
+def describe(job: dict[str, Any]) -> dict[str, Any]:
+    """Return a description of each configuration, and the refusals as `prepare` gives them."""
+    from thermosat.entry_point.describing import describe_all
+
+    return describe_all(_registry(job), job["configs"], job["added"])
+
+
 def prepare(job: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str, Any]:
     """Import all that the configurations need, and report `loaded` once the plug-ins are in.
 
     Returns each refused label with its `message`, and whether a missing library is the cause.
     """
-    if job.get("snapshot"):
-        registry = registry_for(pickle.loads(job["snapshot"]))
-    else:
-        registry = registry_for(Extensions.read(job["plugins"], job["solvers"]))
+    registry = _registry(job)
     report("loaded", None)
     refused = {}
     for label in job["labels"]:
@@ -87,6 +95,12 @@ def solve(request: dict[str, Any], report: Callable[[str, Any], None]) -> dict[s
     else:
         puzzle = _built_ahead.pop() if _built_ahead else _build(given)
     return run_once(puzzle, _configs[request["config"]], request, report)
+
+
+def _registry(job: dict[str, Any]) -> Registry:
+    if job.get("snapshot"):
+        return registry_for(pickle.loads(job["snapshot"]))
+    return registry_for(Extensions.read(job["plugins"], job["solvers"]))
 
 
 def _build(arguments: list[Any]) -> Puzzle:

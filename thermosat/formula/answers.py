@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from thermosat.errors import InputError, excerpt
 from thermosat.formula.cnf import truth_values
+from thermosat.support.errors import InputError, excerpt
 
 Status = Literal["satisfiable", "unsatisfiable", "unknown"]
 

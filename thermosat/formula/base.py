@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from random import Random
 from typing import Generic, Literal, NamedTuple, NoReturn, Self, TypeVar
 
-from thermosat.errors import SolverError
-from thermosat.files import digest
+from thermosat.support.errors import SolverError
+from thermosat.support.files import digest
 
 T = TypeVar("T")
 

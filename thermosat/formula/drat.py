@@ -2,7 +2,7 @@
 
 The format and its checking are described by Wetzler, Heule and Hunt, "DRAT-trim: efficient checking
 and trimming using expressive clausal proofs" (SAT 2014). Such a proof is about one encoding's
-formula. `thermosat.certificates` checks claims about the puzzle itself.
+formula. `thermosat.proofs.checker` checks claims about the puzzle itself.
 """
 
 import re

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from thermosat.formula.base import Formula, Hint, Kind
-from thermosat.options import Option, Value, options_of
+from thermosat.support.options import Option, Value, options_of
 
 Route = Sequence[Kind]  # From the kind that is there to the kind that is wanted.
 

@@ -12,9 +12,9 @@ from itertools import chain
 from random import Random
 from typing import NoReturn, Self
 
-from thermosat.errors import InputError, SolverError, excerpt
 from thermosat.formula.base import Kind, Size, permuted
 from thermosat.formula.cnf import Clauses, Cnf
+from thermosat.support.errors import InputError, SolverError, excerpt
 
 
 class Propagator(ABC):

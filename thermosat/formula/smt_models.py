@@ -7,8 +7,8 @@ from itertools import pairwise
 from math import prod
 from typing import Any
 
-from thermosat.errors import InputError, excerpt
 from thermosat.formula.smt import Term
+from thermosat.support.errors import InputError, excerpt
 
 _COMPARISONS = {
     "=": operator.eq,

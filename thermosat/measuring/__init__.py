@@ -1,1 +1,1 @@
-"""Measures runs of a revision with a meter, on this machine or on a Dask cluster."""
+"""Requests, revisions, the scheduler, the store of runs, and the judge."""

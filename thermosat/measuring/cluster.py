@@ -6,22 +6,20 @@ sends its blocks elsewhere. The client alone writes records, so each is written 
 """
 
 import logging
-import tempfile
+import pickle
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
-from thermosat.errors import InputError, SolverError, needs_extra
 from thermosat.measuring.executor import Executor, LocalExecutor, T, Work
-from thermosat.runs.identity import describe
-from thermosat.runs.records import ConfigRecord, Settings
-from thermosat.solving.config import configure
-from thermosat.solving.extensions import Extensions
-from thermosat.solving.registry import registry_for
+from thermosat.measuring.inputs import SHIPPED
+from thermosat.measuring.runner import Job
+from thermosat.support import log
+from thermosat.support.cleanup import scratch_folder
+from thermosat.support.errors import InputError, SolverError, needs_extra
 
 IDLE_SECONDS = 3  # A client may die without notice, so an idle executor closes after this long.
 PATIENCE_SECONDS = 2  # How long to wait for a result before looking whether there are workers.
@@ -30,37 +28,29 @@ _idle: dict["_RemoteExecutor", threading.Timer] = {}
 _lock = threading.Lock()
 
 
-class ExpectedCode(NamedTuple):
-    """The client's plug-ins, and the code that it expects each configuration to run."""
-
-    extensions: Extensions
-    configs: Sequence[ConfigRecord]
-    settings: Settings
-
-
 class DaskExecutor(Executor):
     """Carries out each block as one task of the Dask scheduler at `address`."""
 
-    def __init__(self, address: str, code: ExpectedCode, warn: Callable[[str], None]) -> None:
+    def __init__(self, address: str) -> None:
         try:
             from distributed import Client
             from distributed.comm import get_address_host_port
         except ImportError:
             raise needs_extra("--scheduler", "dask") from None
-        self._code, self._address, self._warn, self._has_warned = code, address, warn, False
+        self._address, self._has_warned = address, False
         # These loggers print tracebacks for failures that we report in one sentence.
-        logs = map(logging.getLogger, ["distributed", "distributed.client"])
-        self._levels = {log: log.level for log in logs}
+        loggers = map(logging.getLogger, ["distributed", "distributed.client"])
+        self._levels = {logger: logger.level for logger in loggers}
         try:
             get_address_host_port(address)  # A client would hang on a malformed address.
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        for log in self._levels:
-            log.setLevel(logging.CRITICAL + 1)
+        for logger in self._levels:
+            logger.setLevel(logging.CRITICAL + 1)
 
     def _submit(self, block: Sequence[Work[T]]) -> Any:
-        return self._ask(self._client.submit, _run_block, _Block(self._code, block), pure=False)
+        return self._ask(self._client.submit, _run_block, _Block(block), pure=False)
 
     def _next_finished(self, finished: SimpleQueue[Any]) -> tuple[Any, list[Any]]:
         while True:
@@ -68,7 +58,7 @@ class DaskExecutor(Executor):
                 future = finished.get(timeout=PATIENCE_SECONDS)
                 return future, self._ask(future.result)
             if not self._ask(self._client.nthreads) and not self._has_warned:
-                self._warn(f"the scheduler at {self._address} has no workers; waiting for one")
+                log.info(f"the scheduler at {self._address} has no workers; waiting for one")
                 self._has_warned = True
 
     def _ask(self, call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -88,32 +78,37 @@ class DaskExecutor(Executor):
     def close(self) -> None:
         with suppress(Exception):  # The scheduler may be gone already.
             self._client.close(timeout=0.3)
-        for log, level in self._levels.items():
-            log.setLevel(level)
+        for logger, level in self._levels.items():
+            logger.setLevel(level)
 
 
 class _Block:
     """A task's argument. It is no tuple or dataclass, since Dask would search those for tasks."""
 
-    def __init__(self, code: ExpectedCode, works: Sequence[Work[Any]]) -> None:
-        self.code, self.works = code, works
+    def __init__(self, works: Sequence[Work[Any]]) -> None:
+        self.works = works
 
 
 class _RemoteExecutor(LocalExecutor):
     """A local executor on a Dask worker, with its own copy of the plug-ins' files."""
 
-    def __init__(self, code: ExpectedCode) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.code, self._folder = code, tempfile.TemporaryDirectory(prefix="thermosat-")
-        self.extensions = code.extensions.unpacked(Path(self._folder.name).resolve())
-        for planned in code.configs:
-            config = configure(planned.label, registry_for(self.extensions))
-            if describe(config, code.settings) != planned:
-                raise InputError(f"a Dask worker has other code or libraries for {planned.label}")
+        self._resources = ExitStack()
+        self._folder = self._resources.enter_context(scratch_folder())
+        self._jobs: dict[Job, Job] = {}
+
+    def local(self, job: Job) -> Job:
+        """Return the client's job with its plug-ins written to this host's disk."""
+        if job not in self._jobs:
+            root = self._folder / str(len(self._jobs)) / SHIPPED
+            extensions = pickle.loads(job.snapshot).moved(root)
+            self._jobs[job] = job._replace(snapshot=pickle.dumps(extensions))
+        return self._jobs[job]
 
     def close(self) -> None:
         super().close()
-        self._folder.cleanup()
+        self._resources.close()
 
 
 def _run_block(block: _Block) -> list[Any]:
@@ -127,13 +122,12 @@ def _run_block(block: _Block) -> list[Any]:
             if task.state == "cancelled":  # The client has gone, or its scheduler.
                 executor.cancel()
 
-    executor = _take_executor(block.code)
+    executor = _take_executor()
     threading.Thread(target=cancel_if_unwanted, daemon=True).start()
-    works = [
-        Work(job._replace(snapshot=executor.extensions), action) for job, action in block.works
-    ]
     try:
-        values = list(executor.run([works]))
+        values = list(
+            executor.run([[Work(executor.local(job), action) for job, action in block.works]])
+        )
     except BaseException:
         executor.close()
         raise
@@ -147,13 +141,13 @@ def _run_block(block: _Block) -> list[Any]:
     return values
 
 
-def _take_executor(code: ExpectedCode) -> _RemoteExecutor:
+def _take_executor() -> _RemoteExecutor:
     with _lock:
-        for executor in _idle:
-            if executor.code == code:
-                _idle.pop(executor).cancel()
-                return executor
-    return _RemoteExecutor(code)
+        if not _idle:
+            return _RemoteExecutor()
+        executor, timer = _idle.popitem()
+    timer.cancel()
+    return executor
 
 
 def _close_if_idle(executor: _RemoteExecutor) -> None:

@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from thermosat.errors import SolverError
 from thermosat.measuring.runner import Job, Runner
+from thermosat.support.errors import SolverError
 
 T = TypeVar("T")
 
@@ -63,11 +64,15 @@ class Executor(ABC):
 class LocalExecutor(Executor):
     """Carries out up to `slots` actions at a time on this machine, and reuses idle runners."""
 
-    def __init__(self, slots: int = 1) -> None:
-        self._slots, self._threads = slots, ThreadPoolExecutor(slots)
+    def __init__(self) -> None:
+        self.slots = 1
         self._runners: list[Runner] = []
         self._idle: defaultdict[Job, list[Runner]] = defaultdict(list)
         self._lock, self._is_cancelled = threading.Lock(), False
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(max(self.slots, 2))  # Two sides can be counted at once.
 
     def start(self, jobs: Iterable[Job], copies: int = 1) -> list[Runner]:
         """Start runners for these jobs in the background, and return the new ones."""
@@ -85,15 +90,21 @@ class LocalExecutor(Executor):
         self._idle[work.job].append(runner)
         return value
 
-    def map(self, blocks: Sequence[Sequence[Work[T]]]) -> list[list[T]]:
-        """Carry out the blocks side by side, and return their values in order."""
-        return [future.result() for future in [self._submit(block) for block in blocks]]
+    def side_by_side(self, works: Sequence[Work[T]]) -> Iterator[T]:
+        """Yield the values of work that feels no load, with one runner for each job at a time."""
+        jobs = dict.fromkeys(work.job for work in works)
+        return super().run([[work for work in works if work.job == job] for job in jobs])
 
     def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[T]:
         works = [work for block in blocks for work in block]
-        for runner in self.start({work.job for work in works}, min(self._slots, len(works))):
+        self.start({work.job for work in works}, min(self.slots, len(works)))
+        for runner in self._runners:
             runner.ready()  # No import may still be going on beside a timed run.
-        return map(self.call, works) if self._slots == 1 else super().run([[w] for w in works])
+        if self.slots > 1:
+            yield from super().run([[work] for work in works])
+        else:
+            for work in works:
+                yield self.call(work)
 
     def _submit(self, block: Sequence[Work[T]]) -> Any:
         return self._threads.submit(lambda: list(map(self.call, block)))

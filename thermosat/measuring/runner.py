@@ -1,26 +1,22 @@
 """Sends requests to the worker of one revision, and turns its replies into measurements."""
 
 import math
-import pickle
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from thermosat.files import digest
-from thermosat.limits import Call, Failure, Launch, Reply, Worker
-from thermosat.measuring.warm_up import warm_up_order, warm_up_puzzles
+from thermosat.measuring.records import ANSWERED, Measurement, Meter, Settings
+from thermosat.measuring.warm_up import staircase, warm_up_order, warm_up_puzzles
 from thermosat.puzzle import Puzzle
-from thermosat.runs.records import ANSWERED, Measurement, Settings
-from thermosat.solving.extensions import Extensions
+from thermosat.puzzle.formats import convert
+from thermosat.support import log
+from thermosat.support.limits import Call, Failure, Launch, Reply, Worker
 
-Meter = Literal["wall", "cpu", "instructions"]
-
-Options = dict[str, Any]
-
-IN_WORKER = Path(__file__).with_name("in_worker.py")
+Data = dict[str, Any]
+HARNESS = Path(__file__).with_name("harness")
 CACHEGRIND = (
     # glibc then keeps freed blocks for reuse. The cost of merging them depends on the layout of the
     # heap, and would move the count of a phase by up to 4% after a change as small as a comment.
@@ -32,116 +28,143 @@ CACHEGRIND = (
 )
 MAX_SUSPENSIONS = 5  # If a run is suspended this often, it is probably suspending itself.
 MAX_WARM_UPS = 8  # For wall time. The other meters are less sensitive, and get one.
+HANG_SECONDS = 3600  # For a call that has no limit of its own. Only a hang should reach it.
+START_UP_PUZZLE = staircase(20, False)
 MIN_INSTRUCTIONS = 1000  # Starting and stopping the clock alone takes more than this.
 METER_SLACK_SECONDS = 0.002  # A generous bound on the CPU time that reading the meter takes.
 
 
 class Job(NamedTuple):
-    """What a worker is prepared for: some configurations of one revision, and a meter.
+    """What a worker is prepared for: some configurations of one revision.
 
-    Without `launch`, the revision is the running one, with the plug-ins in `snapshot`.
+    Without `launch`, the revision is the running one. A `snapshot` replaces `plugins` and `solvers`.
     """
 
     labels: tuple[str, ...]
-    meter: Meter = "wall"
-    snapshot: Extensions | None = None
+    snapshot: bytes = b""
     launch: Launch | None = None
     plugins: tuple[str, ...] = ()
     solvers: tuple[tuple[str, str], ...] = ()
-    core: int | None = None  # The core to pin the worker to, modulo the number of cores.
+    counts: bool = False  # Whether it runs under valgrind, to count instructions.
     generation: int = 0  # Jobs that differ only in this get different processes.
 
+    def to_data(self) -> Data:
+        """Return the job as the entry point takes it."""
+        return {
+            "labels": list(self.labels),
+            "plugins": list(self.plugins),
+            "solvers": dict(self.solvers),
+            "snapshot": self.snapshot,
+            "counts": self.counts,
+        }
 
-class RunRequest(NamedTuple):
-    """One run to measure."""
 
-    puzzle: Puzzle
-    seed: int = 0
-    shuffle: bool = False
+class Batch(NamedTuple):
+    """Runs of one configuration that are measured one after another in one new process."""
+
+    label: str
+    runs: Sequence[tuple[Puzzle, int]]  # Each puzzle with its seed.
+    settings: Settings
+    meter: Meter = "wall"
+    watched: Mapping[str, str] = {}  # See `harness.audit.Recorder`.
+    profile: Data | None = None  # See `harness.calls`.
+    core: int | None = None  # The core to run on, modulo the number of cores.
+
+
+def harness_call(function: str, *arguments: object) -> Call:
+    """Return the call of a function in `harness/calls.py`."""
+    return Call(f"{HARNESS / 'calls.py'}:{function}", arguments)
 
 
 class Runner:
-    """Measures one request at a time, each in a process that is forked from a warm worker."""
+    """Measures one batch at a time, each in a process that is forked from a warm worker."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self._is_counting = job, job.meter == "instructions"
-        self.late_files: set[str] = set()  # Of the modules that runs have imported.
+        self.job = job
+        self.verified: set[str] = set()  # The digests of the code that it is known to have.
         self._cannot_warm_up: set[str] = set()
-        data = {
-            "labels": list(job.labels),
-            "plugins": list(job.plugins),
-            "solvers": dict(job.solvers),
-            "snapshot": job.snapshot and pickle.dumps(job.snapshot),
-            "warm_ups": list(map(puzzle_arguments, warm_up_puzzles(self._is_counting))),
-            "meter": job.meter,
-            "core": job.core,
+        data = job.to_data() | {
+            "warm_ups": list(map(puzzle_arguments, warm_up_puzzles(job.counts)))
         }
-        prefix = CACHEGRIND if self._is_counting else ()
-        self.worker = Worker(Call(f"{IN_WORKER}:prepare", [data]), job.launch, prefix=prefix)
+        log.debug(f"starting a worker for {', '.join(job.labels)}")
+        prefix = CACHEGRIND if job.counts else ()
+        self.worker = Worker(harness_call("prepare", data), job.launch, prefix=prefix)
 
-    def ready(self) -> dict[str, Any]:
+    def ready(self) -> Data:
         """Wait until the worker has imported everything, and return what it reports."""
         return dict(self.worker.setup.value)
 
-    def call(self, function: str, arguments: Sequence[Any], seconds: float) -> Any:
-        """Return the value of another function of `in_worker`, or a `Failure`."""
-        return self.worker.call(Call(f"{IN_WORKER}:{function}", arguments), seconds).value
+    def measure(self, batch: Batch) -> list[Measurement]:
+        """Return a measurement for each run, whose inputs have no digests yet.
 
-    def measure(
-        self,
-        label: str,
-        runs: Sequence[RunRequest],
-        settings: Settings,
-        profile: Options | None = None,
-    ) -> list[Measurement]:
-        """Measure the runs one after another in one new process.
-
-        If that process dies, every run gets the same status. A suspended process is run again.
-        With `profile`, each measurement has its `functions`; see `in_worker`.
+        If the process dies, every run gets the same status. A suspended process is run again.
         """
         for _ in range(MAX_SUSPENSIONS):
-            if not (reply := self._measure(label, runs, settings, profile)).was_suspended:
+            if not (reply := self._measure(batch)).was_suspended:
                 break
-        results = [_remains(reply)] * len(runs) if isinstance(reply.value, Failure) else reply.value
-        self.late_files.update(results[-1].pop("files", ()))
+        results = reply.value
+        if isinstance(results, Failure):
+            results = [_remains(reply)] * len(batch.runs)
         if reply.was_suspended:
             results[-1].setdefault("notes", []).append("it was suspended every time it was tried")
-        return [_measurement(fields, self.job.meter, settings) for fields in results]
+        inputs = {note: "" for note in reply.notes if isinstance(note, str)}
+        return [_measurement(fields | {"inputs": inputs}, batch) for fields in results]
 
-    def _measure(
-        self, label: str, runs: Sequence[RunRequest], settings: Settings, profile: Options | None
-    ) -> Reply:
-        meter, first = self.job.meter, runs[0].puzzle
-        turns = 0 if label in self._cannot_warm_up else MAX_WARM_UPS if meter == "wall" else 1
+    def _measure(self, batch: Batch) -> Reply:
+        settings, first = batch.settings, batch.runs[0][0]
+        turns = MAX_WARM_UPS if batch.meter == "wall" else 1
+        if batch.label in self._cannot_warm_up:
+            turns = 0
         proof = {"seconds": settings.certify_timeout, "drat_trim": settings.drat_trim}
         request = {
-            "config": label,
+            "config": batch.label,
             "runs": [
-                {"puzzle": puzzle_arguments(puzzle), "seed": seed, "shuffle": seed if mix else None}
-                for puzzle, seed, mix in runs
+                {
+                    "puzzle": puzzle_arguments(puzzle),
+                    "seed": seed,
+                    "shuffle": seed if settings.shuffle else None,
+                }
+                for puzzle, seed in batch.runs
             ],
             "solutions": settings.limit,
             "timeout": settings.timeout,
             "conflicts": settings.conflicts,
             "proof": proof if settings.certify else None,
-            "meter": meter,
-            "profile": profile,
-            "phases": meter != "wall",
-            "describe": not self._is_counting,
-            "warm_ups": warm_up_order(first, turns, small=self._is_counting),
+            "meter": batch.meter,
+            "profile": batch.profile,
+            "core": batch.core,
+            "watched": dict(batch.watched),
+            "phases": batch.meter != "wall",
+            "describe": not self.job.counts,
+            "warm_ups": warm_up_order(first, turns, small=self.job.counts),
             # When a collection happens is a matter of chance, and its cost would land on one phase.
-            "disable_gc": meter != "wall",
+            "disable_gc": batch.meter != "wall",
         }
-        # The time for warming up and building the puzzle. The figures are chosen by trial.
-        allowance = min(max(settings.timeout, 2), 20) + len(first.cells) / 20_000
-        allowance, memory = (
-            (settings.timeout, None) if self._is_counting else (allowance, settings.memory)
-        )
-        reply = self.worker.call(Call(f"{IN_WORKER}:measure", [request]), allowance, memory)
-        if turns and not reply.notes and not reply.was_suspended:
-            self._cannot_warm_up.add(label)  # It died in the warm-up, before its real run.
-            return self._measure(label, runs, settings, profile)
+        call = harness_call("measure", request)
+        if self.job.counts:
+            reply = self.worker.call(call, settings.timeout)
+        else:
+            # The time for warming up and building the puzzle. The figures are chosen by trial.
+            allowance = min(max(settings.timeout, 2), 20) + len(first.cells) / 20_000
+            reply = self.worker.call(call, allowance, settings.memory)
+        if turns and not _partial_results(reply) and not reply.was_suspended:
+            self._cannot_warm_up.add(batch.label)  # It died in the warm-up, before its real run.
+            return self._measure(batch)
         return reply
+
+    def measure_start_up(self, command: Sequence[str], meter: Meter) -> Measurement:
+        """Measure a whole command on an easy puzzle, or with none, how this worker has started."""
+        if not command:
+            cost = self.ready()["loading_cost"]
+        else:
+            puzzle = convert(START_UP_PUZZLE, "ascii")
+            if meter == "instructions":
+                command = [*CACHEGRIND, *command]
+            call = harness_call("measure_command", meter, command, puzzle)
+            cost = self.worker.call(call, HANG_SECONDS).value
+        if isinstance(cost, Failure):
+            return Measurement(status=cost.status, message=cost.message, measures={"seconds": 0})
+        return Measurement(status="solved", measures={"seconds": 0}, costs={"start-up": cost})
 
 
 def puzzle_arguments(puzzle: Puzzle) -> list[Any]:
@@ -150,9 +173,14 @@ def puzzle_arguments(puzzle: Puzzle) -> list[Any]:
     return [*clues, puzzle.thermometer_waypoints, puzzle.name, dict(puzzle.notes)]
 
 
+def _partial_results(reply: Reply) -> list[Data]:
+    return [note for note in reply.notes if isinstance(note, dict)]
+
+
 def _remains(reply: Reply) -> dict[str, Any]:
     """Return what is known of a run whose process did not return a result."""
-    failure, known = reply.value, dict(reply.notes[-1] if reply.notes else {})
+    failure, notes = reply.value, _partial_results(reply)
+    known = notes[-1] if notes else {}
     if "observed" in known:  # The run itself had ended, so only the check of its proof failed.
         return known | {"proof": "not checked", "proof_reason": unfinished_check(failure)}
     measures = {"seconds": max(0, reply.seconds), **reply.usage._asdict()}
@@ -174,8 +202,9 @@ def unfinished_check(failure: Failure) -> str:
     return f"the check failed: {failure.message}"
 
 
-def _measurement(fields: dict[str, Any], meter: Meter, settings: Settings) -> Measurement:
+def _measurement(fields: Data, batch: Batch) -> Measurement:
     """Apply the limits to the fields that a worker gave, and refuse an implausible measurement."""
+    meter, settings = batch.meter, batch.settings
     fields = fields | {"measures": {k: round(v, 9) for k, v in fields["measures"].items()}}
     measures, is_answer = fields["measures"], fields["observed"] in ANSWERED
     conflict_limit = settings.conflicts or math.inf
@@ -188,8 +217,6 @@ def _measurement(fields: dict[str, Any], meter: Meter, settings: Settings) -> Me
         fields |= {"observed": "error", "message": "the measurement is empty or implausible"}
     if fields["observed"] not in ANSWERED:
         fields.pop("unique", None)
-    if "cells" in fields:
-        fields["filling"] = digest(fields.pop("cells") if meter == "wall" else fields["cells"])
     return msgspec.convert(fields, Measurement)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import index, itemgetter
 from typing import Any
 
-from thermosat.errors import InputError, excerpt, plural
+from thermosat.support.errors import InputError, excerpt, plural
 
 Cell = tuple[int, int]
 Tube = tuple[Cell, ...]  # The cells of one thermometer, bulb first.

@@ -7,9 +7,9 @@ from itertools import pairwise, product
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from thermosat.errors import InputError, excerpt, plural
-from thermosat.files import digest
 from thermosat.puzzle.geometry import Cell, Tube, as_list, check_size, corners, tile, whole_number
+from thermosat.support.errors import InputError, excerpt, plural
+from thermosat.support.files import digest
 
 Clue = int | None
 Filling = frozenset[Cell]
@@ -76,6 +76,8 @@ class Puzzle:
         height, width = len(rows), len(columns)
         check_size(height, width)
         notes = dict(notes or {})
+        if isinstance(notes.get("expect"), str):
+            notes["expect"] = notes["expect"].strip().lower()
         if notes.get("expect") not in (None, *EXPECTATIONS):
             raise InputError(
                 f"expect is one of {', '.join(EXPECTATIONS)}, not {excerpt(notes['expect'])}"

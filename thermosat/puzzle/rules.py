@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Set
 from operator import itemgetter
 
-from thermosat.errors import plural
 from thermosat.puzzle.geometry import Cell
 from thermosat.puzzle.ir import Filling, Puzzle
+from thermosat.support.errors import plural
 
 
 def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:

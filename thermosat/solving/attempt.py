@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import Self
 
-from thermosat.errors import SolverError, excerpt
 from thermosat.puzzle import Cell, Filling, Puzzle
 from thermosat.solving.clock import Clock
 from thermosat.solving.config import Config
 from thermosat.solving.context import Context, RunOptions, RunState
+from thermosat.support.errors import NoAnswerError, SolverError, excerpt
 
 _DEFAULT_OPTIONS = RunOptions()
 
@@ -48,6 +48,8 @@ class Attempt:
             if not board or all((cell in filling) == value for cell, value in board.items()):
                 yield filling
             self.state.blocked.add(filling)
+        if not config.method.is_complete:
+            raise NoAnswerError(f"{config.method.name} gave up")
 
     def context(self, settled: Mapping[Cell, bool] | None = None) -> Context:
         """Return the context through which the method reaches encodings and solvers."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from thermosat.files import PathLike
 from thermosat.formula.kinds import KINDS, options_along
-from thermosat.options import Option
 from thermosat.solving.config import formula_kinds
 from thermosat.solving.declarations import PRESOLVE
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
+from thermosat.support.files import PathLike
+from thermosat.support.options import Option
 
 
 def catalogue(

@@ -6,14 +6,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from thermosat.backends.base import Backend
-from thermosat.errors import InputError, excerpt
 from thermosat.formula.base import Kind
 from thermosat.formula.kinds import KINDS, Route, lower, options_along
-from thermosat.options import Option, Value, resolve, spell
 from thermosat.puzzle import Puzzle
 from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.solving.encoder import run_encoder
-from thermosat.solving.registry import Registry
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import Registry, registry_for
+from thermosat.support.errors import InputError, excerpt
+from thermosat.support.options import Option, Value, resolve, spell
 
 DEFAULT = "auto"
 CORES = "cores"  # The option by which a method or a backend declares that it uses several.
@@ -52,6 +53,17 @@ class Config(NamedTuple):
         return max(own if isinstance(own, int) else 1, self.target.cores)
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether both the method and the backend are thermosat's own."""
+        return self.registry.is_built_in(self.method) and self.registry.is_built_in(self.backend)
+
+    @property
+    def scope(self) -> Registry:
+        """Where the method looks names up. A built-in one never gets a plug-in in their place."""
+        is_built_in = self.registry.is_built_in(self.method)
+        return registry_for(Extensions()) if is_built_in else self.registry
+
+    @property
     def all_options(self) -> dict[str, Value]:
         return {**self.options, PRESOLVE.name: self.presolve}
 
@@ -68,6 +80,11 @@ class Config(NamedTuple):
 
 class UnusableError(InputError):
     """The method and the backend cannot work together, or the backend is not installed."""
+
+
+def incomplete_refusal(label: str) -> str:
+    """Return why an incomplete method cannot be used for a task that needs every solution."""
+    return f"{label} is incomplete: it can find a solution, but cannot show that there is no other"
 
 
 def join(name: str, options: Mapping[str, Value]) -> str:
@@ -133,7 +150,7 @@ def _check_backend(config: Config) -> None:
     if (backend.objection or against_hints) and config.method.encoder:
         sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
         with suppress(Exception):  # A fault of the encoding is for a run to report.
-            encoded = run_encoder(config.registry, config.method.name, sample, config.options)
+            encoded = run_encoder(config.scope, config.method.name, sample, config.options)
             formula = lower(encoded.formula, [], backend.route(encoded.formula.kind) or [], {})[0]
             if against_hints and formula.hints:
                 objection = f"hints, but {against_hints}"
@@ -186,4 +203,6 @@ def _configure(text: str, registry: Registry) -> Config:
     for ability, reason in backend.disabled(target.options).items():
         if ability in method.needs:
             raise UnusableError(f"{name} needs {ability}, but {reason}")
+    if target.cores > 1 and kinds[0] == "cnf+propagator":
+        raise UnusableError(f"{name} has propagators written in Python, which run on one core")
     return Config("".join(text.split()), method, options, presolve, target, registry)

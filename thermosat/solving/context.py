@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from thermosat.errors import SolverError
-from thermosat.options import Value
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.solving.blocking import BlockingClauses
 from thermosat.solving.clock import Clock
@@ -14,6 +12,8 @@ from thermosat.solving.declarations import Encoded
 from thermosat.solving.encoder import no_collections, run_encoder
 from thermosat.solving.problem import Problem
 from thermosat.solving.search import Search
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Value
 
 
 class RunOptions(NamedTuple):
@@ -74,7 +74,7 @@ class Context:
         The time from here to the next `load` or search counts as encoding.
         """
         self._clock.enter("encode")
-        return run_encoder(self._config.registry, name, self.puzzle, options)
+        return run_encoder(self._config.scope, name, self.puzzle, options)
 
     def load(self, encoded: Encoded, backend: str | None = None) -> Search:
         """Load a formula into a new solver, and return the search on it.
@@ -92,7 +92,7 @@ class Context:
         target = self._config.target
         if backend is not None:
             name, given = split(backend)
-            target = aim(self._config.registry.backend(name), given, [encoded.formula.kind])
+            target = aim(self._config.scope.backend(name), given, [encoded.formula.kind])
             if target.cores > self._config.cores:
                 raise SolverError(f"{backend} uses more cores than the strategy's option cores")
         problem = self._prepared(encoded, target)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from thermosat.errors import InputError, plural
 from thermosat.solving.config import Config
+from thermosat.support.errors import InputError, plural
 
 
 def require_cores(config: Config) -> Config:

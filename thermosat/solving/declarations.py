@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar, get_args
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 from thermosat.backends.base import Ability, Backend, Solver
-from thermosat.errors import InputError, unknown
 from thermosat.formula.base import Formula, Kind
-from thermosat.options import Option, options_of, valid_name
 from thermosat.puzzle import Cell, Filling
+from thermosat.support.errors import InputError, unknown
+from thermosat.support.options import Option, options_of, valid_name
 
 DECLARED = "__thermosat__"  # The module attribute that collects a file's declarations.
 
+METHOD = "__thermosat_method__"  # The attribute of a declared function that holds its `Method`.
 PRESOLVE = Option("presolve", "off", ("off", "bounds", "lookahead"))
 
 
@@ -33,6 +35,7 @@ class Method(NamedTuple):
     options: Mapping[str, Option]
     needs: Collection[Ability] = ()
     is_portfolio: bool = False
+    is_complete: bool = True  # Whether running out of solutions means that there are no others.
     module: str = ""  # The one that declares it.
 
     @property
@@ -48,6 +51,7 @@ class Method(NamedTuple):
 
 Encoder = TypeVar("Encoder", bound=Callable[..., Encoded])
 Strategy = TypeVar("Strategy", bound=Callable[..., Iterable[Filling]])
+Function = TypeVar("Function", bound=Callable[..., object])
 SolverClass = TypeVar("SolverClass", bound=type[Solver[Any]])
 
 
@@ -66,8 +70,10 @@ def encoding(
         return fillings
 
     def declare(function: Encoder) -> Encoder:
-        declared.append(Method(name, plain, function, backend, kinds, _options(function)))
-        return function
+        audited = _audited(name, function)
+        declared.append(Method(name, plain, audited, backend, kinds, _options(function)))
+        setattr(audited, METHOD, declared[-1])
+        return audited
 
     return declare
 
@@ -79,20 +85,34 @@ def strategy(
     formula: Kind | Sequence[Kind] = (),
     needs: Collection[Ability] = (),
     portfolio: bool = False,
+    complete: bool = True,
 ) -> Callable[[Strategy], Strategy]:
     """Declare a generator that takes a `Context`, and yields every solution once.
 
     `formula` is the kind that it loads, or those that it picks from, and `needs` the abilities
-    that its backend must have. A `portfolio` picks among other methods, so
-    the virtual best solver leaves it out.
+    that its backend must have. A `portfolio` picks among other methods, so the virtual best solver
+    leaves it out. A strategy that is not `complete`, such as a local search, only looks for one
+    solution: if it ends without one, it has given up.
     """
     kinds = [formula] if isinstance(formula, str) else formula
     declared = _declarations(name, kinds, needs)
 
     def declare(function: Strategy) -> Strategy:
-        options = _options(function)
-        declared.append(Method(name, function, None, backend, kinds, options, needs, portfolio))
-        return function
+        audited = _audited(name, function)
+        method = Method(
+            name=name,
+            search=audited,
+            encoder=None,
+            backend=backend,
+            formulas=kinds,
+            options=_options(function),
+            needs=needs,
+            is_portfolio=portfolio,
+            is_complete=complete,
+        )
+        declared.append(method)
+        setattr(audited, METHOD, method)
+        return audited
 
     return declare
 
@@ -117,6 +137,22 @@ def backend(
         return solver
 
     return declare
+
+
+def _audited(name: str, function: Function) -> Function:
+    """Return the function of a method, wrapped so that an audit hook sees each call.
+
+    The identity of a run can then leave out the bodies of the methods that it never calls.
+    """
+    if code := getattr(function, "__code__", None):
+        sys.audit("thermosat.declare", name, code.co_filename, code.co_firstlineno)
+
+    @wraps(function)
+    def audited(*arguments: Any, **options: Any) -> Any:
+        sys.audit("thermosat.call", name)
+        return function(*arguments, **options)
+
+    return cast(Function, audited)
 
 
 def _declarations(

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from thermosat.errors import InputError, SolverError, excerpt
 from thermosat.formula.base import Formula
-from thermosat.options import Value, resolve, spell
 from thermosat.puzzle import Puzzle
 from thermosat.solving.declarations import Encoded
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import Registry, registry_for
+from thermosat.support.errors import InputError, SolverError, excerpt
+from thermosat.support.options import Value, resolve, spell
 
 _in_use: ContextVar[Registry | None] = ContextVar("registry", default=None)
 

@@ -1,26 +1,32 @@
 """Solve a puzzle in the caller's process, or in a worker process if a limit is given."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
-from thermosat.errors import InputError, reraise_interrupt
-from thermosat.files import PathLike
 from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict
 from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import DEFAULT, Config, configure
+from thermosat.solving.config import DEFAULT, Config, configure, incomplete_refusal
 from thermosat.solving.context import RunOptions
 from thermosat.solving.cores import require_cores
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.result import Result, solve_and_verify
+from thermosat.support import log
+from thermosat.support.errors import InputError, plural, reraise_interrupt
+from thermosat.support.files import PathLike
 
 if TYPE_CHECKING:
-    from thermosat.limits import Worker
-    from thermosat.limits.child import Link
+    from thermosat.support.limits import Worker
+    from thermosat.support.limits.child import Link
 
 MAX_TIMEOUT = 10**6  # Seconds. The timers of the operating system overflow not far above this.
 MAX_MEMORY = 2**32  # MB. Any more is a slip, such as a number of bytes.
+
+# The reference solver, which tests another method's claim, gets this many seconds or this many
+# times as long as the claim took, whichever is more.
+REFERENCE_SECONDS, REFERENCE_FACTOR = 10, 3
 
 SolutionCallback = Callable[[Filling], None]
 
@@ -40,11 +46,21 @@ def solve(
     """Find up to `limit` solutions. This is `thermosat.solve` without its certificate."""
     decided: Board = {}
     if board is not None:
-        from thermosat.formats.solutions import as_board
+        from thermosat.puzzle.formats.solutions import as_board
 
         decided = as_board(board, puzzle)
     with Engine(config, Extensions.read(plugins, solvers), timeout, memory) as engine:
         return engine.solve(puzzle, limit, each, decided)
+
+
+def reference_for(method: str) -> str:
+    """Return the built-in method that tests the claims of this one."""
+    return "asp" if method == DEFAULT else DEFAULT
+
+
+def reference_seconds(claimed_in: float) -> float:
+    """Return the time limit for testing a claim that took this many seconds to make."""
+    return min(MAX_TIMEOUT, max(REFERENCE_SECONDS, round(REFERENCE_FACTOR * claimed_in)))
 
 
 def check_limits(timeout: float | None, memory: int | None) -> None:
@@ -65,6 +81,7 @@ class Engine:
         self._extensions, self.timeout, self.memory = extensions, timeout, memory
         self._config = require_cores(configure(config, registry_for(extensions)))
         self._worker: Worker | None = None
+        self._reference: Engine | None = None
 
     def solve(
         self, puzzle: Puzzle, limit: int | None, each: SolutionCallback | None, board: Board
@@ -72,6 +89,8 @@ class Engine:
         """Find up to `limit` solutions that agree with the board, and pass each to `each`."""
         if limit is not None and limit < 1:
             raise InputError(f"limit is at least 1, not {limit}")
+        if limit != 1 and not self._config.method.is_complete:
+            raise InputError(incomplete_refusal(self._config.label))
         if reason := totals_conflict(puzzle):
             return Result("unsolvable", complete=True, message=reason)
         found = Result("error")  # The solutions so far, which are reported if the solver fails.
@@ -83,8 +102,30 @@ class Engine:
                 each(filling)
 
         if self.timeout is None and self.memory is None:
-            return self._solve_in_process(puzzle, limit, board, keep, found)
-        return self._solve_in_worker(puzzle, limit, board, keep, found)
+            result = self._solve_in_process(puzzle, limit, board, keep, found)
+        else:
+            result = self._solve_in_worker(puzzle, limit, board, keep, found)
+        if result.complete and not self._config.is_built_in:
+            self._test_claim(result, puzzle, board)
+        return result
+
+    def _test_claim(self, result: Result, puzzle: Puzzle, board: Board) -> None:
+        """Ask the reference solver whether the puzzle has more solutions than the result says."""
+        label = reference_for(self._config.method.name)
+        self._reference = self._reference or Engine(label, Extensions(), None, self.memory)
+        if hasattr(os, "fork"):
+            self._reference.timeout = reference_seconds(result.seconds)
+        other = self._reference.solve(puzzle, result.count + 1, None, board)
+        log.debug(f"{puzzle.name}: {label} found {other.count}, and ended {other.status}")
+        result.confirmed = other.complete and other.count == result.count
+        if other.count > result.count:
+            claim = plural(result.count, "solution") if result.count else "no solution"
+            result.status, result.complete = "wrong", False
+            result.message = (
+                f"it claims {claim}, but {label} found {'another' if result.count else 'one'}"
+            )
+        elif not result.confirmed:
+            result.notes.append(f"the answer is unconfirmed: {label} ended in {other.status}")
 
     def _solve_in_process(
         self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback, found: Result
@@ -111,7 +152,7 @@ class Engine:
     def _solve_in_worker(
         self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback, found: Result
     ) -> Result:
-        from thermosat.limits import Call
+        from thermosat.support.limits import Call
 
         label = self._config.label
         self._worker = self._worker or start_worker(self._extensions, [label], echo=True)
@@ -129,6 +170,8 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         if self._worker:
             self._worker.close()
+        if self._reference:
+            self._reference.__exit__()
 
 
 def _run(
@@ -140,7 +183,7 @@ def _run(
 
 def start_worker(extensions: Extensions, labels: Iterable[str], echo: bool = False) -> "Worker":
     """Start a worker that has imported everything that these configurations need."""
-    from thermosat.limits import Call, Worker
+    from thermosat.support.limits import Call, Worker
 
     return Worker(Call(f"{__name__}:load_all", (extensions, list(labels))), echo=echo)
 

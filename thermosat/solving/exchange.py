@@ -7,16 +7,13 @@ from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
-from thermosat import formats
-from thermosat.errors import InputError, SolverError, located, unknown
-from thermosat.files import PathLike, display_name, read_text
-from thermosat.formats.solutions import as_board, read_filling
 from thermosat.formula.answers import answered_format, read_claim
 from thermosat.formula.base import Size
 from thermosat.formula.kinds import KINDS, kinds_written_as, route, write
 from thermosat.formula.smt import to_text
 from thermosat.formula.smt_models import parse_terms
-from thermosat.puzzle import Board, Cell, Filling, Puzzle, violations
+from thermosat.puzzle import Board, Cell, Filling, Puzzle, formats, violations
+from thermosat.puzzle.formats.solutions import as_board, read_filling
 from thermosat.solving.config import DEFAULT, Config, configure
 from thermosat.solving.encoder import run_encoder
 from thermosat.solving.engine import Engine
@@ -25,6 +22,8 @@ from thermosat.solving.mistakes import mistakes
 from thermosat.solving.presolve import settle
 from thermosat.solving.problem import Problem
 from thermosat.solving.registry import registry_for
+from thermosat.support.errors import InputError, SolverError, located, unknown
+from thermosat.support.files import PathLike, display_name, read_text
 
 COMMENT_MARKS = {"dimacs": "c", "opb": "*", "lp": "\\", "smt2": ";", "asp": "%"}
 ENDINGS = {"dimacs": ".cnf", "opb": ".opb", "lp": ".lp", "smt2": ".smt2", "asp": ".lp"}
@@ -55,7 +54,7 @@ def _encode(puzzle: Puzzle, config: Config) -> Problem:
     check_exportable(config)
     settled = {} if config.presolve == "off" else settle(puzzle, config.presolve)
     try:
-        encoded = run_encoder(config.registry, config.method.name, puzzle, config.options)
+        encoded = run_encoder(config.scope, config.method.name, puzzle, config.options)
         problem = Problem.of(encoded, puzzle, settled or {})
     except (Exception, SystemExit) as error:
         raise SolverError(f"{config.label} failed: {type(error).__name__}: {error}") from error

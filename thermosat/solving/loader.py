@@ -3,6 +3,7 @@
 import builtins
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -10,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from thermosat.files import decode
+from thermosat.support.files import decode
 
 _PREFIX = "thermosat_plugin_"
 
@@ -138,6 +139,13 @@ class _SourceLoader(SourceFileLoader):
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         """Act as `__import__`, but resolve imports of neighbouring files within the folder."""
+        if (
+            not level
+            and name.partition(".")[0] == "importlib"
+            and (name == "importlib" or not fromlist)
+        ):
+            __import__(name)
+            return self._importlib()
         if not level and name not in self._homes:
             self._homes[name] = home_of(name, self._folder.path, self._file)
         if level or (home := self._homes[name]) is None:
@@ -145,3 +153,16 @@ class _SourceLoader(SourceFileLoader):
         package = f"{self._folder.package}.{home}".rstrip(".")
         module = __import__(f"{package}.{name}", fromlist=fromlist)
         return module if fromlist else sys.modules[f"{package}.{name.partition('.')[0]}"]
+
+    def _importlib(self) -> ModuleType:
+        """Return a view of `importlib` whose `import_module` finds neighbouring files too."""
+
+        def beside_or_installed(name: str, package: str | None = None) -> ModuleType:
+            if name.startswith("."):
+                return import_module(name, package)
+            return self._import(name, fromlist=["__name__"])
+
+        view = ModuleType("importlib")
+        vars(view).update(vars(sys.modules["importlib"]), import_module=beside_or_installed)
+        vars(view)["__getattr__"] = partial(getattr, sys.modules["importlib"])
+        return view

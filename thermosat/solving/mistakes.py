@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from thermosat.errors import SolverError
 from thermosat.puzzle import Board, Cell, Filling, name_cells
 from thermosat.solving.result import Result
+from thermosat.support.errors import SolverError
 
 
 class Mistakes(NamedTuple):

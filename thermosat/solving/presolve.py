@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from thermosat.logic.bounds import Bounds
 from thermosat.puzzle import Cell, Puzzle
+from thermosat.puzzle.logic.bounds import Bounds
 
 
 def settle(

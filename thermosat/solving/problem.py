@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from thermosat.errors import SolverError
 from thermosat.formula.base import Formula
 from thermosat.formula.kinds import Route, lower
-from thermosat.options import Value
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.solving.declarations import Encoded
+from thermosat.support.errors import SolverError
+from thermosat.support.options import Value
 
 
 class Problem(NamedTuple):

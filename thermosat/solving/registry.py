@@ -11,16 +11,14 @@ from types import ModuleType
 
 from thermosat.backends import builtin_backends
 from thermosat.backends.base import Backend
-from thermosat.errors import InputError, located, reraise_interrupt, unknown
-from thermosat.files import bundled
 from thermosat.solving.declarations import DECLARED, Method
-from thermosat.solving.extensions import Bundle, Extensions
+from thermosat.solving.extensions import Extensions, PluginFiles
 from thermosat.solving.loader import Folder
+from thermosat.support import log
+from thermosat.support.errors import InputError, located, reraise_interrupt, unknown
+from thermosat.support.files import bundled
 
 ENTRY_POINT_GROUP = "thermosat.plugins"
-
-# These came after the first release, so a user's method or backend may already have the name.
-_OVERRIDABLE = {"cp", "hinted", "lazy", "mdd", "bitwuzla", "exact", "highs", "pumpkin"}
 
 _loading = RLock()
 
@@ -28,7 +26,8 @@ _loading = RLock()
 class Registry:
     """The built-in methods and backends, together with those of plug-ins and outside programs.
 
-    Built-in encodings are loaded in the same way as a user's own files.
+    Built-in encodings are loaded in the same way as a user's own files. A plug-in or a program that
+    the user names hides a built-in one of the same name, and an installed plug-in does not.
 
     Raises:
         InputError: If a plug-in cannot be loaded, or declares a name that is taken.
@@ -41,47 +40,37 @@ class Registry:
         self._built_in: dict[str, Method] = {}
         self._backends: dict[str, Backend] = {}
         self._adopted: set[str] = set()
-        self._entry_points_loaded = False
+        self._has_loaded_the_rest = False
         with _loading:
             self._builtins = Folder(bundled("encodings"), {})
             files = self._builtins.path.glob("[!_]*.py")  # The others are helpers.
             self._files = {path.stem.replace("_", "-"): path for path in files}
-            for bundle in extensions.plugins:
-                self._load_bundle(bundle)
-        for name, command in extensions.solvers:
-            from thermosat.backends.external import external_backend
-
-            self.added.append(external_backend(name, command))
-            self._add(self.added[-1])
+            self._load(extensions)
 
     def method(self, name: str) -> Method:
         """Return the encoding or strategy of this name, or raise InputError."""
-        found = self._methods.get(name)
-        if found is None and name not in _OVERRIDABLE:
-            found = self._builtin(name)
-        found = found or self.find(name) or self.methods().get(name)
-        if found is None:
+        if (found := self.find_method(name) or self.methods().get(name)) is None:
             raise unknown("encoding", name, self.methods())
         return found
 
-    def find(self, name: str) -> Method | None:
-        """Return the method of this name or None, and load no other built-in file."""
-        self._load_entry_points()
-        return self._methods.get(name) or self._builtin(name)
-
     def backend(self, name: str) -> Backend:
         """Return the backend of this name, or raise InputError."""
-        found = self._backends.get(name)
-        if found is None and name not in _OVERRIDABLE:
-            found = next((entry for entry in builtin_backends() if entry.name == name), None)
-        found = found or self.backends().get(name)
-        if found is None:
+        if (found := self.find_backend(name) or self.backends().get(name)) is None:
             raise unknown("backend", name, self.backends())
         return found
 
+    def find_method(self, name: str) -> Method | None:
+        """Return the method of this name or None, and load no other file to look for it."""
+        return self._methods.get(name) or self._builtin(name)
+
+    def find_backend(self, name: str) -> Backend | None:
+        """Return the backend of this name or None, and load no plug-in to look for it."""
+        built_in = (entry for entry in builtin_backends() if entry.name == name)
+        return self._backends.get(name) or next(built_in, None)
+
     def methods(self) -> dict[str, Method]:
         """Return every encoding and strategy, in the order of their names."""
-        self._load_entry_points()
+        self._load_the_rest()
         built_in = {
             entry.name: entry for path in self._files.values() for entry in self._declared(path)
         }
@@ -89,8 +78,21 @@ class Registry:
 
     def backends(self) -> dict[str, Backend]:
         """Return every backend, whether or not its library is installed."""
-        self._load_entry_points()
+        self._load_the_rest()
         return {entry.name: entry for entry in builtin_backends()} | self._backends
+
+    def is_built_in(self, entry: Method | Backend) -> bool:
+        """Return whether a method or a backend is thermosat's own."""
+        return entry.name not in (self._methods if isinstance(entry, Method) else self._backends)
+
+    def _load(self, extensions: Extensions) -> None:
+        for plugin in extensions.plugins:
+            self._load_plugin(plugin)
+        for name, command in extensions.solvers:
+            from thermosat.backends.external import external_backend
+
+            self.added.append(external_backend(name, command))
+            self._add(self.added[-1])
 
     def _builtin(self, name: str) -> Method | None:
         if name in self._files and name not in self._built_in:
@@ -102,13 +104,15 @@ class Registry:
             module = self._builtins.load(path.name)
         return [entry._replace(module=module.__name__) for entry in getattr(module, DECLARED, [])]
 
-    def _load_entry_points(self) -> None:
+    def _load_the_rest(self) -> None:
+        """Load the spare extensions, and the installed plug-ins."""
         with _loading:
-            if self._entry_points_loaded:
+            if self._has_loaded_the_rest:
                 return
             from importlib.metadata import entry_points
 
-            given = {Path(bundle.folder, bundle.entry) for bundle in self.extensions.plugins}
+            self._load(self.extensions.spare or Extensions())
+            given = {Path(plugin.folder, plugin.entry) for plugin in self.extensions.all_plugins}
             for point in entry_points(group=ENTRY_POINT_GROUP):
                 try:
                     with redirect_stdout(sys.stderr):
@@ -121,23 +125,28 @@ class Registry:
                         m for n, m in list(sys.modules.items()) if n.startswith(f"{point.module}.")
                     ]
                     with located(module.__file__):
-                        self._adopt([module, *inside])
-            self._entry_points_loaded = True
+                        self._adopt([module, *inside], may_hide=False)
+            self._has_loaded_the_rest = True
 
-    def _load_bundle(self, bundle: Bundle) -> None:
-        neighbours = [other for other in self.extensions.plugins if other.folder == bundle.folder]
+    def _load_plugin(self, plugin: PluginFiles) -> None:
+        neighbours = [
+            other for other in self.extensions.all_plugins if other.folder == plugin.folder
+        ]
         files = {name: content for other in neighbours for name, content in other.files}
-        folder = Folder(Path(bundle.folder), files)
-        with located(bundle.path):
+        folder = Folder(Path(plugin.folder), files)
+        log.debug(f"loading the plug-in {plugin.path or plugin.entry}")
+        with located(plugin.path or plugin.entry):
             try:
                 with redirect_stdout(sys.stderr):
-                    module = folder.load(bundle.entry)
+                    module = folder.load(plugin.entry)
             except (Exception, SystemExit) as error:
                 reraise_interrupt(error)
-                raise InputError(_describe(error, bundle)) from error
-            self.added += self._adopt([module, *folder.loaded(dict(bundle.files))])
+                raise InputError(_describe(error, plugin)) from error
+            self.added += self._adopt([module, *folder.loaded(dict(plugin.files))])
 
-    def _adopt(self, modules: list[ModuleType]) -> Iterable[Method | Backend]:
+    def _adopt(
+        self, modules: list[ModuleType], may_hide: bool = True
+    ) -> Iterable[Method | Backend]:
         """Register what these modules declare, and return the new entries."""
         if not any(hasattr(module, DECLARED) for module in modules):
             raise InputError("it declares nothing; mark a function with @encoding(NAME)")
@@ -146,31 +155,33 @@ class Registry:
             if module.__name__ not in self._adopted:
                 self._adopted.add(module.__name__)
                 for entry in getattr(module, DECLARED, []):
+                    find = self.find_method if isinstance(entry, Method) else self.find_backend
+                    if not may_hide and find(entry.name):
+                        raise InputError(
+                            f"the name {entry.name} is taken; rename it, or give the file as "
+                            "--plugin to use it in place of the built-in one"
+                        )
                     entries.append(entry._replace(module=module.__name__))
                     self._add(entries[-1])
         return entries
 
     def _add(self, entry: Method | Backend) -> None:
-        overridable = entry.name in _OVERRIDABLE
         if isinstance(entry, Backend):
-            built_in = not overridable and any(b.name == entry.name for b in builtin_backends())
-            if built_in or entry.name in self._backends:
+            if entry.name in self._backends:
                 raise InputError(f"there is already a backend called {entry.name}")
             self._backends[entry.name] = entry
             return
-        if earlier := self._methods.get(entry.name) or (
-            not overridable and self._builtin(entry.name)
-        ):
+        if earlier := self._methods.get(entry.name):
             where = sys.modules[earlier.module].__file__
             raise InputError(f"the encoding {entry.name} is already declared in {where}")
         self._methods[entry.name] = entry
 
 
-def _describe(error: BaseException, bundle: Bundle) -> str:
+def _describe(error: BaseException, plugin: PluginFiles) -> str:
     """Return the cause of an error, with the last line of the user's own code that led to it."""
     from traceback import extract_tb
 
-    names = {str(Path(bundle.folder, name)): name for name, _ in bundle.files}
+    names = {str(Path(plugin.folder, name)): name for name, _ in plugin.files}
     places = [(frame.filename, frame.lineno) for frame in extract_tb(error.__traceback__)]
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.filename in names:
@@ -178,7 +189,7 @@ def _describe(error: BaseException, bundle: Bundle) -> str:
     for file, line in reversed(places):
         if name := names.get(file):
             return (
-                f"line {line}: {cause}" if name == bundle.entry else f"{name}, line {line}: {cause}"
+                f"line {line}: {cause}" if name == plugin.entry else f"{name}, line {line}: {cause}"
             )
     return cause
 

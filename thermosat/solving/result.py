@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Literal
 
-from thermosat.errors import NoAnswerError
 from thermosat.puzzle import Filling, QuickCheck, violations
 from thermosat.solving.attempt import Attempt
+from thermosat.support.errors import NoAnswerError
 
 Status = Literal["solved", "unsolvable", "timeout", "memout", "error", "wrong"]
 
@@ -23,6 +23,8 @@ class Result:
         message: Why there is no solution or no answer, where there is more to say.
         seconds: The wall time of solving, without checking.
         cpu_seconds: The CPU time of the same.
+        confirmed: Whether a built-in method agrees that there are no others. It is None unless a
+            plug-in or an outside solver has claimed that.
         notes: Warnings, such as that the backend had no use for the formula's hints.
     """
 
@@ -38,6 +40,7 @@ class Result:
     ) -> None:
         self.status, self.first, self.count, self.complete = status, first, count, complete
         self.message, self.seconds, self.cpu_seconds = message, seconds, cpu_seconds
+        self.confirmed: bool | None = None
         self.notes: list[str] = []
 
     @property

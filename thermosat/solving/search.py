@@ -7,13 +7,13 @@ from itertools import compress
 from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from thermosat.backends.base import Ability, Backend, Solver
-from thermosat.errors import NoAnswerError, SolverError
 from thermosat.formula.base import Formula
 from thermosat.puzzle import Cell, Filling, Puzzle
 from thermosat.solving.blocking import BlockingClauses, Nogood
 from thermosat.solving.clock import Clock
 from thermosat.solving.encoder import no_collections
 from thermosat.solving.problem import Problem
+from thermosat.support.errors import NoAnswerError, SolverError
 
 MAX_CONFLICTS = 2**30  # Solvers count them in 32 bits.
 # After this many solutions, a solver that can enumerate them itself does so. Chosen by trial.

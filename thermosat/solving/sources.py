@@ -9,9 +9,9 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import NamedTuple
 
-from thermosat.errors import InputError
-from thermosat.files import decode, read_bytes
 from thermosat.solving.loader import home_of
+from thermosat.support.errors import InputError
+from thermosat.support.files import decode, read_bytes
 
 MAX_NAME_CHARACTERS = 200  # A longer string is assumed not to name a file or a method.
 _SUFFIXES = [*EXTENSION_SUFFIXES, ".py"]

@@ -6,8 +6,6 @@ from math import prod
 from typing import NamedTuple
 
 from thermosat.backends.base import Backend
-from thermosat.errors import InputError, excerpt, located, unknown
-from thermosat.options import Option, spell
 from thermosat.solving.config import (
     CORES,
     Config,
@@ -21,6 +19,8 @@ from thermosat.solving.config import (
 )
 from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.solving.registry import Registry
+from thermosat.support.errors import InputError, excerpt, located, unknown
+from thermosat.support.options import Option, spell
 
 # Planning takes a few milliseconds for each configuration, so a sweep of this size is planned
 # within a minute. It is far more than can be raced or ranked in practice.

@@ -1,4 +1,7 @@
-"""Static analysis of the code that a configuration may run."""
+"""Guesses which code a configuration will run, so that a worker can import it off the clock.
+
+A miss costs no correctness. The code is then imported when it is needed, usually in the warm-up.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -20,7 +23,7 @@ class Uses(NamedTuple):
 
     files: dict[str, bytes]  # The files of plug-ins and built-in encodings, by relative path.
     modules: set[str]  # Other modules that those import, and the parts of thermosat in use.
-    backends: dict[str, Backend]
+    entries: list[Method | Backend]
 
 
 def uses(config: Config) -> Uses:
@@ -29,7 +32,7 @@ def uses(config: Config) -> Uses:
     This is an over-approximation: any string that names an encoding or a backend counts as a use of
     it.
     """
-    registry, found = config.registry, Uses({}, set(), {})
+    registry, found = config.scope, Uses({}, set(), [])
     pending: list[Method | Backend] = [config.method, config.backend]
     texts = [str(value) for value in config.options.values()]
     seen = set()
@@ -37,16 +40,14 @@ def uses(config: Config) -> Uses:
         if (type(entry), entry.name) in seen:
             continue
         seen.add((type(entry), entry.name))
+        found.entries.append(entry)
         if isinstance(entry, Backend):
-            found.backends[entry.name] = entry
             found.modules.update(entry.modules)
         texts += _read(entry.module, found)
         names = {text.partition(":")[0] for text in texts}
-        pending += [m for m in map(registry.find, sorted(names)) if m and m.encoder]
+        pending += [m for m in map(registry.find_method, sorted(names)) if m and m.encoder]
         if config.method.encoder is None:  # Only a strategy can load another solver.
-            pending += [
-                b for name, b in registry.backends().items() if name in names and b.available
-            ]
+            pending += [b for b in map(registry.find_backend, sorted(names)) if b and b.available]
     if config.presolve != "off":
         found.modules.add("thermosat.solving.presolve")
     if len(best_route(formula_kinds(config.method, registry), config.backend) or ()) > 1:
@@ -64,9 +65,7 @@ def _read(module: str, found: Uses) -> Iterator[str]:
         return
     entry = Path(sys.modules[module].__file__ or "").relative_to(folder.path).as_posix()
     for name, content in closure(folder.path, entry, dict(folder.files)).items():
-        # Two folders may hold different files of one name.
-        is_clash = found.files.get(name, content) != content
-        found.files[f"{name} again" if is_clash else name] = content
+        found.files[name] = content
         if name == entry or name.endswith(".py"):
             said = mentions(content, package_of(name))
             outside = [m for m in said.imports if home_of(m, folder.path, name) is None]
@@ -93,8 +92,6 @@ def preload(config: Config) -> None:
     for module in sorted(found.modules | late):
         with suppress(Exception):  # Not every name is a module, and a run reports what it lacks.
             import_module(module)
-    for backend in found.backends.values():
-        backend.preload()
     if folder := folder_of(config.method.module):
         for name in found.files:
             if name.endswith(".py") and (folder.path / name).is_file():

@@ -1,0 +1,263 @@
+"""`report --why A B`: split the ratio of two configurations' times into factors.
+
+A run's time is the sum of its phases, but a ratio is best read as a product. The logarithmic mean
+L(x, y) = (x - y) / (ln x - ln y) turns one into the other with no remainder:
+
+    ln(total_B / total_A) = sum over the phases of (phase_B - phase_A) / L(total_B, total_A)
+
+The search phase is itself a product, of the number of conflicts and the time per conflict, and its
+term is divided between the two in proportion to the logarithms of their ratios. Averaged over the
+puzzles, the terms are the logarithms of factors whose product is the geometric mean ratio.
+
+Source: the logarithmic mean Divisia index; B. W. Ang, "The LMDI approach to decomposition
+analysis: a practical guide" (2005).
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from thermosat.analysis.costs import MIN_SECONDS
+from thermosat.analysis.paired import Cost, Paired
+from thermosat.analysis.ratios import ALPHA, Ratio
+from thermosat.analysis.standings import Slot, Standing
+from thermosat.measuring.records import Run
+from thermosat.support.errors import InputError, plural
+
+PHASES = {"build": "encode", "load": "load", "search": "solve"}  # By the name that is reported.
+PER_CONFLICT_COUNTERS = ("propagations", "decisions")
+TOP_PUZZLES = 5
+MIN_CONFLICTS = 20  # With fewer, a solver's start-up outweighs its conflicts. Chosen by trial.
+
+RunPairs = Mapping[Slot, tuple[Run, Run]]
+
+
+class Quantity(NamedTuple):
+    """The geometric mean of one quantity for A and for B, and the ratio of B's to A's.
+
+    A value is None if it is missing or zero on every puzzle.
+    """
+
+    a: float | None
+    b: float | None
+    ratio: Ratio | None
+
+
+class Strength(NamedTuple):
+    """The shares of the cells forced by bounds and by lookahead that unit propagation finds."""
+
+    share: float
+    lookahead_share: float
+
+
+class PuzzleGap(NamedTuple):
+    """The mean costs of A and B on one puzzle, in the ranked measure."""
+
+    name: str
+    a: float
+    b: float
+
+
+@dataclass
+class Decomposition:
+    """The difference between two configurations, on the runs that both answered.
+
+    Attributes:
+        total: The ratio of B's total time to A's.
+        factors: The part of that ratio that is due to each phase. Their product is `total`.
+        times: The total time, the time of each phase, and the time per conflict.
+        sizes: The measures of formula size, such as `clauses`.
+        counters: The conflicts, and the propagations and decisions per conflict.
+        strengths: The propagation strength of A and of B, where it could be measured.
+        metric: The ranked measure.
+        top_puzzles: The puzzles that pull the ratio in that measure furthest in its direction.
+        is_interleaved: Whether the times were taken in turns. If not, they have no intervals.
+        unanswered: The number of runs of A and of B that gave no answer.
+        notes: What could not be measured or compared.
+    """
+
+    a: str
+    b: str
+    total: Ratio
+    factors: dict[str, Ratio]
+    times: dict[str, Quantity]
+    sizes: dict[str, Quantity]
+    counters: dict[str, Quantity]
+    metric: str
+    top_puzzles: list[PuzzleGap]
+    is_interleaved: bool
+    unanswered: tuple[int, int]
+    strengths: list[Strength | None] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def decompose(a: Standing, b: Standing) -> Decomposition:
+    """Return the explanation of B's time over A's, but for the strengths, which need their code."""
+    answered = {run.slot: run for run in b.runs if run.answered}
+    pairs = {r.slot: (r, answered[r.slot]) for r in a.runs if r.answered and r.slot in answered}
+    if not pairs:
+        raise InputError(f"there is no puzzle that both {a.label} and {b.label} answered")
+    obstacles = [
+        f"{reason}, so the search is not split into conflicts and time per conflict"
+        for reason in _why_counters_do_not_compare(a, b, pairs)
+    ]
+    comparable = not obstacles
+    times, sizes, counters = (
+        _pair_up({slot: (read(x), read(y)) for slot, (x, y) in pairs.items()})
+        for read in (_times, _sizes, _counters)
+    )
+    if not comparable:
+        counters = {}
+        times.pop("time_per_conflict", None)
+    terms = {slot: _log_factors(x, y, comparable) for slot, (x, y) in pairs.items()}
+    unit = {slot: Cost(1.0) for slot in pairs}
+    factors = {
+        name: Paired.of(unit, {slot: Cost(math.exp(its[name])) for slot, its in terms.items()})
+        for name in next(iter(terms.values()))
+    }
+    alpha = ALPHA / (len(factors) + len(times) + len(sizes) + len(counters))  # Bonferroni.
+    is_interleaved = 2 * sum(
+        x.trial.invocation == y.trial.invocation for x, y in pairs.values()
+    ) >= len(pairs)
+
+    def time_ratio(paired: Paired) -> Ratio:
+        ratio = paired.ratio("t", alpha)
+        assert ratio
+        return ratio if is_interleaved else ratio._replace(low=0.0, high=math.inf)
+
+    def summed_up(samples: Mapping[str, _Samples]) -> dict[str, Quantity]:
+        return {name: each.summed_up(alpha) for name, each in samples.items()}
+
+    return Decomposition(
+        a=a.label,
+        b=b.label,
+        total=time_ratio(times["total"].paired),
+        factors={name: time_ratio(paired) for name, paired in factors.items()},
+        times={
+            name: each._replace(ratio=each.ratio and time_ratio(times[name].paired))
+            for name, each in summed_up(times).items()
+        },
+        sizes=summed_up(sizes),
+        counters=summed_up(counters),
+        metric=a.metric,
+        top_puzzles=_top_puzzles(a, b),
+        is_interleaved=is_interleaved,
+        unanswered=(len(a.runs) - a.solved, len(b.runs) - b.solved),
+        notes=obstacles or list(_few_conflicts(pairs)),
+    )
+
+
+def _why_counters_do_not_compare(a: Standing, b: Standing, pairs: RunPairs) -> Iterator[str]:
+    backends = [standing.runs[0].config.backend for standing in (a, b)]
+    if backends[0] != backends[1]:
+        yield f"the counters of {backends[0]} and {backends[1]} are not comparable"
+    for side, standing in enumerate((a, b)):
+        if missing := sum(not _counters(runs[side]) for runs in pairs.values()):
+            yield f"counters are missing from {plural(missing, 'run')} of {standing.label}"
+        elif not standing.runs[0].config.counters_repeat:
+            yield f"{standing.label} uses several cores and its counters do not repeat"
+        elif standing.is_portfolio:
+            yield f"{standing.label} adds up the counters of different solvers"
+
+
+def _few_conflicts(pairs: RunPairs) -> Iterator[str]:
+    most = [max(run.measurement.counters["conflicts"] for run in runs) for runs in pairs.values()]
+    if median(most) < MIN_CONFLICTS:
+        yield (
+            f"most puzzles need under {MIN_CONFLICTS} conflicts, so the figures per conflict "
+            "mostly reflect the fixed cost of starting a search"
+        )
+
+
+def _times(run: Run) -> dict[str, float]:
+    measures = run.measurement.measures
+    times = {"total": max(MIN_SECONDS, run.seconds)}
+    times |= {name: measures.get(f"{phase}_seconds", 0.0) for name, phase in PHASES.items()}
+    if counters := _counters(run):
+        times["time_per_conflict"] = times["search"] / counters["conflicts"]
+    return times
+
+
+def _sizes(run: Run) -> Mapping[str, float]:
+    return run.measurement.size
+
+
+def _counters(run: Run) -> dict[str, float]:
+    """Return the conflicts and the rates per conflict. One is added to each count, to avoid 0."""
+    counts = {name: 1 + max(0, count) for name, count in run.measurement.counters.items()}
+    if "conflicts" not in counts:
+        return {}
+    return {"conflicts": counts["conflicts"]} | {
+        f"{name}_per_conflict": counts[name] / counts["conflicts"]
+        for name in PER_CONFLICT_COUNTERS
+        if name in counts
+    }
+
+
+def _log_factors(a: Run, b: Run, split_search: bool) -> dict[str, float]:
+    """Return each part's term of ln(total_B / total_A). The terms add up to it exactly."""
+    old, new = _times(a), _times(b)
+    scale = _logarithmic_mean(old["total"], new["total"])
+    terms = {phase: (new[phase] - old[phase]) / scale for phase in PHASES}
+    other = math.log(new["total"] / old["total"]) - sum(terms.values())
+    if split_search:
+        weight = _logarithmic_mean(old["search"], new["search"]) / scale
+        terms["conflicts"] = weight * math.log(
+            _counters(b)["conflicts"] / _counters(a)["conflicts"]
+        )
+        terms["time_per_conflict"] = terms.pop("search") - terms["conflicts"]
+    return terms | {"other": other}
+
+
+def _logarithmic_mean(x: float, y: float) -> float:
+    if math.isclose(x, y) or not min(x, y):
+        return min(x, y)
+    return (x - y) / math.log(x / y)
+
+
+class _Samples(NamedTuple):
+    """The positive values of one quantity, for A and for B."""
+
+    a: Mapping[Slot, Cost]
+    b: Mapping[Slot, Cost]
+
+    @property
+    def paired(self) -> Paired:
+        return Paired.of(self.a, self.b)
+
+    def summed_up(self, alpha: float) -> Quantity:
+        """Return the geometric means, on the runs where both have a value if there are any."""
+        shared = self.a.keys() & self.b.keys()
+        means = [
+            Paired.of(dict.fromkeys(shared or side, Cost(1.0)), side).ratio("exact")
+            for side in self
+        ]
+        a, b = (mean.value if mean else None for mean in means)
+        return Quantity(a, b, self.paired.ratio("t", alpha))
+
+
+def _pair_up(
+    values: Mapping[Slot, tuple[Mapping[str, float], Mapping[str, float]]],
+) -> dict[str, _Samples]:
+    """Regroup the values of both sides by the name of the quantity."""
+
+    def samples(name: str, side: int) -> dict[Slot, Cost]:
+        found = {slot: sides[side].get(name, 0) for slot, sides in values.items()}
+        return {slot: Cost(value) for slot, value in found.items() if value > 0}
+
+    names = {name: None for sides in values.values() for side in sides for name in side}
+    return {name: _Samples(samples(name, 0), samples(name, 1)) for name in names}
+
+
+def _top_puzzles(a: Standing, b: Standing) -> list[PuzzleGap]:
+    paired = b.against(a)
+    rows, logs = np.flatnonzero(paired.has_ratio), paired.log_ratios
+    order = np.argsort(-logs if logs.sum() >= 0 else logs, kind="stable")
+    return [
+        PuzzleGap(a.puzzles[row].name, float(a.means[row]), float(b.means[row]))
+        for row in rows[order[:TOP_PUZZLES]]
+    ]

@@ -1,1 +1,0 @@
-"""Planning, running, storing and comparing runs."""

@@ -1,5 +1,0 @@
-"""Produce certificates, and export them as DRAT. Nothing here is trusted by the checker."""
-
-from thermosat.certifying.producer import Certification, certify
-
-__all__ = ["Certification", "certify"]

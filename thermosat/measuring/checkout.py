@@ -1,0 +1,225 @@
+"""Copies a revision of a repository, builds it, and finds its own plug-ins and solver programs."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlparse
+
+from thermosat.measuring.inputs import Inputs, installed_from
+from thermosat.measuring.plan import Plan
+from thermosat.measuring.repository import Repository
+from thermosat.measuring.revision import Revision
+from thermosat.measuring.runner import Job
+from thermosat.measuring.suites import Selection, names, read_suite, select
+from thermosat.puzzle import Puzzle
+from thermosat.solving.extensions import PluginFiles
+from thermosat.support import log
+from thermosat.support.cleanup import kill_when_closed, scratch_folder
+from thermosat.support.errors import InputError
+from thermosat.support.files import PACKAGE
+from thermosat.support.limits import Launch
+
+MAX_BUILD_LINES = 30  # Of a failed build's output, from its end.
+_DECLARATION = r"@(\w+\.)*(encoding|strategy|backend)\(\s*(name\s*=\s*)?"
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+class Checkout:
+    """A temporary copy of a commit, or of the working tree if `commit` is empty.
+
+    Both sides of a comparison then lie at paths of one length, and no later edit can reach them.
+
+    Raises:
+        InputError: If the build fails.
+    """
+
+    def __init__(
+        self, plan: Plan, repository: Repository, commit: str = "", python: str | None = None
+    ) -> None:
+        self._plan, self._repository, self._root = plan, repository, repository.root
+        self.name = f"revision {commit[:10]}" if commit else "the working tree"
+        with ExitStack() as stack:
+            self.tree = stack.enter_context(scratch_folder()) / "tree"
+            log.debug(f"copying {self.name}")
+            if commit:
+                repository.check_out(commit, self.tree)
+            else:
+                repository.copy_working_tree(self.tree)
+            self._folder = next(filter(Path.is_dir, [self._moved(Path.cwd().resolve()), self.tree]))
+            self.revision = self._built_revision(commit, python)
+            self._resources = stack.pop_all()
+
+    def _built_revision(self, commit: str, python: str | None) -> Revision:
+        """Build the copy. What its own suite files say goes before what today's say."""
+        plan, plugins = self._plan, list[Path]()
+        for plugin in plan.plugins:
+            if isinstance(plugin, PluginFiles):
+                raise InputError("a function belongs to no revision; give its file as a plug-in")
+            plugins.append(Path(plugin).resolve())
+        solvers, build = dict(plan.solvers), plan.build
+        for path in [self._own(suite.resolve()) for suite in plan.suites]:
+            with suppress(InputError):
+                suite, _ = read_suite(path)
+                plugins += [(path.parent / name).resolve() for name in names(suite.plugins)]
+                solvers |= suite.solvers
+                build = suite.build or build
+        if build := (build if plan.given_build is None else plan.given_build):
+            self._build(build)
+        present = [str(own) for own in dict.fromkeys(map(self._own, plugins)) if own.exists()]
+        commands = {k: self._command(text) for k, text in (solvers | plan.given_solvers).items()}
+        job = Job(
+            labels=(),
+            launch=self._launch(python),
+            plugins=tuple(present),
+            solvers=tuple((name, text) for name, text in commands.items() if text),
+        )
+        inputs, tag = Inputs(self.tree, is_copy=True), f"#{commit[:10]}" if commit else ""
+        return Revision(self.name, job, inputs, [self.tree], list(present), commit, tag)
+
+    def _build(self, command: str) -> None:
+        log.info(f"building {self.name}")
+        lifeline, our_end = os.pipe()
+        with open(lifeline, "rb"), open(our_end, "wb"):  # noqa: PTH123
+            process = subprocess.Popen(
+                command,
+                shell=True,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[lifeline],
+                process_group=0,
+            )
+            kill_when_closed(lifeline, -process.pid)
+            try:
+                output = process.communicate()[0].decode(errors="replace").splitlines()
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, 9)
+        log.debug("\n".join([f"{command} ended with status {process.returncode}", *output]))
+        if process.returncode:
+            heading = f"the build of {self.name} failed with status {process.returncode}: {command}"
+            raise InputError("\n".join([heading, *output[-MAX_BUILD_LINES:]]))
+
+    def _launch(self, python: str | None) -> Launch:
+        # An editable install has put folders of the working tree on the path.
+        on_path = [Path(entry).resolve() for entry in sys.path]
+        moved = [self._moved(folder) for folder in on_path if folder.is_relative_to(self._root)]
+        projects = {file.parent for name in _PROJECT_FILES for file in self.tree.rglob(name)}
+        for project in self.tree, *sorted(projects):
+            moved += [project / "src", project]
+        front = tuple(str(root) for root in dict.fromkeys(moved) if root.is_dir())
+        rest = None if python else tuple(map(str, on_path))
+        return Launch(python or sys.executable, front, rest, self._folder)
+
+    def _moved(self, path: Path) -> Path:
+        return self.tree / path.relative_to(self._root)
+
+    def _own(self, path: Path) -> Path:
+        """Return where this copy of a file would be, or the file itself if no revision has it."""
+        if not path.is_relative_to(self._root) or path.is_relative_to(self.tree):
+            return path
+        is_versioned = (
+            path in self._repository.files or path / "__init__.py" in self._repository.files
+        )
+        return self._moved(path) if is_versioned or self._moved(path).exists() else path
+
+    def _command(self, text: str) -> str | None:
+        """Return a solver's command with this copy's files, or None if it lacks one of them."""
+        words = shlex.split(text)
+        words[0] = shutil.which(words[0]) or words[0]
+        for place, word in enumerate(words):
+            before, equals, name = word.rpartition("=")
+            if os.path.isfile(name):  # noqa: PTH113  # It may be too long for a path.
+                path = Path(name).absolute()
+                own = self._own(path.parent.resolve() / path.name)
+                if not own.exists():
+                    return None
+                words[place] = f"{before}{equals}{own}"
+            else:
+                words[place] = word.replace(f"{self._root}/", f"{self.tree}/")
+        return shlex.join(words)
+
+    def own_selection(self) -> Selection | None:
+        """Return what the plan's sources hold in this revision, or None if it lacks them."""
+        suites = {suite.stem: suite for suite in self._plan.suites}  # Shipped ones go by name.
+        sources: list[Path | Puzzle] = []
+        for source in self._plan.sources:
+            if not isinstance(source, Puzzle):
+                path = Path(source) if Path(source).exists() else suites.get(str(source), Path())
+                source = self._own(path.resolve())
+            sources.append(source)
+        try:
+            return select(sources, self._plan.filter, self._plan.format)
+        except InputError:
+            return None
+
+    def add_renamed_plugins(self, labels: Iterable[str]) -> bool:
+        """Add the files that declare these configurations here, and return whether any do."""
+        wanted = {part.partition(":")[0] for label in labels for part in label.split("@")}
+        pattern = _DECLARATION + f"""["']({"|".join(map(re.escape, wanted))})["']"""
+        job, is_library = self.revision.job, (self.tree / "thermosat/plugin.py").exists()
+        found = [
+            str(file)
+            for file in sorted(self.tree.rglob("*.py"))
+            if str(file) not in job.plugins
+            and not (is_library and file.parent == self.tree / "encodings")
+            and file.is_file()
+            and re.search(pattern.encode(), file.read_bytes())
+        ]
+        self.revision.job = job._replace(plugins=(*job.plugins, *found))
+        self.revision.plugins += found
+        return bool(found)
+
+    def cannot_run(self, cause: str) -> InputError:
+        """Return the error for a copy that does not load, which names any ignored file it needs."""
+        cause = cause.replace(f"{self.tree}/", "")
+        words = set(re.findall(r"\w+", cause))
+        ignored = [name for name in self._repository.ignored_files() if Path(name).stem in words]
+        if ignored:
+            cause += f"; git ignores {ignored[0]}, so give the command that makes it as --build"
+        return InputError(f"{self.name} cannot be run: {cause}")
+
+    def shared_files(self, inputs: Iterable[str]) -> list[str]:
+        """Return those inputs that a change could alter, although they lie outside this copy.
+
+        Raises:
+            InputError: If a module of another revision is among them.
+        """
+        shared, installed = [], [*os.get_exec_path(), sys.prefix, sys.base_prefix, str(PACKAGE)]
+        plugins = self.revision.job.plugins
+        for name in [name for name in inputs if name.startswith("/") and Path(name).is_file()]:
+            path, origin = Path(name), unquote(urlparse(installed_from(name)).path)
+            if path.suffix == ".py" and path in self._repository.files:
+                raise InputError(f"{self.name} imported {name} from the working tree")
+            if origin and Path(origin).resolve().is_relative_to(self._root):
+                raise InputError(
+                    f"{self.name} imported {name}, which was installed from this repository and is "
+                    "not where a project's sources lie; install it with pip install -e"
+                )
+            is_own = path.is_relative_to(self._root) or name.startswith(plugins)
+            is_program = os.access(path, os.X_OK) and path.suffix not in (".py", ".so")
+            is_installed = "-packages/" in name or any(map(path.is_relative_to, _real(installed)))
+            if (is_own or is_program) and not is_installed:
+                shared.append(os.path.relpath(path) if is_own else name)
+        return shared
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _real(folders: Iterable[str]) -> list[Path]:
+    return [Path(folder).resolve() for folder in folders if Path(folder).is_absolute()]

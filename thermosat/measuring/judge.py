@@ -1,0 +1,114 @@
+"""The judge: it refutes or confirms each claim of "unsolvable" or "unique".
+
+A checked filling from any run refutes a claim. A claim is confirmed only from outside the method
+that made it: by the puzzle's `expect` note, by a certificate, or by another built-in method.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from thermosat.measuring.records import Claim, Run, Verdict
+
+CERTIFICATE = "a certificate"  # Stands among the names of methods for a certificate.
+
+
+class Judge:
+    """Collects the evidence in runs, and gives each run its verdict."""
+
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self._finders: dict[str, dict[str, str]] = {}  # By puzzle and filling, who found it.
+        self._several: dict[str, str] = {}
+        self._witnesses: defaultdict[tuple[str, Claim], set[str]] = defaultdict(set)
+        for run in runs:
+            self.learn(run)
+
+    def learn(self, run: Run) -> None:
+        if claim := run.measurement.claim:
+            if run.config.built_in:
+                self._witnesses[run.puzzle.id, claim].add(run.config.encoding)
+            if run.measurement.certificate == "certified":
+                self._witnesses[run.puzzle.id, claim].add(CERTIFICATE)
+        if run.measurement.filling:
+            finders = self._finders.setdefault(run.puzzle.id, {})
+            finders.setdefault(run.measurement.filling, run.config.label)
+            if run.measurement.unique is False:
+                self._several.setdefault(run.puzzle.id, run.config.label)
+
+    def judged(self, run: Run) -> Run:
+        """Return the run with the verdict that the evidence so far gives."""
+        observed = run.measurement
+        if objection := self._objection(run):
+            verdict = Verdict("wrong", objection)
+        elif observed.claim is None:
+            verdict = Verdict(observed.status, observed.message)
+        else:
+            others = self._witnesses[run.puzzle.id, observed.claim] - {run.config.encoding}
+            is_confirmed = bool(others) or run.puzzle.expect == observed.claim
+            verdict = Verdict(observed.status, observed.message, is_confirmed)
+        return run if verdict == run.verdict else replace(run, verdict=verdict)
+
+    def _objection(self, run: Run) -> str | None:
+        finders, expect, claim = (
+            self._finders.get(run.puzzle.id, {}),
+            run.puzzle.expect,
+            run.measurement,
+        )
+        if claim.status == "unsolvable":
+            if claim.certificate == "refuted":
+                return f"it claims no solution, but {claim.certificate_reason}"
+            if claim.proof == "refuted":
+                return "its proof of no solution was refuted"
+            if finders:
+                return f"it claims no solution, but {next(iter(finders.values()))} found one"
+            # A certificate outweighs a note, as a checked filling does.
+            if expect not in (None, "unsolvable") and claim.certificate != "certified":
+                return f"it claims no solution, but the corpus says {expect}"
+        if claim.status == "solved" and claim.unique:
+            others = [who for filling, who in finders.items() if filling != claim.filling]
+            if other := self._several.get(run.puzzle.id) or next(iter(others), None):
+                return f"it claims one solution, but {other} found another"
+            if claim.certificate == "refuted":
+                return f"it claims one solution, but {claim.certificate_reason}"
+            if expect == "multiple" and claim.certificate != "certified":
+                return "it claims one solution, but the corpus says multiple"
+        return None
+
+
+def corpus_errors(runs: Iterable[Run]) -> list[str]:
+    """Return a note for each puzzle whose `expect` is disproved by checked evidence."""
+    errors = {}
+    for run in runs:
+        name, expect, claim = run.puzzle.name, run.puzzle.expect, run.measurement
+        if claim.status == "solved" and (
+            expect == "unsolvable" or (expect == "unique" and claim.unique is False)
+        ):
+            errors[name] = f"the corpus calls {name} {expect}, but checked fillings disprove it"
+        agrees = ("unique", "solvable") if claim.unique else ("unsolvable",)
+        if claim.certificate == "certified" and expect not in (None, *agrees):
+            errors[name] = f"the corpus calls {name} {expect}, but a certificate disproves it"
+    return list(errors.values())
+
+
+ANSWERS = ("solvable", "unsolvable", "undecided")
+
+
+def known_answers(runs: Iterable[Run]) -> dict[str, str]:
+    """Return one of `ANSWERS` for each puzzle's id. A checked filling outweighs all else."""
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        evidence = found[run.puzzle.id]
+        if run.measurement.status == "solved":
+            evidence.add("filling")
+        elif run.verdict.confirmed:
+            evidence.add("unsolvable")
+        if run.puzzle.expect:
+            evidence.add("unsolvable" if run.puzzle.expect == "unsolvable" else "noted")
+    answers = dict.fromkeys(found, "undecided")
+    for puzzle, evidence in found.items():
+        if "unsolvable" in evidence and "filling" not in evidence:
+            answers[puzzle] = "unsolvable"
+        elif evidence:
+            answers[puzzle] = "solvable"
+    return answers

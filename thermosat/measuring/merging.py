@@ -1,0 +1,301 @@
+"""Merges results files, and leaves out the runs that later ones have superseded."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from thermosat.measuring.judge import Judge, corpus_errors
+from thermosat.measuring.records import ConfigRecord, Header, Line, Run
+from thermosat.measuring.rows import flat_rows
+from thermosat.measuring.store import Contents, read_results
+from thermosat.support.errors import plural
+from thermosat.support.files import PathLike
+
+K = TypeVar("K", str, float)
+Version = tuple[str, str]  # A resolved configuration, and its revision.
+
+
+@dataclass(repr=False)
+class Results:
+    """The results of `bench` or `load_results`.
+
+    Attributes:
+        runs: A dictionary for each run, as it would stand in a results file.
+        plans: The same for each plan.
+        notes: Warnings and remarks about the request and the corpus.
+        references: The same for the runs by which claims were tested.
+    """
+
+    runs: list[Line]
+    plans: list[Line]
+    notes: list[str] = field(default_factory=list)
+    references: list[Line] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[Line]:
+        """The runs that were `wrong` or ended in an `error`."""
+        return [run for run in self.runs if run["status"] in ("wrong", "error")]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return a flat dictionary for each run, with the columns of a report's CSV file."""
+        study = merge(self)
+        return flat_rows(study.runs, study.evidence)
+
+    def __repr__(self) -> str:
+        configs = plural(len({run["config"] for run in self.runs}), "configuration")
+        puzzles = plural(len({run["puzzle_id"] for run in self.runs}), "puzzle")
+        return f"<Results: {plural(len(self.runs), 'run')} of {configs} on {puzzles}>"
+
+
+@dataclass
+class Study:
+    """Typed and judged results, with one run for each configuration, puzzle and repeat.
+
+    `evidence` holds the other runs that a verdict rests on, such as the reference solver's.
+    """
+
+    runs: list[Run]
+    plans: list[Header]
+    notes: list[str] = field(default_factory=list)
+    evidence: list[Run] = field(default_factory=list)
+    wrong_elsewhere: frozenset[str] = frozenset()  # Labels with a wrong run that a filter hides.
+
+    @property
+    def faults(self) -> list[Run]:
+        return [run for run in self.runs if run.verdict.status in ("wrong", "error")]
+
+    def public(self) -> Results:
+        return Results(
+            runs=[run.to_line() for run in self.runs],
+            plans=[plan.to_line() for plan in self.plans],
+            notes=self.notes,
+            references=[run.to_line() | {"type": "reference"} for run in self.evidence],
+        )
+
+
+Source = PathLike | Results
+
+
+def grouped(runs: Iterable[Run], key: Callable[[Run], K]) -> dict[K, list[Run]]:
+    groups: defaultdict[K, list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return dict(sorted(groups.items()))
+
+
+def by_label(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    return grouped(runs, lambda run: run.config.label)
+
+
+def load_results(*paths: PathLike, task: str | None = None) -> Results:
+    """Read results files, and return their current runs with today's verdicts.
+
+    Args:
+        paths: Results files, shards, caches or histories. Where they overlap, the later counts.
+        task: `solve` or `unique`. The default is the task of the latest plan.
+
+    Raises:
+        InputError: If a file cannot be read.
+    """
+    return merge(paths, task).public()
+
+
+def _contents(source: Source, notes: list[str]) -> Contents:
+    if isinstance(source, Results):
+        contents = Contents()
+        for line in *source.plans, *source.references, *source.runs:
+            contents.parse(line)
+        return contents
+    contents = read_results(source)
+    if contents.torn:
+        notes.append(f"{source}: left out a torn last line")
+    return contents
+
+
+def merge(
+    sources: Source | Iterable[Source],
+    task: str | None = None,
+    counted: bool | None = None,
+    witnesses: Iterable[Source] = (),
+) -> Study:
+    """Read, combine and judge results. Where files overlap or disagree, the later one counts.
+
+    Args:
+        sources: Files, or what `bench` returned.
+        task: Which task's runs to keep. The default is that of the latest plan.
+        counted: Whether to keep the runs that counted instructions, or else those that were timed.
+            By default they are kept if every configuration has some.
+        witnesses: Further results, which serve only as evidence.
+    """
+    if isinstance(sources, str | os.PathLike | Results):
+        sources = [sources]
+    study = Study([], [])
+    files = [_contents(source, study.notes) for source in sources]
+    study.plans = [plan for file in files for plan in file.plans]
+    at_hand = [
+        run for file in [*(_contents(w, []) for w in witnesses), *files] for run in file.runs
+    ]
+    judge = Judge(at_hand)
+    expected = {run.puzzle.id: run.puzzle.expect for run in at_hand if run.puzzle.expect}
+    task = task or (study.plans[-1].settings.task if study.plans else "solve")
+    ranked = [run for file in files for run in file.runs if run.trial.role == "run"]
+    if counted is None:
+        has_counts = {_version(run.config) for run in ranked if run.trial.meter == "instructions"}
+        counted = has_counts == {_version(run.config) for run in ranked}
+
+    slots: dict[tuple[Any, ...], Run] = {}
+    code: dict[Version, str] = {}
+    left_out = Counter(task=sum(run.trial.task != task for run in ranked))
+    for file in files:
+        runs = [run for run in file.runs if run.trial.role == "run" and run.trial.task == task]
+        runs = [run for run in runs if (run.trial.meter == "instructions") == counted]
+        current = _current([run for run in runs if not run.trial.capped], file.plans, task)
+        capped = sum(run.trial.capped for run in runs)
+        left_out.update(capped=capped, superseded=len(runs) - len(current) - capped)
+        left_out.update(overlap=len(current.keys() & slots.keys()))
+        slots |= current
+        code |= {_version(run.config): run.config.code for run in current.values()}
+    kept = [run for run in slots.values() if run.config.code == code[_version(run.config)]]
+    for run in _with_the_latest_inputs(kept):
+        puzzle = replace(run.puzzle, expect=expected.get(run.puzzle.id))
+        study.runs.append(
+            judge.judged(run if puzzle == run.puzzle else replace(run, puzzle=puzzle))
+        )
+    left_out["code"] = len(slots) - len(study.runs)
+    study.runs = _relabelled(study.runs)
+    study.evidence = evidence_for(study.runs, at_hand)
+    study.notes += _omissions(left_out, task) + _gaps(study, task) + mixtures(study.runs)
+    study.notes += corpus_errors(study.runs)
+    return study
+
+
+def evidence_for(runs: Sequence[Run], at_hand: Iterable[Run]) -> list[Run]:
+    """Return one of each kind of other run that confirms or refutes a claim of these runs."""
+
+    def testimony(run: Run) -> tuple[object, ...]:
+        seen = run.measurement
+        witness = run.config.encoding, run.config.built_in, seen.certificate
+        return run.puzzle.id, seen.filling, seen.unique, seen.claim and witness
+
+    claimed = {run.puzzle.id for run in runs if run.measurement.claim}
+    found = {testimony(r): r for r in at_hand if r.puzzle.id in claimed and r.measurement.answered}
+    given = {testimony(run) for run in runs if run.puzzle.id in claimed}
+    return [run for kind, run in found.items() if kind not in given]
+
+
+def _omissions(left_out: Counter[str], task: str | None) -> list[str]:
+    runs = {why: plural(count, "run") for why, count in left_out.items()}
+    words = {
+        "superseded": f"left out {plural(left_out['superseded'], 'superseded run')}",
+        "capped": f"left out {runs.get('capped')} that tune cut short",
+        "overlap": f"overlap: {runs.get('overlap')} in several files; the last counts",
+        "task": f"left out {runs.get('task')} of a task other than {task}",
+        "code": (
+            f"left out {runs.get('code')} of other code than the later file was made with; use "
+            "`thermosat compare` to see both"
+        ),
+    }
+    return [text for why, text in words.items() if left_out[why]]
+
+
+def _version(config: ConfigRecord) -> Version:
+    return config.spec, config.revision
+
+
+def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tuple[Any, ...], Run]:
+    """Return the runs of a file that are not superseded.
+
+    The latest plan that names a configuration says what its code, options and limits now are.
+    A run under other limits or seeds stays until one under the latest replaces it.
+    """
+    plans = [plan for plan in plans if plan.settings.task == task]
+    latest = {config.setup: number for number, plan in enumerate(plans) for config in plan.configs}
+    named = [*[run.config for run in runs], *[config for plan in plans for config in plan.configs]]
+    code = {_version(config): config.code for config in named}
+    wanted = set({config.label: _version(config) for config in named}.values())
+    candidates = []
+    for place, run in enumerate(runs):
+        version = _version(run.config)
+        if version in wanted and code[version] == run.config.code:
+            number = latest.get(run.config.setup, -1)
+            restated = run.under(plans[number].settings) if number >= 0 else None
+            candidates.append(((number, restated is not None), place, restated or run))
+    candidates.sort(key=lambda candidate: candidate[0])
+    chosen = {(*_version(run.config), *run.slot): (place, run) for _, place, run in candidates}
+    return {slot: run for slot, (_, run) in sorted(chosen.items(), key=lambda item: item[1][0])}
+
+
+def _with_the_latest_inputs(runs: Sequence[Run]) -> list[Run]:
+    """Leave out each run that read another version of a file than its configuration last did."""
+    latest = {
+        (_version(run.config), name): digest
+        for run in runs
+        for name, digest in run.measurement.inputs.items()
+    }
+    return [
+        run
+        for run in runs
+        if all(latest[_version(run.config), k] == d for k, d in run.measurement.inputs.items())
+    ]
+
+
+def _relabelled(runs: Sequence[Run]) -> list[Run]:
+    """Give each resolved configuration one label, or its full spec where two share a label."""
+    latest = {_version(run.config): run.config.label for run in runs}
+    taken = Counter(latest.values())
+    for (spec, revision), label in latest.items():
+        if taken[label] > 1:
+            latest[spec, revision] = f"{spec}#{revision[:10]}" if revision else spec
+    return [
+        run
+        if run.config.label == latest[_version(run.config)]
+        else replace(run, config=replace(run.config, label=latest[_version(run.config)]))
+        for run in runs
+    ]
+
+
+def _gaps(study: Study, task: str | None) -> list[str]:
+    versions = {_version(run.config) for run in study.runs}
+    shards: defaultdict[tuple[str, int], set[int]] = defaultdict(set)
+    latest: dict[str, Header] = {}
+    for plan in study.plans:
+        if plan.settings.task == task and not plan.racing:
+            shards[plan.command, plan.shard[1]].add(plan.shard[0])
+            latest[plan.command] = plan
+    repeats: dict[tuple[Version, str], int] = {}
+    for plan in latest.values():
+        for config in plan.configs:
+            is_current = _version(config) in versions or plan is study.plans[-1]
+            for puzzle in plan.puzzles if is_current else ():
+                pair = _version(config), puzzle
+                repeats[pair] = max(repeats.get(pair, 0), plan.settings.repeats)
+    planned = sum(repeats.values())
+    present = sum(
+        r.trial.repeat < repeats.get((_version(r.config), r.puzzle.id), 0) for r in study.runs
+    )
+    if planned == present:
+        return []
+    absent = [
+        f"{i}/{n}" for (_, n), seen in shards.items() for i in range(1, n + 1) if i not in seen
+    ]
+    which = f"; no file holds shard {', '.join(absent[:20])}" if absent else ""
+    return [f"gap: {planned - present:,} of {plural(planned, 'planned run')} are missing{which}"]
+
+
+def mixtures(runs: Sequence[Run]) -> list[str]:
+    """Return warnings about runs that are compared although their limits or hosts differ."""
+    hosts: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
+    for run in runs:
+        hosts[run.slot].add(run.trial.host)
+    notes = []
+    if len({run.trial.timeout for run in runs}) > 1:
+        notes.append("the runs had different time limits, which makes PAR-2 unfair")
+    if len({run.trial.conflict_limit for run in runs}) > 1:
+        notes.append("the runs had different conflict limits, which makes PAR-2 unfair")
+    if any(len(group) > 1 for group in hosts.values()):
+        notes.append("on some puzzles the configurations ran on different hosts")
+    return notes

@@ -1,0 +1,124 @@
+"""A revision is the code to be measured, and a subject is one configuration in one revision."""
+
+import pickle
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from thermosat import entry_point
+from thermosat.measuring.inputs import Code, Inputs
+from thermosat.measuring.records import ConfigRecord, validated
+from thermosat.measuring.runner import Job, harness_call
+from thermosat.solving.extensions import Extensions, Plugin
+from thermosat.support.files import PACKAGE, bundled
+from thermosat.support.limits import Launch, Worker
+
+_OWN_FOLDERS = PACKAGE, bundled("encodings")
+
+
+class Description(Struct, frozen=True):
+    """What a revision says about one of its configurations before any run.
+
+    Attributes:
+        methods: The methods that it is expected to call.
+        imports: What its worker will import. Configurations that agree in this share a worker.
+        snapshot: The plug-ins, of which that worker loads only those that it needs.
+    """
+
+    record: ConfigRecord
+    solver_version: str = ""
+    counts_conflicts: bool = False
+    has_budgets: bool = False
+    is_encoding: bool = True
+    is_complete: bool = True
+    methods: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    snapshot: bytes = b""
+
+
+class Refusal(Struct, frozen=True):
+    """Why a revision cannot run a configuration."""
+
+    message: str
+    missing_library: bool
+
+
+class Described(Struct, frozen=True):
+    """A revision's answer to a list of configurations. Release 0.3.0 gives no `configs`."""
+
+    configs: list[Description] | None = None
+    refused: dict[str, Refusal] = {}
+    versions: dict[str, str] = {}  # Of the installed distributions, if they were asked for.
+
+
+@dataclass(eq=False)
+class Revision:
+    """The running thermosat with a user's plug-ins, or else a copy of a repository's files.
+
+    Attributes:
+        name: What messages call it.
+        job: How to start a worker on it, with all its plug-ins and as yet no configuration.
+        folders: Where the code lies that the profiler tells apart.
+        commit: Its commit, or "" for the working tree.
+        tag: What follows a configuration's label in its runs, such as `#main`.
+    """
+
+    name: str
+    job: Job
+    inputs: Inputs
+    folders: list[Path]
+    plugins: list[Plugin] = field(default_factory=list)
+    commit: str = ""
+    tag: str = ""
+
+    @classmethod
+    def running(cls, extensions: Extensions) -> "Revision":
+        """Return the revision that this process runs, with a snapshot of these extensions."""
+        folders = [Path(plugin.folder) for plugin in extensions.plugins]
+        return cls(
+            name="the working tree",
+            job=Job((), pickle.dumps(extensions), solvers=extensions.solvers),
+            inputs=Inputs(Path.cwd(), extensions.plugins),
+            folders=[*folders, *_OWN_FOLDERS],
+            plugins=list(extensions.plugins),
+        )
+
+    @property
+    def roots(self) -> list[Path]:
+        """The folders that the names of profiled files are relative to."""
+        return [folder.parent if folder in _OWN_FOLDERS else folder for folder in self.folders]
+
+    @property
+    def launch(self) -> Launch | None:
+        return self.job.launch
+
+    def describe(
+        self, configs: Sequence[str], added: Collection[str] | None = None, versions: bool = False
+    ) -> Described:
+        """Resolve configurations or sweeps, as the entry point's `describe` does."""
+        job: dict[str, Any] = self.job.to_data()
+        job |= {"configs": list(configs), "added": added, "versions": versions}
+        if self.launch is None:
+            return validated(entry_point.describe(job), Described)
+        with Worker(harness_call("describe", job), self.launch) as worker:
+            return validated(worker.setup.value, Described)
+
+
+class Subject(NamedTuple):
+    """One configuration in one revision, ready to be measured.
+
+    Attributes:
+        label: The configuration as its revision knows it. That in `record` has the revision's tag.
+        command: For the cost of starting up, the command to measure.
+    """
+
+    label: str
+    revision: Revision
+    description: Description
+    record: ConfigRecord
+    job: Job
+    code: Code
+    command: tuple[str, ...] = ()

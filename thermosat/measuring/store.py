@@ -1,0 +1,120 @@
+"""The store of runs, which is a results file. A cache and a history are results files too."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from thermosat.measuring.journal import Journal, read_journal
+from thermosat.measuring.judge import Judge
+from thermosat.measuring.migrations import history_runs, upgraded_run
+from thermosat.measuring.records import Header, Line, Run
+from thermosat.support.errors import InputError
+from thermosat.support.files import PathLike
+
+_RUN_TYPES = ("run", "reference", "start-up")
+
+
+@dataclass
+class Contents:
+    """The plans and runs of a results file. `torn` says that a cut-off last line was left out."""
+
+    plans: list[Header] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    torn: bool = False
+    _plan_of: dict[str, Header] = field(default_factory=dict)
+
+    def parse(self, line: object) -> None:
+        """Add what one line of the file holds."""
+        if isinstance(line, dict) and line.get("format") == "thermosat-history":
+            self.runs += map(Run.from_line, history_runs(line))
+        elif isinstance(line, dict) and line.get("type") == "plan":
+            self.plans.append(plan := Header.from_line(line))
+            self._plan_of |= {config.setup: plan for config in plan.configs}
+        elif isinstance(line, dict) and line.get("type") in _RUN_TYPES:
+            made_by = self._plan_of.get(
+                str(line.get("setup")), self.plans[-1] if self.plans else None
+            )
+            self.runs.append(Run.from_line(upgraded_run(line, made_by)))
+        else:
+            raise InputError("type: this line is damaged; delete it, and bench will run it again")
+
+
+def read_results(path: PathLike) -> Contents:
+    """Return the contents of a results file, without locking it."""
+    contents = Contents()
+    contents.torn = read_journal(path, contents.parse)
+    return contents
+
+
+class Store:
+    """The runs at hand and their judge. With a path, each new run is appended to that file."""
+
+    def __init__(self, path: PathLike | None, read_only: bool = False) -> None:
+        self._stack, contents = ExitStack(), Contents()
+        self._journal: Journal | None = None
+        if path is not None and read_only:
+            contents = read_results(path)
+        elif path is not None:
+            self._journal = self._stack.enter_context(Journal(path, contents.parse))
+        self.plans, self.runs, self.judge = contents.plans, list[Run](), Judge()
+        self._by_key: defaultdict[str, list[int]] = defaultdict(list)
+        for run in contents.runs:
+            self._remember(run)
+        self._as_written = list(self.runs)
+
+    def _remember(self, run: Run) -> None:
+        self._by_key[run.trial.key].append(len(self.runs))
+        self.runs.append(run)
+        self.judge.learn(run)
+
+    def with_key(self, key: str) -> list[Run]:
+        """Return the runs that have this key, with the latest first."""
+        return [self.runs[place] for place in reversed(self._by_key.get(key, ()))]
+
+    def add_plan(self, plan: Header) -> None:
+        self.plans.append(plan)
+        if self._journal:
+            self._journal.append(plan.to_line())
+
+    def add(self, run: Run) -> None:
+        """Judge a new run by the evidence so far, and record it."""
+        self._remember(run)
+        self._as_written.append(self.judge.judged(run))
+        if self._journal:
+            self._journal.append(self._as_written[-1].to_line())
+
+    def amend(self, key: str, change: Callable[[Run], Run]) -> None:
+        """Replace the latest run with this key, to note the outcome of certifying its claim."""
+        place = self._by_key[key][-1]
+        self.runs[place] = change(self.runs[place])
+        self.judge.learn(self.runs[place])
+
+    def update_verdicts(self, judged: Callable[[Run], Run]) -> None:
+        """Rewrite the verdicts in the file for other programs. Our own readers derive them."""
+        pairs = [(old, judged(run)) for old, run in zip(self._as_written, self.runs)]
+        if not self._journal or all(old == new for old, new in pairs):
+            return
+        remaining = iter(pairs)
+
+        def updated(line: Line) -> Any:
+            if "format" in line:  # A plan, or the runs of an old history.
+                for _ in history_runs(line) if "commit" in line else ():
+                    next(remaining)
+                return line
+            old, new = next(remaining)
+            if old == new or (
+                old.verdict.status == new.verdict.status and "invocation" not in line
+            ):
+                return line
+            derived = "message", "certificate_reason", "confirmed"
+            return {k: value for k, value in line.items() if k not in derived} | new.to_line()
+
+        self._journal.rewrite(updated)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()

@@ -1,0 +1,1 @@
+"""Generating, explaining, diagnosing and drawing puzzles."""

@@ -1,0 +1,128 @@
+"""`explain` and `hint`: the deductions on a board in progress, or the mistake in it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from thermosat.play.diagnosing.backbone import open_cells
+from thermosat.puzzle import Board, Cell, Puzzle
+from thermosat.puzzle.formats.solutions import as_board
+from thermosat.puzzle.logic import explanation
+from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.puzzle.logic.explanation import Explanation, simplest_step
+from thermosat.puzzle.logic.steps import Step, revealed
+from thermosat.solving.engine import solve
+from thermosat.solving.mistakes import mistakes
+from thermosat.solving.result import Result
+from thermosat.support.errors import SolverError
+from thermosat.support.files import PathLike
+
+_STALLED = "The board is right so far, but no single step follows. Going on takes search."
+_OFFER = "`--reveal` gives one cell on which all solutions agree, if there is one."
+_NOTHING_TO_REVEAL = (
+    "The board is right so far, but the solutions differ on every open cell. Mark any of them "
+    "either way."
+)
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What `hint` says about a board.
+
+    Attributes:
+        outcome: `step`, `mistake`, `solved`, `stalled` if no single step follows, or
+            `contradiction` if the puzzle itself has no solution.
+        conclusion: The outcome as a sentence.
+        step: The next step, if the outcome is `step`.
+        mistakes: The cells that are marked wrongly, if the outcome is `mistake`.
+    """
+
+    outcome: Literal["step", "mistake", "solved", "stalled", "contradiction"]
+    conclusion: str
+    step: Step | None = None
+    mistakes: tuple[Cell, ...] = ()
+
+
+def explain(puzzle: Puzzle, *, board: Board | PathLike | None = None) -> Explanation:
+    """Reason by bounds propagation, and by one-step lookahead wherever that stalls.
+
+    Args:
+        puzzle: The puzzle.
+        board: The cells that are already marked, or a file that holds them.
+
+    Returns:
+        Every deduction with its reason, the puzzle's grade, and where the deductions end.
+
+    Raises:
+        InputError: If the board cannot be read or does not fit the puzzle.
+    """
+    return explanation.explain(puzzle, {} if board is None else as_board(board, puzzle))
+
+
+def hint(puzzle: Puzzle, board: Board | PathLike | None = None, *, reveal: bool = False) -> Hint:
+    """Return the simplest next step on a board, or the mistake in it.
+
+    Args:
+        puzzle: The puzzle.
+        board: The cells that are already marked, or a file that holds them.
+        reveal: Where logic stalls, give one cell on which all solutions agree.
+
+    Returns:
+        A `Hint`, which holds at most one step and never the whole solution.
+
+    Raises:
+        InputError: If the board cannot be read or does not fit the puzzle.
+        SolverError: If the solver that checks the board fails.
+
+    >>> hint(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])).step.filled
+    ((1, 1), (1, 0))
+    """
+    marks = {} if board is None else as_board(board, puzzle)
+    initial = Bounds.of(puzzle)
+    if fault := _fault(puzzle, marks, initial):
+        return fault
+    if len(marks) == len(puzzle.cells):
+        return Hint("solved", "The board is solved.")
+    if step := simplest_step(puzzle, marks, initial) or (reveal and _reveal(puzzle, marks)):
+        return Hint("step", "The board is right so far.", step)
+    return Hint("stalled", _NOTHING_TO_REVEAL if reveal else f"{_STALLED} {_OFFER}")
+
+
+def _fault(puzzle: Puzzle, marks: Board, initial: Bounds) -> Hint | None:
+    """Return the hint for a board that no solution agrees with, and None for any other."""
+    propagated = initial.copy()
+    propagated.propagate()
+    if (bounds := _assuming(puzzle, propagated, marks)) and not bounds.open_cells:
+        return None  # Propagation has reached a solution, so no solver is needed.
+    if (found := mistakes(marks, partial(_solve_board, puzzle, propagated))) is None:
+        return None
+    if not found.cells:
+        return Hint("contradiction", "The puzzle has no solution; `thermosat diagnose` says why.")
+    return Hint("mistake", f"The board holds a mistake: {found.text}.", None, tuple(found.cells))
+
+
+def _assuming(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Bounds | None:
+    """Return the bounds that follow from the marks, or None on a contradiction."""
+    bounds = propagated.copy()
+    is_consistent = bounds.broken is None and (not marks or bounds.assume(puzzle.places, marks))
+    return bounds if is_consistent else None
+
+
+def _solve_board(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Result:
+    """Solve under the marks. Marks that propagation refutes do not cost a solve of the grid."""
+    if _assuming(puzzle, propagated, marks) is None:
+        return Result("unsolvable", complete=True)
+    return solve(puzzle, board=marks)
+
+
+def _reveal(puzzle: Puzzle, marks: Board) -> Step | None:
+    """Return a step for the first unmarked cell of the backbone, if there is one."""
+    result = solve(puzzle, limit=2, board=marks)
+    if result.filled is None:
+        raise SolverError(f"no cell could be revealed: {result.message}")
+    differing = set() if result.unique else set(open_cells(puzzle, result.filled, marks))
+    for cell in puzzle.cells:
+        if cell not in marks and cell not in differing:
+            tube = puzzle.thermometers[puzzle.places[cell][0]]
+            return revealed(tube, cell, cell in result.filled)
+    return None

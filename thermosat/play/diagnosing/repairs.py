@@ -1,0 +1,203 @@
+"""Find the smallest repairs of a puzzle that has no solution.
+
+A repair gives some clues new values with which the puzzle has a solution. The clues that a smallest
+repair changes are a minimal correction set (MCS) of the least size. Such sets are enumerated by
+increasing size under a cardinality constraint, as in Liffiton and Sakallah, "Algorithms for
+computing minimal unsatisfiable subsets of constraints" (Journal of Automated Reasoning, 2008).
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import Any, NamedTuple
+
+from thermosat.backends.base import Solver
+from thermosat.play.diagnosing.backbone import checked, native_search
+from thermosat.play.diagnosing.by_logic import LineCounter, dive, suspects
+from thermosat.play.diagnosing.relaxation import GaveUpError, RelaxedClues, is_satisfiable
+from thermosat.play.diagnosing.twins import Twins
+from thermosat.puzzle import Clue, Puzzle, QuickCheck
+from thermosat.puzzle.logic.bounds import Bounds, Layout
+from thermosat.solving.engine import solve
+from thermosat.support.errors import SolverError
+
+# Budgets in conflicts, all chosen by trial on the puzzles of benchmarks/diagnosis.py.
+MAX_CONFLICTS = 1_000_000
+_MAX_CONFLICTS_WITH_EXCHANGE = 10_000  # An exchange of the axes already explains the fault.
+_MAX_CONFLICTS_PER_CANDIDATE = 2000  # For a single change that propagation does not decide.
+
+_MAX_REPAIRS = 20_000  # Several times the most that a generated 20x20 has shown.
+
+
+class LineClue(NamedTuple):
+    """The clue of a line. `axis` is `row` or `column`, and `number` counts from 0."""
+
+    axis: str
+    number: int
+    clue: Clue
+
+
+class Repair(NamedTuple):
+    """New clues with which a puzzle has a solution.
+
+    Attributes:
+        changes: The lines that change, with their new clues.
+        unique: Whether the repaired puzzle has exactly one solution.
+        kind: `swap` for two clues that trade places, `exchange` for the row clues and the column
+            clues in each other's place, and otherwise `change`.
+    """
+
+    changes: list[LineClue]
+    unique: bool
+    kind: str
+
+
+def clues_by_line(puzzle: Puzzle) -> dict[int, int]:
+    """Return the clue of each line that has one. Lines are numbered rows first."""
+    clues = puzzle.row_sums + puzzle.col_sums
+    return {line: clue for line, clue in enumerate(clues) if clue is not None}
+
+
+def line_clue(puzzle: Puzzle, line: int, clue: Clue) -> LineClue:
+    """Return a clue with the axis and number of its line."""
+    is_row = line < puzzle.height
+    return LineClue("row", line, clue) if is_row else LineClue("column", line - puzzle.height, clue)
+
+
+def exchange(puzzle: Puzzle) -> Repair | None:
+    """Return the repair that exchanges the row clues with the column clues, if that works."""
+    if puzzle.height != puzzle.width:
+        return None
+    result = solve(puzzle.replace(row_sums=puzzle.col_sums, col_sums=puzzle.row_sums), limit=2)
+    if result.status not in ("solved", "unsolvable"):
+        raise SolverError(result.message)
+    clues = [*puzzle.col_sums, *puzzle.row_sums]
+    return _repair(puzzle, clues, bool(result.unique)) if result.count else None
+
+
+def _repair(puzzle: Puzzle, clues: Sequence[Clue], unique: bool) -> Repair:
+    old = [*puzzle.row_sums, *puzzle.col_sums]
+    lines = [line for line, clue in enumerate(clues) if clue != old[line]]
+    kind = "change"
+    if len(lines) == 2 and [clues[line] for line in lines] == [old[line] for line in lines[::-1]]:
+        kind = "swap"
+    elif puzzle.height == puzzle.width and list(clues) == [*puzzle.col_sums, *puzzle.row_sums]:
+        kind = "exchange"
+    return Repair([line_clue(puzzle, line, clues[line]) for line in lines], unique, kind)
+
+
+def smallest_repairs(puzzle: Puzzle, has_exchange: bool) -> list[Repair]:
+    """Return every repair that changes as few clues as possible, the likeliest first.
+
+    Raises:
+        GaveUpError: If the search needs more than its budget of conflicts.
+    """
+    found, min_size = [], 1
+    with suppress(GaveUpError):
+        found, min_size = list(_single_changes(puzzle)), 2
+    if not found:
+        budget = _MAX_CONFLICTS_WITH_EXCHANGE if has_exchange else MAX_CONFLICTS
+        found = _smallest_by_solver(puzzle, min_size, budget)
+    old = {line_clue(puzzle, n, clue)[:2]: clue for n, clue in clues_by_line(puzzle).items()}
+
+    def unlikeliness(repair: Repair) -> tuple[object, ...]:
+        distance = sum(
+            abs((clue or 0) - old[axis, number]) for axis, number, clue in repair.changes
+        )
+        return not repair.unique, repair.kind == "change", distance, repair.changes
+
+    return sorted(found, key=unlikeliness)
+
+
+def _single_changes(puzzle: Puzzle) -> Iterator[Repair]:
+    """Yield every repair of one clue, by propagation and, where that stalls, a short search."""
+    old, clues = [*puzzle.row_sums, *puzzle.col_sums], clues_by_line(puzzle)
+    rows_lead = sum(clue if line < puzzle.height else -clue for line, clue in clues.items())
+    if None not in old and not rows_lead:
+        return  # One change would make the totals differ.
+    layout = Layout(puzzle.thermometers, puzzle.height, puzzle.width)
+    counter = LineCounter(puzzle)
+    for line, others in suspects(layout, clues):
+        values: Sequence[int] = others.possible_clues(line)
+        if None not in old:
+            evening = clues[line] + (-rows_lead if line < puzzle.height else rows_lead)
+            values = [evening] if evening in values else []
+        for value in values:
+            new = [*old[:line], value, *old[line + 1 :]]
+            bounds = others.with_clues({line: value})
+            if value != old[line] and (solutions := _count_to_two(puzzle, new, bounds, counter)):
+                yield _repair(puzzle, new, unique=solutions == 1)
+
+
+def _count_to_two(
+    puzzle: Puzzle, clues: Sequence[Clue], bounds: Bounds, counter: LineCounter
+) -> int:
+    """Return 0, 1 or 2 for how many solutions these clues have, given their propagated bounds."""
+    if bounds.broken is not None:
+        return 0
+    if (first := dive(bounds, lowest=True)) and (last := dive(bounds, lowest=False)):
+        for levels in first, last:
+            if any(clue not in (None, n) for clue, n in zip(clues, counter.counts(levels))):
+                raise SolverError("logic reached a filling that does not fit its repair")
+        return 1 if first == last else 2
+    repaired = puzzle.replace(row_sums=clues[: puzzle.height], col_sums=clues[puzzle.height :])
+    settled = bounds.settled()
+    with native_search(repaired, settled) as search:
+        for found in range(2):
+            answer = search.solve(_MAX_CONFLICTS_PER_CANDIDATE)
+            if answer.status == "gave up":
+                raise GaveUpError
+            if answer.filling is None:
+                return found
+            filling = checked(repaired, answer.filling)
+            search.forbid({cell: cell in filling for cell in puzzle.cells if cell not in settled})
+    return 2
+
+
+def _smallest_by_solver(puzzle: Puzzle, min_size: int, conflict_budget: int) -> list[Repair]:
+    formula, found, sizes = RelaxedClues(puzzle), list[Repair](), count(min_size)
+    while not found:
+        with formula.loaded(size := next(sizes)) as solver:
+            found = list(_repairs_of_size(size, formula, solver, conflict_budget))
+            conflict_budget -= solver.counters()["conflicts"]
+    return found
+
+
+def _repairs_of_size(
+    size: int, formula: RelaxedClues, solver: Solver[Any], conflict_budget: int
+) -> Iterator[Repair]:
+    """Yield every repair of `size` clues, given that there is no smaller one."""
+    puzzle, width = formula.puzzle, formula.puzzle.width
+    no_gaps = QuickCheck(puzzle.replace(row_sums=[None] * puzzle.height, col_sums=[None] * width))
+
+    twins = Twins(puzzle)
+
+    def clues_of(marks: bytes) -> list[Clue]:
+        """Count the lines of a filling, so that the solver's own counts need not be trusted."""
+        if not no_gaps.passes(marks, marks.count(1)):
+            raise SolverError("the solver gave an illegal filling for a repair")
+        lines = [marks[start : start + width] for start in range(0, len(marks), width)]
+        lines += [marks[column::width] for column in range(width)]
+        return [None if c is None else x.count(1) for x, c in zip(lines, formula.clues)]
+
+    changed: list[int] = []
+    for _ in range(_MAX_REPAIRS):
+        # The next repair is found twice as fast among those that change the same lines.
+        same = [-formula.selectors[line] for line in changed]
+        if not any(
+            is_satisfiable(solver, conflict_budget, same[:kept])
+            for kept in range(len(same), -1, -1)
+        ):
+            return
+        clues = clues_of(marks := bytes(solver.values(formula.cells)))
+        changed = [line for line in formula.selectors if clues[line] != formula.clues[line]]
+        literals = [x for line in changed for x in formula.equals(line, clues[line] or 0)]
+        if (other := twins.recall(marks)) is None:
+            solver.forbid(formula.cells, list(map(bool, marks)))
+            if is_satisfiable(solver, conflict_budget, literals):
+                twins.learn(marks, other := bytes(solver.values(formula.cells)))
+        if len(changed) != size or (other and (other == marks or clues_of(other) != clues)):
+            raise SolverError("the solver gave a filling that does not fit its repair")
+        yield _repair(puzzle, clues, unique=other is None)
+        solver.forbid(literals, [True] * len(literals))
+    raise GaveUpError

@@ -1,0 +1,172 @@
+"""Puzzles laid out on A4 pages, as vectors, with their answers at the end."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.units import mm
+from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfgen.canvas import Canvas
+
+from thermosat.play.drawing import scene
+from thermosat.play.drawing.captions import Caption, numbered_captions
+from thermosat.puzzle import Board, Puzzle
+from thermosat.puzzle.logic.bounds import Bounds
+
+_MARGIN, _GUTTER, _CAPTION = 15 * mm, 8 * mm, 7 * mm
+# The printed area fits on US Letter paper as well.
+_WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, 250 * mm
+_FONT, _BOLD = "Helvetica", "Helvetica-Bold"
+_CAPTION_POINTS, _NOTE_POINTS = 9, 8
+MAX_GRADED_CELLS = 2500  # Grading a larger puzzle is slow, so its recorded grade is printed.
+
+
+class _Scale(NamedTuple):
+    """The preferred side of a cell, and the smallest that is accepted in order to share a page."""
+
+    preferred: float
+    smallest: float
+
+
+# Chosen by eye: a puzzle needs room for a pencil, and an answer only has to be legible.
+_PUZZLE_SCALE, _ANSWER_SCALE = _Scale(11 * mm, 6.4 * mm), _Scale(5 * mm, 3 * mm)
+
+
+class _Item(NamedTuple):
+    """A puzzle as it appears on a page. `cell` is the side of a cell, in points."""
+
+    puzzle: Puzzle
+    board: Board
+    caption: Caption
+    note: str
+    cell: float
+
+    @property
+    def size(self) -> tuple[float, float]:
+        width, height = scene.extent(self.puzzle)
+        return max(width * self.cell, _WIDTH / 5), height * self.cell + _CAPTION
+
+
+def _cell_side(puzzle: Puzzle, scale: _Scale) -> float:
+    """Return the side of a cell that fits the most puzzles of this size on a page."""
+    width, height = scene.extent(puzzle)
+    sides = [
+        min(
+            scale.preferred,
+            (_WIDTH - (across - 1) * _GUTTER) / across / width,
+            ((_HEIGHT - (down - 1) * _GUTTER) / down - _CAPTION) / height,
+        )
+        for across, down in ((3, 4), (3, 3), (2, 3), (2, 2), (1, 2), (1, 1))
+        if across < 3 or scale is _ANSWER_SCALE
+    ]
+    return next((side for side in sides if side >= scale.smallest), sides[-1])
+
+
+def _grade(puzzle: Puzzle) -> str:
+    """Return the name of the weakest method that solves the puzzle."""
+    if len(puzzle.cells) > MAX_GRADED_CELLS:
+        return ascii(str(puzzle.notes.get("grade", "")))[1:-1]
+    bounds = Bounds.of(puzzle)
+    for grade, method in ("propagation", bounds.propagate), ("lookahead", bounds.look_ahead):
+        if not method():
+            return "no solution"
+        if not bounds.open_cells:
+            return grade
+    return "search"
+
+
+def _pages(items: Sequence[_Item]) -> Iterator[list[list[_Item]]]:
+    """Yield each page as rows of items, keeping the items in order."""
+    rows: list[list[_Item]] = []
+    for item in items:
+        if (
+            not rows
+            or sum(each.size[0] + _GUTTER for each in rows[-1]) + item.size[0] > _WIDTH + 0.1
+        ):
+            rows.append([])
+        rows[-1].append(item)
+    page: list[list[_Item]] = []
+    for row in rows:
+        if page and sum(_tallest(each) + _GUTTER for each in page) + _tallest(row) > _HEIGHT + 0.1:
+            yield page
+            page = []
+        page.append(row)
+    yield page
+
+
+def _tallest(row: Sequence[_Item]) -> float:
+    return max(item.size[1] for item in row)
+
+
+def sheet(puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[Board]) -> bytes:
+    """Return a PDF of the puzzles. `answers` is empty, or has one solution for each puzzle."""
+    captions = numbered_captions([puzzle.name for puzzle in puzzles])
+    notes = [", ".join(filter(None, [f"{p.height}x{p.width}", _grade(p)])) for p in puzzles]
+    sections = {
+        "Thermometers": [
+            _Item(p, b, c, note, _cell_side(p, _PUZZLE_SCALE))
+            for p, b, c, note in zip(puzzles, boards, captions, notes)
+        ],
+        "Answers": [
+            _Item(p, a, c, "", _cell_side(p, _ANSWER_SCALE))
+            for p, a, c in zip(puzzles, answers, captions)
+        ],
+    }
+    output = io.BytesIO()
+    canvas = Canvas(output, A4, invariant=True)
+    canvas.setTitle("Thermometers")
+    for title, items in sections.items():
+        for page in _pages(items) if items else ():
+            top = A4[1] - _MARGIN
+            canvas.setFont(_BOLD, 13)
+            canvas.drawString(_MARGIN, top - 3 * mm, title)
+            canvas.setFont(_FONT, 9)
+            canvas.drawRightString(_MARGIN + _WIDTH, top - 3 * mm, str(canvas.getPageNumber()))
+            top -= 9 * mm
+            for row in page:
+                spare = (
+                    _WIDTH - sum(item.size[0] for item in row) - _GUTTER * (len(row) - 1)
+                ) / len(row)
+                left = _MARGIN + spare / 2
+                for item in row:
+                    _paint(canvas, item, left, top)
+                    left += item.size[0] + _GUTTER + spare
+                top -= _tallest(row) + _GUTTER
+            canvas.showPage()
+    canvas.save()
+    return output.getvalue()
+
+
+def _paint(canvas: Canvas, item: _Item, left: float, top: float) -> None:
+    """Paint one puzzle and its caption, with the top left corner at this point."""
+    canvas.saveState()
+    canvas.setFillColor(scene.INK)
+    right, baseline = left + item.size[0] - scene.BORDER * item.cell, top - 4 * mm
+    note = Caption(item.note, _FONT).fitted(_NOTE_POINTS, item.size[0] / 2)
+    canvas.setFont(_FONT, _NOTE_POINTS)
+    canvas.drawRightString(right, baseline, note)
+    room = right - left - stringWidth(note, _FONT, _NOTE_POINTS) - 2 * mm
+    canvas.setFont(item.caption.font, _CAPTION_POINTS)
+    canvas.drawString(left, baseline, item.caption.fitted(_CAPTION_POINTS, room))
+    canvas.translate(left, top - _CAPTION)
+    canvas.scale(item.cell, item.cell)
+    for (x, y), text, size in scene.numbers(item.puzzle):
+        canvas.setFont(_FONT, size)
+        canvas.drawCentredString(x, -y - scene.BASELINE * size, text)
+    canvas.setLineCap(1)
+    canvas.setLineJoin(1)
+    for points, thickness, colour in scene.strokes(item.puzzle, item.board):
+        (x, y), *rest = points
+        if not rest:
+            canvas.setFillColor(colour)
+            canvas.circle(x, -y, thickness / 2, stroke=0, fill=1)
+            continue
+        path = canvas.beginPath()
+        path.moveTo(x, -y)
+        for x, y in rest:
+            path.lineTo(x, -y)
+        canvas.setStrokeColor(colour)
+        canvas.setLineWidth(thickness)
+        canvas.drawPath(path)
+    canvas.restoreState()

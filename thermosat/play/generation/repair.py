@@ -1,0 +1,198 @@
+"""Local search that changes a draft until it is the kind of puzzle that was requested.
+
+Each `make_` function returns whether it succeeded within its budget. If it did not, the caller
+restarts from a new draft.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from thermosat.play.generation.draft import Draft
+from thermosat.puzzle import Puzzle, violations
+from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.solving.attempt import Attempt
+from thermosat.solving.config import configure
+from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
+
+DeadlineCheck = Callable[[], None]
+
+
+class _Budget(NamedTuple):
+    """A number of search steps, which grows with the number of thermometers."""
+
+    base: int
+    per_thermometer: int
+
+    def steps(self, draft: Draft) -> int:
+        return self.base + self.per_thermometer * len(draft.levels)
+
+
+# These were all chosen by trial. Changing one changes the puzzles that a seed gives.
+_EASY_PATIENCE = _Budget(100, 10)  # Steps in a row without an improvement.
+_LOOKAHEAD_BUDGET = _Budget(40, 10)
+_SEARCH_BUDGET = _Budget(100, 30)
+_LOOKAHEAD_OPEN_SHARE = 0.25  # Of the cells, which propagation should leave undecided.
+_TOURNAMENT_LINES = 12  # The tightest of this many random lines is tightened further.
+_LINES_PER_MOVED_UNIT = 5
+MAX_UNSOLVABLE_ROUNDS, MAX_MOVES_PER_ROUND = 30, 1000
+MAX_PROOF_CONFLICTS = 300_000  # A limit on conflicts, unlike one on time, is reproducible.
+
+
+def make_easy(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Change levels until propagation alone solves the puzzle, which also proves it unique.
+
+    This is hill climbing with sideways moves: change a level that propagation left open, and keep
+    the change unless fewer cells get decided.
+    """
+    rng, bounds, penalty = draft.rng, draft.propagated(), draft.penalty
+    stale, patience = 0, _EASY_PATIENCE.steps(draft)
+    while bounds.open_cells or penalty:
+        check_deadline()
+        stale += 1
+        if stale > patience:
+            return False
+        if penalty:
+            index = rng.randrange(len(draft.levels))
+            level = draft.random_level(index)
+        else:
+            index, level = _promising_change(draft, bounds)
+        old = draft.set_level(index, level)
+        if level != old and (now := draft.penalty) <= penalty:
+            changed = draft.propagated()
+            if now < penalty or changed.open_cells <= bounds.open_cells:
+                if (now, changed.open_cells) != (penalty, bounds.open_cells):
+                    stale = 0
+                bounds, penalty = changed, now
+                continue
+        draft.set_level(index, old)
+    return True
+
+
+def _promising_change(draft: Draft, bounds: Bounds) -> tuple[int, int]:
+    """Return a thermometer and a new level for it.
+
+    Half of the changes are random. The others move a clue towards the value at which its line can
+    be decided. Without those, a large grid has no first deduction to build on.
+    """
+    rng = draft.rng
+    index = rng.choice(bounds.open_thermometers)
+    if rng.random() < 0.5:
+        need, spare = bounds.need, bounds.spare
+        live = [line for line in range(len(need)) if need[line] and spare[line]]
+        sample = rng.sample(live, min(len(live), _TOURNAMENT_LINES))
+        line = min(sample, key=lambda line: min(need[line], spare[line]), default=0)
+        drain = need[line] < spare[line]
+        options = []
+        for other, depths in draft.layout.chains[line]:
+            has = bisect_left(depths, draft.levels[other])
+            if drain and has > bisect_left(depths, bounds.low[other]):
+                options.append((other, depths[has - 1]))
+            elif not drain and has < bisect_left(depths, bounds.high[other]):
+                options.append((other, depths[has] + 1))
+        if options:
+            return rng.choice(options)
+    return index, draft.random_level(index)
+
+
+def make_lookahead(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Change levels until propagation leaves many cells open, but lookahead still decides them."""
+    if not make_easy(draft, check_deadline):
+        return False
+    cells = sum(map(len, draft.layout.tubes))
+    still_open = 0
+    for _ in range(_LOOKAHEAD_BUDGET.steps(draft)):
+        check_deadline()
+        undo = _redraw(draft)
+        bounds = draft.propagated()
+        now = bounds.open_cells
+        if draft.penalty or now < still_open or not bounds.look_ahead() or bounds.open_cells:
+            undo()
+            continue
+        still_open = now
+        if still_open >= _LOOKAHEAD_OPEN_SHARE * cells:
+            break
+    return still_open > 0
+
+
+def make_search(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Change levels until lookahead stalls, with a solver proving uniqueness at each step."""
+    if not make_easy(draft, check_deadline):
+        return False
+    still_open = 0
+    for _ in range(_SEARCH_BUDGET.steps(draft)):
+        check_deadline()
+        undo = _redraw(draft)
+        bounds = draft.propagated()
+        now = bounds.open_cells
+        if draft.penalty or now < still_open or (now and _count_solutions(draft.puzzle(), 2) != 1):
+            undo()
+            continue
+        still_open = now
+        if bounds.look_ahead() and bounds.open_cells:
+            return True
+    return False
+
+
+def _redraw(draft: Draft) -> Callable[[], int]:
+    """Give a random thermometer a different level, and return a function that undoes this."""
+    index = draft.rng.randrange(len(draft.levels))
+    length = len(draft.layout.tubes[index])
+    level = (draft.levels[index] + draft.rng.randint(1, length)) % (length + 1)
+    old = draft.set_level(index, level)
+    return lambda: draft.set_level(index, old)
+
+
+def make_unsolvable(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Move units between clues, keeping both totals, until a solver proves there is no solution."""
+    moves = 1
+    for _ in range(MAX_UNSOLVABLE_ROUNDS):
+        _move_units(draft, moves)
+        check_deadline()
+        if _count_solutions(draft.puzzle(), 1) == 0:
+            return True
+        moves = min(2 * moves, MAX_MOVES_PER_ROUND)
+    return False
+
+
+def make_random(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Move some units between clues. No solver is consulted, so none is favoured."""
+    _move_units(draft, max(1, len(draft.counts) // _LINES_PER_MOVED_UNIT))
+    return True
+
+
+def _move_units(draft: Draft, moves: int) -> None:
+    """Move single units from one clue to another of the same axis, which keeps both totals."""
+    clues, height = draft.clues, draft.layout.height
+    axes = [range(height), range(height, len(clues))]
+    for _ in range(moves):
+        lines = [line for line in draft.rng.choice(axes) if clues[line] is not None]
+        if len(lines) > 1:
+            giver, taker = draft.rng.sample(lines, 2)
+            if draft.counts[giver] and draft.counts[taker] < draft.layout.line_lengths[taker]:
+                draft.counts[giver] -= 1
+                draft.counts[taker] += 1
+
+
+def make_mismatched(draft: Draft, check_deadline: DeadlineCheck) -> bool:
+    """Change one clue by 1, so that the row and column totals differ."""
+    line = draft.rng.randrange(len(draft.counts))
+    draft.counts[line] += -1 if 2 * draft.counts[line] > draft.layout.line_lengths[line] else 1
+    return True
+
+
+def _count_solutions(puzzle: Puzzle, limit: int) -> int | None:
+    """Return the number of solutions up to `limit`, or None if the solver reached no verdict."""
+    config = configure("native@minicard", registry_for(Extensions()))
+    with Attempt(puzzle, config) as attempt:
+        context = attempt.context()
+        search = context.load(context.encode("native"))
+        for count in range(limit):
+            answer = search.solve(MAX_PROOF_CONFLICTS)
+            if answer.filling is None:
+                return count if answer.exhausted else None
+            if violations(puzzle, answer.filling):
+                return None
+            search.forbid({cell: cell in answer.filling for cell in puzzle.cells})
+    return limit

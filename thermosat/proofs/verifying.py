@@ -1,0 +1,75 @@
+"""The public `verify`, which tells a certificate from a solution by the content of the file."""
+
+from collections.abc import Iterable, Mapping, Set
+
+from thermosat.proofs.checker.checker import CertificateCheck, check_steps
+from thermosat.proofs.checker.reader import CertificateFile
+from thermosat.proofs.solving import BOARD_REFUSAL
+from thermosat.puzzle import Board, Cell, Puzzle
+from thermosat.solving.exchange import PipedText, read_puzzle, verify_solution
+from thermosat.support.errors import InputError, located
+from thermosat.support.files import PathLike, decode, display_name
+
+
+def verify(
+    puzzle: Puzzle | PathLike,
+    solution: Set[Cell] | PathLike | None = None,
+    *,
+    board: Board | PathLike | None = None,
+    format: str | None = None,
+    config: str | None = None,
+    plugins: Iterable[PathLike] = (),
+    solvers: Mapping[str, str] | None = None,
+) -> list[str]:
+    """Check a solution, a board or a certificate, and return what is wrong with it.
+
+    A solver's model is read through the term of each cell. The terms come from `puzzle` if that is
+    an exported formula, or else from `config`. By default they are those of the built-in
+    encodings: 1, 2, ... in reading order, or `filled(ROW,COLUMN)`.
+
+    Args:
+        puzzle: The puzzle, its file, or a formula that `export` wrote for it.
+        solution: The filled cells, or a file that holds rows, a solver's output or a certificate.
+            `check_certificate` also says which claim a certificate proves.
+        board: Decided cells, or a file of them, with which the solution must agree. With no
+            solution given, some solution must agree with them.
+        format: The format of the puzzle's file. By default its content decides.
+        config: The configuration that the formula was exported with.
+        plugins: Files of encodings, strategies or backends.
+        solvers: The command lines of solver programs, by backend name.
+
+    Returns:
+        Each broken rule in words, or the first line of a certificate that does not follow. The
+        list is empty if all is right.
+
+    Raises:
+        InputError: A file is malformed, holds no model, or is another puzzle's certificate.
+    """
+    outcome = examine(puzzle, solution, board, format, config, plugins, solvers)
+    if isinstance(outcome, CertificateCheck):
+        return [] if outcome.holds else [outcome.failure]
+    return outcome
+
+
+def examine(
+    puzzle: Puzzle | PathLike,
+    solution: Set[Cell] | PathLike | None,
+    board: Board | PathLike | None,
+    format: str | None,
+    config: str | None,
+    plugins: Iterable[PathLike],
+    solvers: Mapping[str, str] | None,
+) -> list[str] | CertificateCheck:
+    """Do what `verify` does, but return the whole outcome for a certificate."""
+    puzzle, terms = (puzzle, []) if isinstance(puzzle, Puzzle) else read_puzzle(puzzle, format)
+    candidate: Set[Cell] | PathLike | PipedText | None = solution
+    if solution is not None and not isinstance(solution, Set):
+        with located(name := display_name(solution)):
+            file = CertificateFile(solution)
+            if file.is_certificate():
+                if board is not None:
+                    raise InputError(BOARD_REFUSAL)
+                return check_steps(puzzle, file.steps(puzzle))
+            if file.piped is not None:
+                candidate = PipedText(name, decode(file.piped))
+    return verify_solution(puzzle, terms, candidate, board, config, plugins, solvers)

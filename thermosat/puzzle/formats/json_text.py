@@ -1,0 +1,113 @@
+"""The native format: one JSON object, a list of objects, or one object on each line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from thermosat.puzzle import Puzzle
+from thermosat.puzzle.formats import data_sets
+from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.puzzle.formats.text import without_trailing_commas
+from thermosat.support.errors import InputError, located
+
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
+_GAP = re.compile(r"(?:[\s\ufeff\u200b]++|(?:#|%|//|```)[^\n]*+)*+")
+_OPENING = re.compile(r"""^[^\S\n]*+(?=\{\s*+["'}]|\[\s*+[{\[\]])""", re.MULTILINE)
+
+
+class _NotJsonError(InputError):
+    """The text is not valid JSON, although it may be valid Python."""
+
+
+def resembles(text: str) -> bool:
+    """Return whether the text has one of our keys written as a key, or is an empty list."""
+    key = r"(?:row_sums|col_sums|_waypoints)"
+    is_object = "{" in text and re.search(rf"(?i){key}\W?\s*:", text)
+    is_quoted = re.search(rf"""(?i){key}["'”’]|"problem"|"[cr]labels"|\A\s*\[\s*\]""", text)
+    return bool(is_object or is_quoted)
+
+
+def read(text: str) -> Iterator[Puzzle]:
+    """Yield the puzzles in the text, which may also be written as Python literals."""
+    refuse_oversized(text)
+    try:
+        puzzles = list(_puzzles(text))
+    except _NotJsonError:
+        puzzles = _read_leniently(text)
+    yield from puzzles
+
+
+def _read_leniently(text: str) -> list[Puzzle]:
+    try:
+        return list(_puzzles(without_trailing_commas(text)))
+    except _NotJsonError as json_error:
+        from thermosat.puzzle.formats import python_text
+
+        try:  # Single quotes, None and comments are all valid Python.
+            return list(python_text.read_literals(text))
+        except SyntaxError:
+            raise json_error from None
+
+
+def _puzzles(text: str) -> Iterator[Puzzle]:
+    line, counted = 1, 0
+    for position, record in _values(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        with located(f"line {line}"):
+            found = data_sets.read(record) or [from_record(record)]
+        yield from found
+
+
+def _values(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield the position and value of each top-level value, or of each item of a top-level list."""
+    opening = _OPENING.search(text)
+    title = text[: opening.start()] if opening else ""
+    damaged = re.search(r"_sums|_waypoints|\]\s*[],}]", _GAP.sub("", title))  # Not a title.
+    position = _skip(text, 0 if damaged else len(title))
+    in_list = False
+    while position < len(text):
+        if text[position] == ("]" if in_list else "["):
+            in_list = not in_list
+            position = _skip(text, position + 1)
+            continue
+        value, end = _decode(text, position)
+        yield position, value
+        position = _skip(text, end)
+        if text.startswith(",", position):
+            position = _skip(text, position + 1)
+    if in_list:
+        raise InputError(f"line {_line(text, position)}: the file ends before its list does")
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _line(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _decode(text: str, position: int) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, position)
+    except json.JSONDecodeError as error:
+        start = _line(text, position)
+        within = f" in the puzzle that starts on line {start}" if start != error.lineno else ""
+        raise _NotJsonError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON{within} ({error.msg})"
+        ) from None
+    except InputError as error:
+        reason = str(error)
+    except RecursionError:
+        reason = "lists are nested far too deeply"
+    except ValueError:
+        reason = "a number is far too long"
+    raise InputError(f"line {_line(text, position)}: {reason}")
+
+
+def write(puzzle: Puzzle) -> str:
+    """Return the puzzle, with its name and notes, as one line of JSON."""
+    return json.dumps(puzzle.to_data(), separators=(",", ":")) + "\n"

@@ -1,0 +1,162 @@
+"""Puzzles written as Python for thermometers-mip-solver. The text is parsed and never run."""
+
+import ast
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from thermosat.puzzle import KEYS, Puzzle
+from thermosat.puzzle.formats import data_sets
+from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.support.errors import InputError, located
+
+MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the memory of its text.
+
+_CONSTRUCTORS = ("ThermometerPuzzle", "Puzzle")
+_JSON_WORDS = {"null": None, "true": True, "false": False}
+_TYPOGRAPHY = str.maketrans({"\xa0": " ", "\u200b": "", "“": '"', "”": '"', "‘": "'", "’": "'"})
+_FIRST_CODE = re.compile(
+    r"^[^\S\n]*(?:(?:def|from|import|return) |[\w.]+(?:\s*=|\()|\{|\[\s*\{)", re.MULTILINE
+)
+
+_Names = dict[str, ast.expr | None]  # None for a name whose value cannot be known.
+
+
+def resembles(text: str) -> bool:
+    """Return whether the text names a puzzle's arguments or calls its constructor."""
+    return bool(
+        re.search(r"row_sums|col_sums|thermometer_waypoints|\b(Thermometer)?Puzzle\(\s*\[", text)
+    )
+
+
+def read(text: str) -> Iterator[Puzzle]:
+    """Yield every puzzle that the code constructs from literal values."""
+    refuse_oversized(text)
+    try:
+        tree = _parse(text)
+    except SyntaxError as error:
+        raise InputError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
+    names: _Names = {}
+    puzzles = list(_search(tree, names, ""))
+    if not puzzles and any(key in names for key in KEYS):  # Three plain assignments.
+        given = {key: _value(ast.Name(key, lineno=1), names) for key in KEYS if key in names}
+        puzzles = [from_record(given)]
+    yield from puzzles
+
+
+def read_literals(text: str) -> Iterator[Puzzle]:
+    """Yield the puzzles in dictionaries or lists of them. Other code raises `SyntaxError`."""
+    for statement in _parse(text).body:
+        if not isinstance(statement, ast.Expr):
+            raise SyntaxError
+        value = statement.value
+        for item in value.elts if isinstance(value, ast.List | ast.Tuple) else [value]:
+            if not isinstance(item, ast.Dict):
+                raise SyntaxError
+            with located(f"line {item.lineno}"):
+                record = _value(item, {})
+                puzzles = data_sets.read(record) or [from_record(record)]
+            yield from puzzles
+
+
+def _parse(text: str) -> ast.Module:
+    if len(text) > MAX_CHARACTERS:
+        raise SyntaxError(f"the limit for Python text is {MAX_CHARACTERS // 2**20} MB; use JSON")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            try:
+                return ast.parse(text)
+            except SyntaxError:
+                return ast.parse(_as_typed(text))
+        except (RecursionError, MemoryError, ValueError):
+            raise SyntaxError("it is nested far too deeply") from None
+
+
+def _as_typed(text: str) -> str:
+    """Return the code without prompts, fences, titles or curly quotes, keeping its line numbers."""
+    text = re.sub(r"(?m)^[^\S\n]*(?:(?:```|%|//).*|>>> |\.\.\. )", "", text.translate(_TYPOGRAPHY))
+    code = _FIRST_CODE.search(text)
+    if code and not any(key in re.sub("#.*", "", text[: code.start()]) for key in KEYS):
+        text = "\n" * text.count("\n", 0, code.start()) + text[code.start() :]
+    return textwrap.dedent(text)
+
+
+def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
+    """Yield the puzzles in source order, and track plain assignments in `names` on the way."""
+    pending: list[tuple[ast.AST, bool]] = [(tree, False)]
+    unconditional = {id(statement) for statement in _straight_line(tree)}
+    while pending:
+        node, visited = pending.pop()
+        if visited:
+            _note_effects(node, names, top_level=id(node) in unconditional)
+        elif isinstance(node, ast.FunctionDef) and node is not tree:
+            parameters = {a.arg: None for a in ast.walk(node.args) if isinstance(a, ast.arg)}
+            yield from _search(node, names | parameters, node.name)
+        elif (arguments := _puzzle_arguments(node)) is not None:
+            with located(f"line {getattr(node, 'lineno', 1)}"):
+                record = unique_keys((key, _value(value, names)) for key, value in arguments)
+                puzzle = from_record({"name": function, **record})
+            yield puzzle
+        else:
+            if isinstance(node, ast.stmt):
+                pending.append((node, True))
+            pending += [(child, False) for child in reversed(list(ast.iter_child_nodes(node)))]
+
+
+def _straight_line(tree: ast.AST) -> Iterator[ast.stmt]:
+    """Yield the statements that always run, including those under `if __name__ == ...`."""
+    for statement in getattr(tree, "body", ()):
+        match statement:
+            case ast.If(ast.Compare(ast.Name("__name__"))):
+                yield from statement.body
+            case _:
+                yield statement
+
+
+def _note_effects(statement: ast.AST, names: _Names, top_level: bool) -> None:
+    """Update `names`: an unconditional assignment gives a value, and other changes remove it."""
+    match statement:
+        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+            known = names.get(value.id) if isinstance(value, ast.Name) else value
+            names[name] = known if top_level else None
+        case ast.Assign() | ast.AugAssign() | ast.Delete() | ast.Expr(ast.Call(ast.Attribute())):
+            for node in ast.walk(statement):
+                if isinstance(node, ast.Name) and node.id in names:
+                    names[node.id] = None
+
+
+def _puzzle_arguments(node: ast.AST) -> list[tuple[object, ast.expr]] | None:
+    """Return the named arguments of a node that constructs a puzzle, or None for other nodes."""
+    if isinstance(node, ast.Call):
+        called = getattr(node.func, "id", getattr(node.func, "attr", ""))
+        if called in _CONSTRUCTORS or any(keyword.arg in KEYS for keyword in node.keywords):
+            return [*zip(KEYS, node.args), *[(k.arg, k.value) for k in node.keywords]]
+    if isinstance(node, ast.Dict):
+        keys = [getattr(key, "value", None) for key in node.keys]
+        if any(key in KEYS for key in keys):
+            return list(zip(keys, node.values))
+    return None
+
+
+def _value(node: ast.expr, names: _Names) -> Any:
+    """Return the value of a literal, or of a name that is known to hold one."""
+    match node:
+        case ast.Constant(value) if value is None or isinstance(value, int | float | str):
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(value))):
+            return -value
+        case ast.List(items) | ast.Tuple(items):
+            # Names are not resolved inside lists, where they could make a value exponentially big.
+            return [_value(item, {}) for item in items]
+        case ast.Dict(keys, values) if None not in keys:
+            return unique_keys((_value(k, {}), _value(v, {})) for k, v in zip(keys, values) if k)
+        case ast.Name(name) if known := names.get(name):
+            return _value(known, {})
+        case ast.Name(name) if name in _JSON_WORDS:
+            return _JSON_WORDS[name]
+    raise InputError(
+        f"the value on line {node.lineno} is computed; write it out, as the text is never run"
+    )

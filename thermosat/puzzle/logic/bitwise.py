@@ -1,0 +1,198 @@
+"""`deduce`, and bit-parallel bounds propagation on all thermometers at once.
+
+The bit-parallel form reaches the same fixed point as `thermosat.puzzle.logic.bounds`, several times sooner
+on grids of published size, but it cannot explain a deduction or take an assumption.
+
+The cells are the bits of one integer, numbered along their thermometers with a zero bit after each
+thermometer. An addition then carries from a cell towards the tip and stops there, which is how
+emptiness spreads. Filling spreads towards the bulb, so every second pass works on the mirror image,
+in which all bits are reversed. In the mirror image, to exclude a cell is to fill it, and a line's
+room is the number of cells that it may still leave empty.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import compress
+from typing import Literal, NamedTuple
+
+from thermosat.puzzle import Cell, Filling, Puzzle, totals_conflict
+
+# The mask of a line's cells and their mirror image, its room in each, and a bound on the length
+# of its longest open chain. A list is faster than an object here.
+_Line = list[int]
+
+# The budget of the bit-parallel form, in operations on a mask. A mask is as long as the grid, so
+# this is a fixed amount of work per cell: by measurement, about what `Bounds` spends on its index.
+MAX_MASK_OPERATIONS = 20_000
+_SET_UP_OPERATIONS = 3  # For each cell, in `_number`. A pass then makes one for each line.
+_MIN_PASSES = 20  # Chosen by trial. A budget for fewer seldom reaches the fixed point.
+_REVERSED_BYTES = bytes([int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
+_DIGITS = bytes.maketrans(b"01", b"\0\1")
+
+
+class _Outcome(NamedTuple):
+    status: Literal["solved", "contradiction", "stalled"]
+    filling: Filling | None = None
+
+
+class Deduced(_Outcome):
+    """What propagation found. It unpacks as the pair `status, filling`.
+
+    Attributes:
+        status: `solved`, `contradiction` or `stalled`.
+        filling: The only solution, if the status is `solved`.
+    """
+
+    _decided: Callable[[], dict[Cell, bool]] = dict
+
+    @cached_property
+    def settled(self) -> dict[Cell, bool]:
+        """If propagation stalled, the cells that it decided and whether each is filled."""
+        return self._decided()
+
+
+def _stalled(decided: Callable[[], dict[Cell, bool]]) -> Deduced:
+    stalled = Deduced("stalled")
+    stalled._decided = decided
+    return stalled
+
+
+def deduce(puzzle: Puzzle) -> Deduced:
+    """Compare the totals of the row and column clues, and then run bounds propagation.
+
+    The bit-parallel form runs first, within a budget of work. If that is not enough, `Bounds`
+    propagates line by line, so the result is always the fixed point.
+
+    Args:
+        puzzle: A puzzle of any size.
+
+    Returns:
+        Whether that solved the puzzle, refuted it or stalled, with the solution if there is one.
+
+    >>> sorted(deduce(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])).filling)
+    [(0, 0), (1, 0), (1, 1)]
+    """
+    if totals_conflict(puzzle):
+        return Deduced("contradiction")
+    operations = MAX_MASK_OPERATIONS - _SET_UP_OPERATIONS * len(puzzle.cells)
+    passes = operations // (puzzle.height + puzzle.width)
+    if passes >= _MIN_PASSES and (deduced := propagate(puzzle, passes)):
+        return deduced
+    return _propagate_by_line(puzzle) if _some_clue_can_bind(puzzle) else Deduced("stalled")
+
+
+def _some_clue_can_bind(puzzle: Puzzle) -> bool:
+    """Return False if every line could fill, and could leave empty, each of its chains."""
+    rooms = [
+        [length if clue is None else min(clue, length - clue) for clue in clues]
+        for clues, length in ((puzzle.row_sums, puzzle.width), (puzzle.col_sums, puzzle.height))
+    ]
+    least = min(map(min, rooms))
+    return any(
+        chain_length > room[line]
+        for tube in puzzle.thermometers
+        if len(tube) > least
+        for room, lines in zip(rooms, zip(*tube))
+        for line, chain_length in Counter(lines).items()
+    )
+
+
+def _propagate_by_line(puzzle: Puzzle) -> Deduced:
+    from thermosat.puzzle.logic.bounds import Bounds  # Small puzzles do not pay for this import.
+
+    bounds = Bounds.of(puzzle)
+    if not bounds.propagate():
+        return Deduced("contradiction")
+    if not bounds.open_cells:
+        return Deduced("solved", bounds.filled)
+    return _stalled(bounds.settled)
+
+
+def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
+    """Run bit-parallel bounds propagation to a fixed point. Return None if that takes too long."""
+    slots, rows, columns = _number(puzzle)
+    size = (len(slots) + 7) // 8
+
+    def mirror(bits: int) -> int:
+        return int.from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTES))
+
+    lines = [
+        [mask, mirror(mask), clue, length - clue, length]
+        for masks, clues, length in (
+            (rows, puzzle.row_sums, puzzle.width),
+            (columns, puzzle.col_sums, puzzle.height),
+        )
+        for mask, clue in zip(masks, clues)
+        if clue is not None
+    ]
+    undecided = everything = sum(rows)
+    taken = filled = 0
+    for turn in range(max_passes):
+        excluded = _exclude(lines, undecided, taken, turn)
+        if excluded is None:
+            return Deduced("contradiction")
+        if turn and not excluded:
+            break
+        taken, undecided = mirror(excluded), mirror(undecided ^ excluded)
+        if turn % 2:
+            filled |= taken
+    else:
+        return None
+    if not undecided:
+        return Deduced("solved", frozenset(_cells(slots, filled)))
+    empty = everything ^ filled ^ (mirror(undecided) if turn % 2 else undecided)
+    return _stalled(partial(_board, slots, filled, empty))
+
+
+def _board(slots: list[Cell], filled: int, empty: int) -> dict[Cell, bool]:
+    return dict.fromkeys(_cells(slots, filled), True) | dict.fromkeys(_cells(slots, empty), False)
+
+
+def _cells(slots: list[Cell], bits: int) -> Iterator[Cell]:
+    return compress(slots, f"{bits:b}"[::-1].encode().translate(_DIGITS))
+
+
+def _number(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:
+    """Return the cell at each bit, the mask of each row, and the mask of each column."""
+    slots: list[Cell] = []
+    rows, columns, bit = [0] * puzzle.height, [0] * puzzle.width, 1
+    for tube in puzzle.thermometers:
+        for row, column in tube:
+            rows[row] |= bit
+            columns[column] |= bit
+            bit += bit
+        bit += bit
+        slots += tube
+        slots.append(tube[0])  # Under the zero bit, so never read.
+    return slots, rows, columns
+
+
+def _exclude(lines: list[_Line], undecided: int, taken: int, turn: int) -> int | None:
+    """Return the cells that their lines have no room for, or None on a contradiction.
+
+    The cells just `taken` are first subtracted from the room of their lines. Odd turns work on the
+    mirror image.
+    """
+    excluded, first = 0, turn < 2
+    mask_at, room_at = turn % 2, turn % 2 + 2
+    for line in lines:
+        if (hit := line[mask_at] & taken) or first:
+            line[room_at] = room = line[room_at] - hit.bit_count()
+            if room < line[4]:
+                if room < 0:
+                    return None
+                later = cells = line[mask_at] & undecided
+                if not room:
+                    excluded |= cells
+                    line[0] = line[1] = line[4] = 0  # The clue is met, so later passes skip it.
+                    continue
+                # Each step moves every cell on to the next of its chain, by carrying across the
+                # cells between. What is left after `room` steps has that many cells before it.
+                between, steps = undecided ^ cells, 0
+                while later and steps < room:
+                    later = (later + later + between) & cells
+                    steps += 1
+                excluded |= later
+                line[4] = steps
+    return excluded | ((undecided + excluded) ^ undecided) & undecided

@@ -1,0 +1,1 @@
+"""Numbers in, and tables, sentences, figures and pages out."""

@@ -1,0 +1,151 @@
+"""What all plots share: the style of each configuration, logarithmic axes, and saving."""
+
+import io
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from thermosat.measuring.records import ConfigRecord
+from thermosat.rendering.tables import fold
+from thermosat.support.errors import printable
+
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d62728", "#9467bd"]
+COLOURS += ["#56b4e9", "#8c564b", "#e377c2", "#aab017", "#111111", "#17d0c0"]  # Grey means others.
+MARKERS = "os^Dv<>Pph*d"
+DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.2, 2.2), (8, 1.5), (4, 1, 1, 1, 1, 1)]
+# The usual methods take the styles in this order, so that they look the same in every report.
+USUAL_METHODS = ["native", "order", "cardnet", "smt-pb", "smt-levels", "asp", "auto", "local"]
+PRINT_FONT = 7  # In points.
+MAX_LABEL_LENGTH = 70  # In characters.
+
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "axes.titlesize": "medium",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e3e6ea",
+}
+
+
+class Style(NamedTuple):
+    """How one configuration's curve looks. The fields are arguments of matplotlib's `plot`."""
+
+    color: str
+    marker: str
+    dashes: tuple[float, ...]
+
+
+def styles(configs: Iterable[ConfigRecord]) -> dict[str, Style]:
+    """Return a style for each configuration, by its label.
+
+    A method with its options has one colour and one marker on every solver, and the dashes tell the
+    solvers apart. The colour follows from the method's name, unless another has taken it.
+    """
+
+    def preference(config: ConfigRecord) -> tuple[bool, bool, int, str]:
+        return (
+            config.encoding not in USUAL_METHODS,
+            bool(config.revision),
+            len(config.label),
+            config.label,
+        )
+
+    ordered = sorted(configs, key=preference)
+    solvers = sorted({config.spec.partition("@")[2] for config in ordered})
+    methods = Counter(config.method_version for config in ordered)
+    indexes: dict[tuple[str, str], int] = {}
+    for is_first_choice in True, False:
+        for config in [config for config in ordered if config.method_version not in indexes]:
+            name, lap = config.encoding or config.label, len(indexes) // len(COLOURS)
+            usual = (
+                USUAL_METHODS.index(name)
+                if name in USUAL_METHODS
+                else zlib.crc32(ascii(name).encode())
+            )
+            choices = [lap * len(COLOURS) + (usual + n) % len(COLOURS) for n in range(len(COLOURS))]
+            if free := [
+                i
+                for i in (choices[:1] if is_first_choice else choices)
+                if i not in indexes.values()
+            ]:
+                indexes.setdefault(config.method_version, free[0])
+    chosen, has_several_solvers = {}, max(methods.values(), default=0) > 1
+    for config in ordered:
+        index = marker = dashes = indexes[config.method_version]
+        if has_several_solvers:
+            dashes = solvers.index(config.spec.partition("@")[2])
+            marker += dashes // len(DASHES)
+        colour = COLOURS[index % len(COLOURS)]
+        chosen[config.label] = Style(
+            colour, MARKERS[marker % len(MARKERS)], DASHES[dashes % len(DASHES)]
+        )
+    return chosen
+
+
+@contextmanager
+def _in_our_style(name: str, font_size: float) -> Iterator[None]:
+    settings: dict[Any, Any] = _SETTINGS | {"svg.hashsalt": name, "font.size": font_size}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def drawn(draw: Callable[[], Figure]) -> Figure:
+    """Return a figure in the project's style, which it keeps when a notebook shows or saves it."""
+    with _in_our_style("", PRINT_FONT):
+        figure = draw()
+        figure.draw_without_rendering()  # Ticks take their style when they are first drawn.
+    return figure
+
+
+def saved(
+    draw: Callable[[], Figure], name: str, format: str, font_size: float = PRINT_FONT
+) -> bytes:
+    """Draw a figure in the project's style, and return its file, the same bytes each time."""
+    output = io.BytesIO()
+    undated = {"Date": None} if format == "svg" else {"CreationDate": None}
+    with _in_our_style(name, font_size):
+        draw().savefig(output, format=format, metadata=undated)
+    return output.getvalue()
+
+
+def short(label: str, width: int = MAX_LABEL_LENGTH) -> str:
+    """Return a user's text cut to a bounded length, and folded into lines of this width."""
+    label = printable(label)
+    if len(label) > MAX_LABEL_LENGTH:
+        label = f"{label[:40]}...{label[-27:]}"
+    return fold(label, width)
+
+
+def seconds_tick(value: float) -> str:
+    """Return the label of a tick on an axis of time."""
+    return f"{value * 1000:g} ms" if value < 1 else f"{number_tick(value)} s"
+
+
+def number_tick(value: float) -> str:
+    """Return the label of a tick on an axis of counts or ratios."""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
+
+
+def label_log_axis(axis: Axis, text: Callable[[float], str], ticks: int = 6) -> None:
+    """Put about this many plain labels on a logarithmic axis whose limits are already set."""
+    low, high = axis.get_view_interval()
+    if high < 5 * low:
+        axis.set_major_locator(MaxNLocator(ticks - 1, steps=[1, 2, 5, 10]))
+    else:
+        multiples = (1, 2, 5) if high < low * 10 ** (ticks / 3) else (1,)
+        axis.set_major_locator(LogLocator(subs=multiples, numticks=ticks + 2))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))
+    axis.set_minor_formatter(NullFormatter())

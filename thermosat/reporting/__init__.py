@@ -1,1 +1,0 @@
-"""Rankings, explanations, tables, plots and pages made from benchmark results."""

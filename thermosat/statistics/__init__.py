@@ -1,1 +1,0 @@
-"""Confidence intervals and significance tests, on arrays with one value for each puzzle."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, safe files, typed options, and calls under limits."""

@@ -1,0 +1,218 @@
+"""The processes behind a `Worker`: a supervisor, and the process that it forks for each call.
+
+The supervisor does the imports once and never solves anything, so a new process costs one fork.
+It waits on its socket, which closes when the parent dies in any way, and it then kills the call
+with all its descendants. A thread in the call's process could not do that, since solvers hold the
+GIL.
+
+This file is run by path and imports nothing of thermosat, so that it can serve another revision.
+"""
+
+import ctypes
+import errno
+import gc
+import importlib.util
+import os
+import resource
+import runpy
+import shutil
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or __package__:
+    from thermosat.support.limits import messages
+else:
+    import messages
+
+    del sys.modules["messages"]  # The name is free for a user's module.
+
+MB = 2**20
+_PR_SET_CHILD_SUBREAPER = 36
+_BACKSTOP_SECONDS = 5  # A call that nobody has killed ends itself this long after its deadline.
+
+
+class Link:
+    """The connection through which a call talks to the parent while it runs."""
+
+    def __init__(self, urgent: Connection, quiet: Connection) -> None:
+        self._urgent, self._quiet = urgent, quiet
+        self._base_mb = _peak_mb(resource.getrusage(resource.RUSAGE_SELF))
+
+    def allow(self, seconds: float | None, any_memory: bool = False) -> None:
+        """Move the deadline to this many seconds from now, and lift the memory limit if asked."""
+        backstop = 0 if seconds is None else max(0, seconds) + _BACKSTOP_SECONDS
+        signal.setitimer(signal.ITIMER_REAL, backstop)
+        messages.send(self._quiet, messages.Deadline(time.monotonic(), seconds, any_memory))
+
+    def note(self, value: object) -> None:
+        """Leave a value that survives a kill. The parent is not woken, so no timing is upset."""
+        messages.send(self._quiet, messages.News(value))
+
+    def tell(self, value: object) -> None:
+        """Send a value that the parent receives at once."""
+        messages.send(self._urgent, messages.News(value))
+
+    def usage(self) -> tuple[float, float]:
+        """Return the peak resident memory so far, and the part that the call added, in MB."""
+        own, children = (
+            _peak_mb(resource.getrusage(who))
+            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+        # A child inherits our peak, so only a clearly higher figure is known to be its own.
+        program = children if children > own + 1 else 0
+        return round(max(own, program), 1), round(max(own - self._base_mb, program), 1)
+
+
+@cache
+def _namespace(source: str) -> dict[str, Any]:
+    return (
+        runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    )
+
+
+def _function(target: str) -> Callable[..., Any]:
+    source, _, name = target.rpartition(":")
+    function: Callable[..., Any] = _namespace(source)[name]
+    return function
+
+
+def _resident_mb() -> float:
+    try:
+        status = Path("/proc/self/status").read_text()
+    except OSError:
+        return 0
+    return int(status.partition("VmRSS:")[2].split(None, 1)[0]) / 1024
+
+
+def _peak_mb(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (MB if sys.platform == "darwin" else 1024)
+
+
+def _raised(error: BaseException, usage: tuple[float, float]) -> messages.Raised:
+    no_memory = isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOMEM
+    message = " ".join(f"{type(error).__name__}: {error}".removesuffix(": ").split())
+    return messages.Raised(message, traceback.format_exc(), no_memory, usage)
+
+
+def _serve(urgent: Connection, quiet: Connection) -> None:
+    os.setpgid(0, 0)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])  # It is then seen to be pending.
+    link = Link(urgent, quiet)
+    deadline, call = messages.receive(urgent), messages.receive(urgent)
+    link.allow(deadline.seconds)
+    outcome: messages.Returned | messages.Raised
+    try:
+        value = _function(call.target)(link, *call.arguments)
+        outcome = messages.Returned(value, link.usage())
+    except BaseException as error:
+        outcome = _raised(error, link.usage())
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    messages.send(urgent, outcome._replace(was_stopped=signal.SIGCONT in signal.sigpending()))
+
+
+def _end(process: int) -> messages.Ended:
+    """Kill a call's process and all it started."""
+    changed, status, usage = os.wait4(process, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+    was_stopped = bool(changed) and (os.WIFSTOPPED(status) or os.WIFCONTINUED(status))
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process, signal.SIGKILL)
+    if was_stopped or not changed:
+        os.kill(process, signal.SIGKILL)
+        _, status, usage = os.wait4(process, 0)
+    adopted = Path(f"/proc/self/task/{os.getpid()}/children")
+    while _has_children() and adopted.exists():
+        for stray in map(int, adopted.read_text().split()):
+            os.kill(stray, signal.SIGKILL)
+            os.waitpid(stray, 0)
+    return messages.Ended(os.waitstatus_to_exitcode(status), _peak_mb(usage), was_stopped)
+
+
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
+    """Run the set-up call. The path arrives before it, because unpickling already imports."""
+    start = messages.receive(orders)
+    sys.path[:] = [*start.front, *(sys.path[1:] if start.path is None else start.path)]
+    if start.is_verbose:
+        import logging
+
+        logging.getLogger("thermosat").addHandler(logging.StreamHandler())
+        logging.getLogger("thermosat").setLevel(logging.DEBUG)
+    try:
+        if start.package and (
+            spec := importlib.util.spec_from_file_location("thermosat", start.package)
+        ):
+            assert spec.loader
+            sys.modules["thermosat"] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules["thermosat"])
+        call = messages.receive(orders)
+        value = _function(call.target)(*call.arguments)
+    except BaseException as error:
+        return _raised(error, (0, 0))
+    sys.stdout.flush()
+    return messages.Returned(value, (_resident_mb(), 0))
+
+
+def _supervise(control: socket.socket, lifeline: int, scratch: str) -> None:
+    orders, process = Connection(os.dup(control.fileno())), 0
+    control.set_inheritable(False)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        ready = _set_up(orders)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(AttributeError):  # Descendants that lose their parent are handed to us.
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        gc.collect()
+        gc.freeze()  # A full collection would otherwise cost some run 18 ms.
+        os.close(lifeline)  # From here on, we must outlive the parent in order to kill the call.
+        messages.send(orders, ready)
+        while (received := socket.recv_fds(control, 1, 2))[0]:
+            if not (descriptors := received[1]):
+                ended, process = _end(process), 0
+                for leftover in os.scandir(scratch):
+                    if leftover.name.startswith("thermosat-"):
+                        shutil.rmtree(leftover, ignore_errors=True)
+                messages.send(orders, ended)
+                continue
+            messages.send(orders, messages.News("received"))
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            if not (process := os.fork()):
+                try:
+                    control.close()
+                    orders.close()
+                    _serve(Connection(descriptors[0]), Connection(descriptors[1]))
+                except BaseException:
+                    traceback.print_exc()
+                finally:
+                    os._exit(1)
+            for descriptor in descriptors:
+                os.close(descriptor)
+    except (EOFError, OSError):
+        return
+    finally:
+        if process:
+            _end(process)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _supervise(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), os.environ["TMPDIR"])
+    os._exit(0)  # Tearing the libraries down would only keep the parent waiting.

@@ -1,0 +1,349 @@
+"""Starts a worker process, enforces the deadline of each call, and reports how the call ended."""
+
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from thermosat.support import log
+from thermosat.support.cleanup import kill_when_closed, scratch_folder
+from thermosat.support.errors import InputError, SolverError
+from thermosat.support.files import PACKAGE
+from thermosat.support.limits import messages
+from thermosat.support.limits.messages import Call, Deadline, Ended, News, Raised, Returned, Usage
+
+# A worker does not inherit the variables that tune the interpreter or an allocator, such as
+# PYTHONMALLOC, so that it costs the same from any shell. Those that say where things are stay.
+_WITHHELD = re.compile(
+    r"PYTHON(?!(PATH|HOME|USERBASE|NOUSERSITE|PYCACHEPREFIX|DONTWRITEBYTECODE|UTF8)$)"
+    r"|MALLOC_|GLIBC_TUNABLES"
+)
+_ENVIRONMENT = {
+    "PYTHONUNBUFFERED": "1",  # What a call has printed then survives a kill.
+    "PYTHONHASHSEED": "0",  # So that sets of strings iterate alike in every worker.
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+# What libraries print as they abort on a failed allocation.
+_DYING_OF_MEMORY = re.compile(
+    r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I
+)
+POLL_SECONDS = 0.02  # How often the parent checks on a call, and on its memory.
+SUSPENSION_SECONDS = 0.5  # A check that comes this late means that the parent was suspended.
+KEPT_OUTPUT_BYTES, MAX_ECHOED_BYTES = 4000, 2**16  # Of what a call prints.
+_GONE = "the process that supervises the workers was killed"
+
+
+class StartError(SolverError):
+    """A worker's set-up failed, for the reason in `cause`."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"a worker could not start: {self.cause}"
+
+
+class Failure(NamedTuple):
+    """How a call ended, if it did not return."""
+
+    status: Literal["timeout", "memout", "error"]
+    message: str
+    traceback: str = ""
+    signal: int = 0  # The signal that ended the process, if we did not send it.
+
+
+class Reply(NamedTuple):
+    """All that is known about a call that has ended."""
+
+    value: Any  # What the call returned, or a `Failure`.
+    notes: list[Any]  # What it left with `Link.note`.
+    seconds: float  # Since its deadline was last set.
+    usage: Usage
+    was_suspended: bool  # The call or the parent was suspended meanwhile, as by Ctrl-Z.
+
+
+class Launch(NamedTuple):
+    """How to start a worker on another revision than the running one."""
+
+    python: str
+    front: tuple[str, ...]  # The folders to import from first.
+    path: tuple[str, ...] | None  # The rest of the search path. None keeps that Python's own.
+    folder: Path
+
+
+class Worker:
+    """Runs one call at a time, each in a new process.
+
+    `setup` runs once, before any limit applies. A call gets a `child.Link` and then its arguments.
+    With `echo`, the start of what a call prints goes to standard error. `prefix` is a command,
+    such as valgrind, under which the worker's Python runs.
+    """
+
+    def __init__(
+        self,
+        setup: Call,
+        launch: Launch | None = None,
+        echo: bool = False,
+        prefix: Sequence[str] = (),
+    ) -> None:
+        if os.name != "posix":
+            raise InputError("time and memory limits need Linux or macOS (on Windows, use WSL)")
+        self._echo, self._printed, self._output_tail = echo, MAX_ECHOED_BYTES, b""
+        self._resources = ExitStack()
+        scratch = self._resources.enter_context(scratch_folder())
+        self._control, theirs = socket.socketpair()
+        self._orders = Connection(os.dup(self._control.fileno()))
+        self._output, printing = os.pipe()
+        lifeline, our_end = os.pipe()
+        self._resources.callback(os.close, our_end)
+        python = launch.python if launch else sys.executable
+        environment = worker_environment() | {"TMPDIR": str(scratch)}
+        if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
+            environment["PYTHONDONTWRITEBYTECODE"] = ""
+        with theirs, open(printing, "wb"), open(lifeline, "rb"):  # noqa: PTH123
+            descriptors = theirs.fileno(), lifeline
+            self._supervisor = subprocess.Popen(
+                [*prefix, python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
+                pass_fds=descriptors,
+                stdin=subprocess.DEVNULL,
+                stdout=printing,
+                stderr=printing,
+                cwd=launch.folder if launch else None,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is the parent's business.
+            )
+            kill_when_closed(lifeline, self._supervisor.pid)  # While it starts, it cannot listen.
+        start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), log.is_verbose())
+        if launch:
+            start = start._replace(front=launch.front, path=launch.path, package=None)
+        try:
+            messages.send(self._orders, start)
+            messages.send(self._orders, setup)
+        except OSError:  # It has died, and the next read says so.
+            pass
+        self._setup: Returned | None = None
+
+    @property
+    def setup(self) -> Returned:
+        """The outcome of the set-up call. Reading it waits until the worker is ready."""
+        if self._setup is None:
+            try:
+                while not self._wait(self._orders, POLL_SECONDS):
+                    pass
+                outcome = messages.receive(self._orders)
+            except (EOFError, OSError):
+                outcome = Raised(self._recent_output().strip()[-300:], "", False, (0, 0))
+            if isinstance(outcome, Raised):
+                raise StartError(outcome.message)
+            self._setup = outcome
+        return self._setup
+
+    def call(
+        self,
+        call: Call,
+        seconds: float | None,
+        memory: int | None = None,
+        on_news: Callable[[Any], None] = lambda news: None,
+    ) -> Reply:
+        """Run a call in a new process, and return how it ended.
+
+        `memory` limits the resident MB beyond the warm worker's.
+        `on_news` receives what `Link.tell` sends.
+        """
+        base_mb = self.setup.usage[0]
+        self._printed, self._output_tail = 0, b""
+        urgent, quiet = self._fork()
+        with urgent, quiet:
+            with suppress(OSError):  # If it has died, the next read says so.
+                messages.send(urgent, Deadline(time.monotonic(), seconds))
+                messages.send(urgent, call)
+            watch = _Watch(quiet, seconds)
+            outcome = self._await(urgent, watch, memory, on_news)
+            elapsed = watch.elapsed()
+            if isinstance(outcome, Returned | Raised):
+                self._wait(urgent, 1)  # It ends by itself, and so in order.
+            ended = self._kill()
+            watch.catch_up()
+        usage = Usage(round(ended.peak_mb, 1), round(max(0, ended.peak_mb - base_mb), 1))
+        usage = Usage(*outcome.usage) if isinstance(outcome, tuple) else usage
+        stopped = ended.was_stopped or (isinstance(outcome, tuple) and outcome.was_stopped)
+        if memory and usage.memory_mb > memory and not watch.deadline.any_memory:
+            outcome = "too large"  # It may have been so only between two polls.
+        value = self._interpret(outcome, ended, memory)
+        return Reply(value, watch.notes, elapsed, usage, stopped or watch.was_suspended)
+
+    def _await(
+        self,
+        urgent: Connection,
+        watch: "_Watch",
+        memory: int | None,
+        on_news: Callable[[Any], None],
+    ) -> Returned | Raised | Literal["overdue", "too large", "died"]:
+        next_look = time.monotonic() + POLL_SECONDS
+        while True:
+            is_readable = self._wait(urgent, min(POLL_SECONDS, max(0, watch.remaining())))
+            watch.look()
+            if is_readable:
+                try:
+                    message: Returned | Raised | News = messages.receive(urgent)
+                except (EOFError, OSError):
+                    return "died"
+                if not isinstance(message, News):
+                    return message
+                on_news(message.value)
+            if time.monotonic() >= next_look or watch.remaining() < 0:
+                next_look = time.monotonic() + POLL_SECONDS
+                watch.catch_up()
+                if watch.remaining() < 0:
+                    return "overdue"
+                if memory and not watch.deadline.any_memory and self._added_mb() > memory:
+                    return "too large"
+
+    def _added_mb(self) -> float:
+        """Return the memory that the call and its descendants use beyond what they inherited."""
+        own, *below = _anonymous_mb(self._supervisor.pid) or [0]
+        return sum(below) - own
+
+    def _interpret(self, outcome: object, ended: Ended, memory: int | None) -> Any:
+        over = f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
+        if outcome == "too large":
+            return Failure("memout", over)
+        if isinstance(outcome, Returned):
+            return outcome.value
+        if isinstance(outcome, Raised):
+            if outcome.out_of_memory:
+                return Failure("memout", over, outcome.traceback)
+            return Failure("error", outcome.message, outcome.traceback)
+        code, words = ended.code, self._recent_output()
+        if (outcome == "overdue" and code == -signal.SIGKILL) or code == -signal.SIGALRM:
+            return Failure("timeout", "the time limit was reached")
+        how = f"was killed by {signal_name(-code)}" if code < 0 else f"exited with status {code}"
+        aborted = code in (-signal.SIGABRT, 127) and _DYING_OF_MEMORY.search(words[-300:])
+        if aborted:
+            return Failure("memout", f"{over}: the worker {how}", words)
+        return Failure("error", f"the worker {how} without an answer", words, max(0, -code))
+
+    def _wait(self, connection: Connection, seconds: float) -> bool:
+        """Return whether the connection became readable, and read any printed output meanwhile."""
+        streams = select.poll()
+        for descriptor in connection.fileno(), self._output:
+            streams.register(descriptor, select.POLLIN)
+        ready = dict(streams.poll(1000 * seconds))
+        if self._output in ready:
+            printed = os.read(self._output, 2**16)
+            self._output_tail = (self._output_tail + printed)[-KEPT_OUTPUT_BYTES:]
+            if self._echo and self._printed < MAX_ECHOED_BYTES:
+                sys.stderr.write(printed.decode(errors="replace"))
+            elif log.is_verbose():
+                for line in printed.decode(errors="replace").splitlines():
+                    log.debug(f"worker {self._supervisor.pid}: {line}")
+            self._printed += len(printed)
+        return connection.fileno() in ready
+
+    def _recent_output(self) -> str:
+        self._wait(self._orders, 0)
+        return self._output_tail.decode(errors="replace")
+
+    def _fork(self) -> list[Connection]:
+        pairs = socket.socketpair(), socket.socketpair()
+        with pairs[0][1], pairs[1][1]:
+            ours = [Connection(pair[0].detach()) for pair in pairs]
+            try:
+                socket.send_fds(self._control, [b"f"], [pair[1].fileno() for pair in pairs])
+                # macOS can lose a socket that is closed before it has been received (bpo-14669).
+                messages.receive(self._orders)
+            except (EOFError, OSError):
+                raise SolverError(_GONE) from None
+        return ours
+
+    def _kill(self) -> Ended:
+        try:
+            self._control.sendall(b"k")
+            ended: Ended = messages.receive(self._orders)
+        except (EOFError, OSError):
+            raise SolverError(_GONE) from None
+        return ended
+
+    def interrupt(self) -> None:
+        """End the processes from another thread. A call in progress raises `SolverError`."""
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        if self._setup is None:  # Still importing, so there is no call to orphan.
+            self._supervisor.kill()
+
+    def close(self) -> None:
+        if self._orders.closed:
+            return
+        self.interrupt()
+        self._orders.close()
+        self._control.close()
+        os.close(self._output)
+        self._supervisor.wait()
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class _Watch:
+    """Tracks a call's deadline and notes, and whether the parent has been suspended."""
+
+    def __init__(self, quiet: Connection, seconds: float | None) -> None:
+        self._quiet, self._looked = quiet, time.monotonic()
+        self.deadline = Deadline(self._looked, seconds)
+        self.notes: list[Any] = []
+        self.was_suspended = False
+
+    def look(self) -> None:
+        before, self._looked = self._looked, time.monotonic()
+        self.was_suspended |= self._looked - before > POLL_SECONDS + SUSPENSION_SECONDS
+
+    def catch_up(self) -> None:
+        with suppress(EOFError, OSError):
+            while self._quiet.poll():
+                if isinstance(message := messages.receive(self._quiet), Deadline):
+                    self.deadline = message
+                else:
+                    self.notes.append(message.value)
+
+    def elapsed(self) -> float:
+        self.catch_up()
+        return time.monotonic() - self.deadline.set_at
+
+    def remaining(self) -> float:
+        set_at, seconds, _ = self.deadline
+        return POLL_SECONDS if seconds is None else set_at + seconds - time.monotonic()
+
+
+def worker_environment() -> dict[str, str]:
+    """Return the environment variables with which a worker starts."""
+    return {k: v for k, v in os.environ.items() if not _WITHHELD.match(k)} | _ENVIRONMENT
+
+
+def _anonymous_mb(process: int) -> list[float]:
+    """Return the resident memory, without mapped files, of a process and of each descendant."""
+    try:
+        status = Path(f"/proc/{process}/status").read_text()
+        listings = [path.read_text() for path in Path(f"/proc/{process}/task").glob("*/children")]
+    except OSError:  # It has ended, or this is not Linux.
+        return []
+    own = sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) / 1024
+    return [own, *[mb for child in " ".join(listings).split() for mb in _anonymous_mb(int(child))]]
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

@@ -1,0 +1,1 @@
+"""The commands that measure and compare, each composed of the packages before this one."""

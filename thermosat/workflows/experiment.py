@@ -1,0 +1,185 @@
+"""What `bench` and `tune` share: a plan whose configurations are ready, with its scheduler."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+import thermosat
+from thermosat.measuring import environment
+from thermosat.measuring.checkout import Checkout
+from thermosat.measuring.commands import command_line
+from thermosat.measuring.inputs import library_version
+from thermosat.measuring.plan import Plan
+from thermosat.measuring.records import ConfigRecord, Header
+from thermosat.measuring.repository import source_of
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Description, Revision, Subject
+from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
+from thermosat.puzzle.logic.features import puzzle_features
+from thermosat.solving.cores import usable_cores
+from thermosat.solving.extensions import Extensions, PluginFiles
+from thermosat.support import log
+from thermosat.support.errors import InputError, plural
+from thermosat.support.files import PathLike, digest
+from thermosat.workflows.sides import matching_side, planned
+
+
+class Experiment:
+    """The subjects of a plan in the working tree, and in the revision `against` if there is one.
+
+    Making one starts the workers, and runs nothing.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        out: PathLike | None,
+        jobs: int,
+        address: str | None,
+        against: str | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        if jobs < 1:
+            raise InputError(f"jobs is at least 1, not {jobs}")
+        if against is not None and address:
+            raise InputError(
+                "--against measures a copy on this machine, so it cannot use a cluster"
+            )
+        self.plan, self.out, self.address, self.against = plan, out, address, against
+        self.notes: list[str] = []
+        for note in plan.notes:
+            self.note(note)
+        self.revision = Revision.running(Extensions.read(plan.plugins, plan.solvers))
+        descriptions = planned(self.revision, plan).configs or []
+        with ExitStack() as stack:
+            copies = stack.enter_context(ExitStack())
+            self.scheduler = stack.enter_context(Scheduler(out, address, dry_run))
+            self.jobs = jobs if address else self._jobs_that_fit(jobs, descriptions)
+            self.scheduler.local.slots = 1 if address else self.jobs
+            self.subjects = self.scheduler.subjects(self.revision, descriptions)
+            if against is not None:
+                self._add_revision(against, descriptions, copies)
+            self._stack = stack.pop_all()
+        self._conditions = {each.record.label: self._conditions_of(each) for each in self.subjects}
+        stored = self.scheduler.store.runs
+        self._features = {r.puzzle.id: r.puzzle.features for r in stored if r.puzzle.features}
+
+    def note(self, text: str) -> None:
+        """Tell the user something now, and keep it for the results."""
+        self.notes.append(text)
+        log.info(text)
+
+    def add(self, configs: Sequence[str]) -> list[Subject]:
+        """Add further configurations of the working tree, and return those that are new."""
+        plan = dataclasses.replace(self.plan, configs=list(configs), adds_plugins=False)
+        known = {subject.record.spec for subject in self.subjects}
+        new = [d for d in planned(self.revision, plan).configs or () if d.record.spec not in known]
+        subjects = self.scheduler.subjects(self.revision, new)
+        self.subjects += subjects
+        self._conditions |= {each.record.label: self._conditions_of(each) for each in subjects}
+        return subjects
+
+    def _add_revision(self, name: str, wanted: Sequence[Description], copies: ExitStack) -> None:
+        checkout = copies.enter_context(Checkout(self.plan, *source_of(name)))
+        checkout.revision.tag = f"#{Path(name).name}"
+        side = matching_side(self.scheduler, checkout, wanted)
+        for label, refusal in side.refused.items():
+            self.note(f"{label} is not run at {name}: {refusal.message}")
+        for subject in side.subjects.values():
+            for file in checkout.shared_files(subject.code.digests):
+                self.note(
+                    f"warning: {subject.record.label} runs today's {file}, which no revision holds"
+                )
+        self.subjects += side.subjects.values()
+
+    def _conditions_of(self, subject: Subject) -> Conditions:
+        """Keep two revisions apart from each other, and from runs that were not taken with both."""
+        if self.against is None:
+            return Conditions(self.plan.settings)
+        versions = sorted({s.record.code for s in self.subjects if s.label == subject.label})
+        return Conditions(
+            self.plan.settings, occasion=digest(f"{subject.record.revision} {versions}")
+        )
+
+    def _jobs_that_fit(self, jobs: int, descriptions: Sequence[Description]) -> int:
+        """Return how many runs to do at a time, so that parallel solvers get all their cores."""
+        widest, available = (
+            max((d.record for d in descriptions), key=lambda r: r.cores),
+            usable_cores(),
+        )
+        needed, cores = widest.cores, plural(available, "core")
+        if needed > available:
+            raise InputError(f"{widest.label} needs {needed} cores, and this process has {cores}")
+        if needed > 1 and jobs * needed > available:
+            jobs = available // needed
+            self.note(f"running {plural(jobs, 'job')}: {widest.label} needs {needed} of {cores}")
+        elif jobs > available:
+            self.note(f"warning: {jobs} jobs on {cores} will distort the times")
+        return jobs
+
+    def request(self, subject: Subject, entry: Entry, repeat: int) -> Request:
+        """Return the request for one run. A puzzle's features are computed once, before any run."""
+        if entry.info.id not in self._features:
+            self._features[entry.info.id] = puzzle_features(entry.puzzle)
+        entry = entry._replace(info=replace(entry.info, features=self._features[entry.info.id]))
+        return Request(subject, entry, self._conditions[subject.record.label], repeat)
+
+    def header(self) -> Header:
+        """Return the line that describes this invocation in a results file."""
+        records = [
+            self._conditions[subject.record.label].record(subject) for subject in self.subjects
+        ]
+        header = plan_header(self.plan, records, self.against, self.out)
+        versions = {s.record.backend: s.description.solver_version for s in reversed(self.subjects)}
+        for name in {name for subject in self.subjects for name in subject.code.digests}:
+            for release in library_version(name).split():
+                library, _, number = release.partition("==")
+                versions[library.replace("_", "-")] = number
+        versions = header.versions | dict(sorted(versions.items()))
+        return replace(header, jobs=self.jobs, scheduler=self.address, versions=versions)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._stack.__exit__(*exception)
+
+
+def plan_header(
+    plan: Plan,
+    records: Sequence[ConfigRecord] = (),
+    against: str | None = None,
+    out: PathLike | None = None,
+) -> Header:
+    """Return the line that describes a plan. That of a cache or a history names no configuration."""
+    paths = [os.fspath(plugin) for plugin in plan.plugins if not isinstance(plugin, PluginFiles)]
+    functions = [plugin for plugin in plan.plugins if isinstance(plugin, PluginFiles)]
+    specs = [record.spec for record in records if not record.revision]
+    return Header(
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=command_line(
+            plan.named_sources, specs, plan.settings, paths, plan.solvers, plan.filter, against
+        ),
+        settings=plan.settings,
+        shard=(1, 1),
+        plugins=paths,
+        functions={plugin.entry: plugin.files[0][1].decode() for plugin in functions},
+        solvers=plan.solvers,
+        versions={"thermosat": thermosat.__version__, "python": environment.PYTHON},
+        machine=environment.machine(),
+        git=environment.commit([Path.cwd(), *[Path(path).parent for path in paths]], out),
+        against=against or "",
+        build=plan.build,
+        names=plan.names,
+        folder=str(Path.cwd()),
+        configs=list(records),
+        puzzles=[entry.info.id for entry in plan.entries],
+        unfiled=[e.puzzle.to_data() for e in plan.entries if e.info.origin in ("", "-")],
+    )

@@ -1,0 +1,1 @@
+"""The commands that compare revisions of a repository: `gate`, `history` and `profile`."""

@@ -1,0 +1,85 @@
+"""Explains a slowdown: the phase that added most, and the function, by profiling both revisions."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from time import monotonic
+
+import msgspec
+
+from thermosat.analysis.costs import starts_programs
+from thermosat.analysis.profiles import SOLVER, ProfiledFunction, by_function, compare_functions
+from thermosat.measuring.records import FunctionCost, Number, Run
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
+from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
+from thermosat.rendering.findings import Finding, from_to, with_function, with_remark
+from thermosat.solving.engine import MAX_TIMEOUT
+from thermosat.workflows.gating.sampling import Pair, Sampler
+
+PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
+# A profile is repeated until this many seconds have passed, within these limits. Chosen by trial.
+REPEAT_SECONDS, MIN_REPEATS, MAX_REPEATS = 10, 3, 31
+
+
+def profiles(
+    scheduler: Scheduler,
+    subjects: Sequence[Subject],
+    entry: Entry,
+    conditions: Conditions,
+    phase: str | None = None,
+) -> list[list[ProfiledFunction]]:
+    """Profile some subjects in turns, and return the functions of each, in one phase or in all."""
+    timeout = min(MAX_TIMEOUT, PROFILER_SLOWDOWN * conditions.settings.timeout)
+    settings = msgspec.structs.replace(conditions.settings, timeout=timeout)
+    requests = [Request(each, entry, replace(conditions, settings=settings)) for each in subjects]
+    rounds: list[list[list[FunctionCost]]] = []
+    deadline, step = monotonic() + REPEAT_SECONDS, 1
+    while len(rounds) < (MAX_REPEATS if monotonic() < deadline else MIN_REPEATS):
+        runs = scheduler.run([requests[::step]])[::step]
+        rounds.append([run.measurement.functions for run in runs])
+        step = -step  # The one that goes second finds the caches warmer.
+    return [
+        by_function([each[side] for each in rounds if all(each)], subject.revision.roots, phase)
+        for side, subject in enumerate(subjects)
+    ]
+
+
+def processor_reading(runs: Iterable[Run]) -> str:
+    """Return what the profiler should read to see these runs' work, which may be another program's."""
+    return "wall" if any(map(starts_programs, runs)) else "process"
+
+
+def with_cause(finding: Finding, sampler: Sampler, index: int, reading: str) -> Finding:
+    """Return the finding with what a profile of both sides shows on one puzzle."""
+    first, entry = sampler.first[index], sampler.entries[index]
+    conditions = replace(sampler.conditions, profile=reading)
+    subjects = sampler.base, sampler.head
+    base, head = profiles(sampler.scheduler, subjects, entry, conditions, finding.phase)
+    for top in compare_functions(base, head)[:1]:
+        # If thermosat itself is profiled, the solver's time lands in its backend's wrapper.
+        if first.search_differs and (top.file or "").startswith("thermosat/backends/"):
+            top = ProfiledFunction(SOLVER, None, None, share=top.share)
+        if top.share:
+            finding = with_function(finding, top)
+    if changes := search_changes(first):
+        finding = with_remark(finding, f"on {entry.info.name}: {from_to(changes)}")
+    return finding
+
+
+def search_changes(pair: Pair) -> dict[str, tuple[int, int]]:
+    """Return the sizes of the formula and the solver's counters that differ within a pair."""
+    old, new = (run.measurement.size | run.measurement.repeatable_counters for run in pair)
+    return count_changes([(old, new)])
+
+
+def count_changes(
+    pairs: Iterable[tuple[Mapping[str, Number], Mapping[str, Number]]],
+) -> dict[str, tuple[int, int]]:
+    """Return the old and the new sum of each count that differs, such as the number of clauses."""
+    old, new = Counter[str](), Counter[str]()
+    for before, after in pairs:
+        old.update({name: int(count) for name, count in before.items()})
+        new.update({name: int(count) for name, count in after.items()})
+    return {name: (old[name], new[name]) for name in {**old, **new} if old[name] != new[name]}

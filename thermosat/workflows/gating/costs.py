@@ -1,0 +1,133 @@
+"""The findings on the costs of one configuration whose code differs between two revisions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from thermosat.analysis.rule import MEMORY, WAITING, Assessment, Measure
+from thermosat.rendering.findings import Finding, Layer, cost_finding, figures, with_remark
+from thermosat.workflows.gating.attribution import processor_reading, with_cause
+from thermosat.workflows.gating.sampling import (
+    Pair,
+    Sampler,
+    peak_memory,
+    phase_cost,
+    time_with_waiting,
+)
+from thermosat.workflows.gating.waivers import WAIVERS, Waiver
+
+MIN_PHASE_SHARE = 0.05  # A phase below this share of every run gets no warning of its own.
+Taken = Sequence[Sequence[Pair]]  # The pairs on each puzzle.
+
+
+class Thresholds(NamedTuple):
+    """The growth in percent at which a cost warns and at which it fails, and why they differ."""
+
+    warn_at: float
+    fail_at: float
+    waiver: Waiver | None = None
+
+
+def judged(layer: Layer, label: str, assessment: Assessment, thresholds: Thresholds) -> Finding:
+    """Return the finding on one measure. A failure comes with the waiver that would accept it."""
+    warn_at, fail_at, waiver = thresholds
+    finding = cost_finding(layer, label, assessment, fail_at, warn_at)
+    if finding.change != "slower":
+        return finding
+    if finding.result == "fail":
+        growth = max(change.measured for change in assessment.slower(fail_at)) - 1
+        percent = math.ceil(110 * growth) + 1  # With room for the noise of the next run.
+        beyond = waiver and f"that is beyond the {waiver.percent:g}% that {WAIVERS} grants"
+        return with_remark(finding, beyond or "", waiver=f"{finding.subject} {percent}% REASON")
+    if waiver:
+        return with_remark(finding, f"waived within {waiver.percent:g}%: {waiver.reason}")
+    if not assessment.slower(fail_at):
+        return with_remark(finding, f"that is under the {fail_at:g}% at which the gate fails")
+    return finding
+
+
+def cost_findings(
+    sampler: Sampler, measure: Measure, taken: Taken, thresholds: Thresholds
+) -> Iterator[Finding]:
+    """Yield the findings on the pairs `taken` in instructions or CPU time, on memory and on waiting."""
+    label, reading = sampler.head.label, processor_reading(r for p in sampler.first for r in p)
+    total = sampler.assess(measure, phase_cost(None), taken)
+    phases = {name: sampler.assess(measure, phase_cost(name), taken) for name in _phases(taken)}
+    finding = judged("time", label, total, thresholds)
+    if finding.change == "slower":
+        worst = _worst_puzzle(total, finding)
+        phase = max(phases, key=lambda name: _added(taken[worst], name), default=None)
+        finding = with_remark(finding, f"most of it in {phase}" if phase else "", phase=phase)
+        yield _explained(finding, sampler, worst, reading)
+    else:
+        yield finding
+        yield from _slower_phase(sampler, total, phases, thresholds.warn_at, reading)
+    yield from (figures("time", label, total, change) for change in total.changes)
+
+    memory = sampler.assess(MEMORY, peak_memory, [[pair] for pair in sampler.first])
+    waited = sampler.sample(WAITING, time_with_waiting, thresholds.fail_at)
+    waiting = sampler.assess(WAITING, time_with_waiting, waited)
+    others: list[tuple[Layer, Assessment, str]] = [
+        ("memory", memory, "memory"),
+        ("time", waiting, "wall"),
+    ]
+    for layer, assessment, reading in others:
+        finding = judged(layer, label, assessment, thresholds)
+        if finding.change == "slower":
+            yield _explained(finding, sampler, _worst_puzzle(assessment, finding), reading)
+        else:
+            yield replace(finding, is_detail=finding.change not in ("faster", "inconclusive"))
+
+
+def _phases(taken: Taken) -> list[str]:
+    """Return the phases that have a fair share of some run of the head."""
+    costs = [pair.head.measurement.costs for pairs in taken for pair in pairs]
+    large = (k for c in costs for k, cost in c.items() if cost >= MIN_PHASE_SHARE * sum(c.values()))
+    return list(dict.fromkeys(large))
+
+
+def _added(pairs: Sequence[Pair], phase: str) -> float:
+    return sum(head - base for base, head in map(phase_cost(phase), pairs))
+
+
+def _worst_puzzle(assessment: Assessment, finding: Finding) -> int:
+    """Return the index of the puzzle that grew most, among those that the finding is about."""
+    inside = [
+        change
+        for change in assessment.puzzles
+        if finding.family in (None, change.family) and finding.puzzle in (None, change.puzzle)
+    ]
+    return max(inside, key=lambda change: change.measured).members[0]
+
+
+def _explained(finding: Finding, sampler: Sampler, index: int, reading: str) -> Finding:
+    finding = replace(finding, profile_command=f"id={sampler.entries[index].info.id}")
+    return with_cause(finding, sampler, index, reading)
+
+
+def _slower_phase(
+    sampler: Sampler,
+    total: Assessment,
+    phases: dict[str, Assessment],
+    threshold: float,
+    reading: str,
+) -> Iterator[Finding]:
+    """Yield a warning if a phase has grown past the threshold although the total has not."""
+    slower = {
+        name: assessment.most_telling(changes)
+        for name, assessment in phases.items()
+        if (changes := assessment.slower(threshold))
+    }
+    for name in sorted(slower, key=lambda name: -slower[name].measured)[:1]:
+        finding = figures("time", sampler.head.label, phases[name], slower[name])
+        overall = total.suite.measured
+        finding = replace(
+            finding,
+            result="warning",
+            message=f"{name} alone is slower: {finding.message}; the total is x{overall:.2f}",
+            phase=name,
+            total=overall,
+            is_detail=False,
+        )
+        yield _explained(finding, sampler, _worst_puzzle(phases[name], finding), reading)

@@ -1,0 +1,123 @@
+"""`history`: makes the gate's comparison at each commit of a range."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+
+from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
+from thermosat.measuring.checkout import Checkout
+from thermosat.measuring.plan import Configs, Plan, make_plan
+from thermosat.measuring.repository import Repository
+from thermosat.measuring.revision import Description
+from thermosat.measuring.scheduler import Scheduler
+from thermosat.rendering.findings import Finding
+from thermosat.rendering.histories import History
+from thermosat.rendering.writing import need_plots
+from thermosat.support.errors import InputError, SolverError
+from thermosat.support.files import PathLike, check_outputs, protecting_inputs, write_file
+from thermosat.workflows.experiment import plan_header
+from thermosat.workflows.gating.comparing import Policy, RevisionComparison
+from thermosat.workflows.gating.trend import UnmeasurableError, follow_trend
+from thermosat.workflows.sides import Side, matching_side, working_side
+
+
+@protecting_inputs()
+def history(
+    revisions: str,
+    suite: PathLike = "ci",
+    configs: Configs = (),
+    *,
+    out: PathLike | None = None,
+    page: PathLike | None = None,
+    build: str | None = None,
+    measure: str = "auto",
+    threshold: float = DEFAULT_THRESHOLD,
+    timeout: float | None = None,
+    format: str | None = None,
+    plugins: Iterable[PathLike] = (),
+    solvers: Mapping[str, str] | None = None,
+    progress: Callable[[str], None] = lambda message: None,
+) -> History:
+    """Measure each commit of a range such as `v1..main`, on the working tree's puzzles.
+
+    The arguments that are not listed here are those of `gate`.
+
+    Args:
+        revisions: The range of commits, which is followed along first parents.
+        out: A results file that keeps the runs, so that they are not done again.
+        page: An HTML file to draw the trend in.
+
+    Returns:
+        The cost at each commit, the steps in it, and the creep between the steps.
+
+    Raises:
+        InputError: If the range, the suite or an output is at fault.
+    """
+    plan = make_plan(suite, configs, locals())
+    check_threshold(threshold)
+    policy, repository = Policy(threshold, measure), Repository()
+    commits = repository.revisions(revisions)
+    check_outputs(out, page)
+    if page is not None:
+        need_plots()
+    with Scheduler(out) as scheduler:
+        scheduler.header = plan_header(plan)
+        with Checkout(plan, repository) as working_tree:
+            wanted = working_side(scheduler, plan, working_tree).descriptions
+            scheduler.release(working_tree.revision)
+        with closing(_Commits(scheduler, plan, repository, wanted, policy, progress)) as sides:
+            result = follow_trend(commits, [each.record.label for each in wanted], sides.compare)
+    if page is not None:
+        from thermosat.rendering.history_page import html
+
+        write_file(page, html(result))
+    return result
+
+
+class _Commits:
+    """Compares any two commits, and keeps the copies of only the last two."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        plan: Plan,
+        repository: Repository,
+        wanted: Sequence[Description],
+        policy: Policy,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._scheduler, self._plan, self._repository = scheduler, plan, repository
+        self._wanted, self._policy, self._progress = wanted, policy, progress
+        self._open: dict[str, tuple[Side, ExitStack]] = {}
+
+    def compare(self, base: str, head: str, labels: Sequence[str]) -> list[Finding]:
+        """Return the findings on two commits, or raise `UnmeasurableError` for one of them."""
+        self._progress(f"comparing {head[:10]} with {base[:10]}")
+        self.close(but=(base, head))
+        old, new = self._side(base), self._side(head)
+        occasion = f"{base} {head}"
+        comparison = RevisionComparison(
+            self._scheduler, self._plan, old, new, self._policy, occasion
+        )
+        try:
+            findings = comparison.findings(labels)
+        except (InputError, SolverError) as error:
+            raise UnmeasurableError(head, str(error)) from None
+        if not comparison.runs_its_own_files and new.subjects:
+            raise UnmeasurableError(head, "nothing that runs comes from it")
+        return findings
+
+    def _side(self, commit: str) -> Side:
+        if commit not in self._open:
+            with ExitStack() as stack:
+                try:
+                    checkout = stack.enter_context(Checkout(self._plan, self._repository, commit))
+                    stack.callback(self._scheduler.release, checkout.revision)
+                    side = matching_side(self._scheduler, checkout, self._wanted)
+                except InputError as error:
+                    raise UnmeasurableError(commit, str(error)) from None
+                self._open[commit] = side, stack.pop_all()
+        return self._open[commit][0]
+
+    def close(self, but: Sequence[str] = ()) -> None:
+        for commit in self._open.keys() - set(but):
+            self._open.pop(commit)[1].close()

@@ -1,0 +1,195 @@
+"""Takes rounds of paired runs of one configuration in two revisions, until the rule can decide."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import NamedTuple
+
+import msgspec
+
+from thermosat.analysis.costs import waiting_seconds
+from thermosat.analysis.ratios import ALPHA
+from thermosat.analysis.rule import (
+    INSTRUCTIONS,
+    MEMORY,
+    WAITING,
+    Assessment,
+    Measure,
+    Rounds,
+    assess,
+)
+from thermosat.measuring.records import Run
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
+from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
+from thermosat.puzzle.symmetries import SYMMETRIES
+from thermosat.solving.engine import MAX_TIMEOUT
+from thermosat.support.files import digest
+
+# The rule looks at the first runs, and then after this many rounds. Chosen by trial.
+LOOKS = (4, 8, 16, 32)
+# A process's layout in memory can favour it by several percent, so timed rounds get new workers.
+ROUNDS_PER_WORKER = 2
+MAX_VALGRIND_SLOWDOWN = 300  # It is about 30, so only a hang reaches this.
+SMALLEST_COST = 1e-9  # A ratio needs a cost above zero.
+
+
+class Pair(NamedTuple):
+    """A run of the base and one of the head, on the same puzzle and in the same round."""
+
+    base: Run
+    head: Run
+
+    @property
+    def search_differs(self) -> bool:
+        """Whether the formula or any counter of the solver differs."""
+        old, new = (
+            (
+                run.measurement.formula,
+                {k: n for k, n in run.measurement.repeatable_counters.items() if n},
+            )
+            for run in self
+        )
+        return old != new
+
+    @property
+    def has_formula(self) -> bool:
+        return any(run.measurement.formula for run in self)
+
+
+Cost = Callable[[Pair], tuple[float, float]]  # Gives the base's cost and the head's.
+
+
+def phase_cost(phase: str | None) -> Cost:
+    """Return the cost of one phase by a run's meter, or for None that of all its phases."""
+
+    def of(run: Run) -> float:
+        if not run.answered:  # All that is known is that it reached its limit.
+            return run.trial.timeout if phase in (None, "solve") else 0
+        costs = run.measurement.costs
+        return sum(costs.values()) if phase is None else costs.get(phase, 0)
+
+    return lambda pair: (of(pair.base), of(pair.head))
+
+
+def peak_memory(pair: Pair) -> tuple[float, float]:
+    return pair.base.measurement.measures["peak_mb"], pair.head.measurement.measures["peak_mb"]
+
+
+def time_with_waiting(pair: Pair) -> tuple[float, float]:
+    """Return each side's waiting on top of the base's CPU time, so that the ratio is of a total."""
+    busy = pair.base.measurement.measures.get("cpu_seconds", 0)
+    return busy + waiting_seconds(pair.base), busy + waiting_seconds(pair.head)
+
+
+@dataclass
+class Sampler:
+    """Measures one configuration in two revisions.
+
+    Attributes:
+        first: The first runs on each of the `entries`, which both sides have answered.
+        conditions: Those of a timed run.
+        alpha: The significance level for all looks at one measure together.
+        counting: The two subjects in workers that count instructions, if there are any.
+    """
+
+    scheduler: Scheduler
+    base: Subject
+    head: Subject
+    entries: Sequence[Entry]
+    first: Sequence[Pair]
+    conditions: Conditions
+    alpha: float = ALPHA
+    counting: tuple[Subject, Subject] | None = None
+
+    def assess(self, measure: Measure, cost: Cost, taken: Sequence[Sequence[Pair]]) -> Assessment:
+        """Apply the rule to the pairs that were taken on each puzzle."""
+        suite = []
+        for entry, first, pairs in zip(self.entries, self.first, taken):
+            base, head = ([max(SMALLEST_COST, c) for c in side] for side in zip(*map(cost, pairs)))
+            repeats = not self._is_noisy(measure, first)
+            suite.append(Rounds(entry.info.name, entry.info.family, base, head, repeats))
+        return assess(measure, suite, self.alpha / len(LOOKS))
+
+    def _is_noisy(self, measure: Measure, first: Pair) -> bool:
+        if measure == INSTRUCTIONS:
+            return first.search_differs
+        return measure != MEMORY
+
+    def sample(self, measure: Measure, cost: Cost, threshold: float) -> list[list[Pair]]:
+        """Return the pairs on each puzzle, after as many rounds as could change the verdict.
+
+        The first runs only show where rounds are needed. They may come from a cache, and their
+        luck is why the rounds are taken, so they are not counted among them.
+        """
+        everywhere = range(len(self.entries))
+        taken = [[pair] for pair in self.first]
+        if measure == INSTRUCTIONS:
+            taken = self._take(measure, {index: [0] for index in everywhere})
+        rounds: list[list[Pair]] = [[] for _ in everywhere]
+        for look in LOOKS:
+            wanted = self.assess(measure, cost, taken).worth_more_rounds(threshold)
+            if measure not in (INSTRUCTIONS, WAITING) and look == LOOKS[0]:
+                wanted = set(everywhere)
+            missing = {
+                index: range(len(rounds[index]) + 1, self._most_rounds(measure, index, look) + 1)
+                for index in sorted(wanted)
+            }
+            for index, pairs in zip(missing, self._take(measure, missing)):
+                rounds[index] += pairs
+                taken[index] = rounds[index] or taken[index]
+        return taken
+
+    def _most_rounds(self, measure: Measure, index: int, look: int) -> int:
+        first = self.first[index]
+        if not self._is_noisy(measure, first):
+            return 0
+        return min(look, SYMMETRIES) if measure == INSTRUCTIONS and not first.has_formula else look
+
+    def _take(self, measure: Measure, rounds: Mapping[int, Sequence[int]]) -> list[list[Pair]]:
+        """Return the pairs of these rounds, for each puzzle that is given by its index."""
+        slots = [(index, number) for index, numbers in rounds.items() for number in numbers]
+        found = self._count(slots) if measure == INSTRUCTIONS else self._time(slots)
+        return [[found[index, number] for number in numbers] for index, numbers in rounds.items()]
+
+    def _request(
+        self, subject: Subject, conditions: Conditions, index: int, round_: int
+    ) -> Request:
+        """Return a request that draws the search's luck anew in each round, if that differs."""
+        if round_ and self.first[index].search_differs:
+            settings = msgspec.structs.replace(conditions.settings, shuffle=True)
+            symmetries = not self.first[index].has_formula
+            conditions = replace(conditions, settings=settings, symmetries=symmetries)
+        return Request(subject, self.entries[index], conditions, round_)
+
+    def _count(self, slots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pair]:
+        assert self.counting
+        longest = max(run.seconds for pair in self.first for run in pair)
+        timeout = min(MAX_TIMEOUT, 120 + MAX_VALGRIND_SLOWDOWN * longest)
+        settings = msgspec.structs.replace(self.conditions.settings, timeout=timeout)
+        # Counts share a process, so each depends a little on which came before it.
+        batch = [(self.entries[index].info.id, round_) for index, round_ in slots]
+        blocks = []
+        for side, subject in enumerate(self.counting):
+            read = [sorted(pair[side].measurement.inputs.items()) for pair in self.first]
+            occasion = digest(repr((batch, read)))
+            conditions = Conditions(settings, "instructions", self.conditions.role, occasion)
+            blocks.append([self._request(subject, conditions, *slot) for slot in slots])
+        runs = self.scheduler.run(blocks)
+        return dict(zip(slots, map(Pair, runs, runs[len(slots) :])))
+
+    def _time(self, slots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pair]:
+        """Take each pair back to back and in random order, so that drift hits both alike."""
+        found = {}
+        for index, round_ in sorted(slots, key=lambda slot: slot[::-1]):
+            generation = 1 + (round_ - 1) // ROUNDS_PER_WORKER
+            self.scheduler.release_generations(but=generation)
+            requests = []
+            for name, subject in ("base", self.base), ("head", self.head):
+                subject = subject._replace(job=subject.job._replace(generation=generation))
+                conditions = replace(self.conditions, occasion=f"{self.conditions.occasion} {name}")
+                requests.append(self._request(subject, conditions, index, round_))
+            step = Random(f"{index} {round_}").choice([1, -1])
+            found[index, round_] = Pair(*self.scheduler.run([requests[::step]])[::step])
+        return found

@@ -1,0 +1,105 @@
+"""Compares today's formula sizes and solver counters with those that a baseline has recorded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from thermosat.analysis.comparison import partners
+from thermosat.analysis.ratios import ALPHA
+from thermosat.analysis.rule import COUNTER_FLOOR, Assessment, Measure, Rounds, assess
+from thermosat.measuring.baseline import Baseline, RecordedConfig, RecordedWork
+from thermosat.measuring.suites import Entry
+from thermosat.rendering.findings import Finding, cost_finding
+from thermosat.rendering.tables import listing
+from thermosat.support.errors import plural
+from thermosat.workflows.gating.costs import Thresholds
+
+Works = Sequence[tuple[str, RecordedWork, RecordedWork]]  # A family, the baseline's and today's.
+_WORDS = {"slower": "more work", "faster": "less work"}
+
+
+def work_findings(
+    old: Baseline, new: Baseline, entries: Sequence[Entry], thresholds: Thresholds
+) -> Iterator[Finding]:
+    """Yield the findings on each of today's configurations."""
+    families = {entry.info.id: entry.info.family for entry in entries}
+    specs = [{label: each.spec for label, each in side.items()} for side in (old, new)]
+    for label, partner in partners(*specs).items():
+        if partner is None:
+            yield Finding("work", label, "notice", "added: the baseline does not have it")
+            continue
+        was, now = old[partner], new[label]
+        if was.task != now.task:
+            yield Finding(
+                "work", label, "warning", f"not compared: the baseline's task is {was.task}"
+            )
+            continue
+        yield from _what_differs(label, was, now)
+        works = [
+            (families[k], was.puzzles[k], w) for k, w in now.puzzles.items() if k in was.puzzles
+        ]
+        if lost := [
+            today.name for _, before, today in works if before.answered and not today.answered
+        ]:
+            yield Finding("work", label, "fail", f"a new timeout or failure on {listing(lost)}")
+        works = [work for work in works if work[1].answered and work[2].answered]
+        assessments = [
+            _size(works, name) for name in {k: 0 for w in works for k in w[1].size | w[2].size}
+        ]
+        if was.solver == now.solver:
+            names = sorted({name for _, before, _ in works for name in before.counters})
+            assessments += [_counter(works, name, ALPHA / len(new) / len(names)) for name in names]
+        if assessments:
+            yield from _judged(label, assessments, works, thresholds)
+
+
+def _what_differs(label: str, was: RecordedConfig, now: RecordedConfig) -> Iterator[Finding]:
+    if was.spec != now.spec:
+        yield Finding("work", label, "notice", f"it was {was.spec} and is {now.spec}")
+    if dropped := [work.name for key, work in was.puzzles.items() if key not in now.puzzles]:
+        message = f"no longer gated: {listing(dropped)}, which the baseline has"
+        yield Finding("work", label, "warning", message)
+    if added := len(now.puzzles.keys() - was.puzzles.keys()):
+        yield Finding("work", label, "notice", f"the baseline lacks {plural(added, 'puzzle')}")
+    if was.solver != now.solver:
+        message = f"counters are not comparable: {was.solver} then, {now.solver} now"
+        yield Finding("work", label, "notice", message)
+
+
+def _size(works: Works, name: str) -> Assessment:
+    suite = [
+        Rounds(now.name, family, [was.size.get(name) or 1], [now.size.get(name) or 1], repeats=True)
+        for family, was, now in works
+    ]
+    return assess(Measure(name, 1), suite)
+
+
+def _counter(works: Works, name: str, alpha: float) -> Assessment:
+    """Assess one counter, with each shuffle as a round. Some solvers leave out a count of zero."""
+    suite = []
+    for family, was, now in works:
+        recorded = was.counters.get(name, []), now.counters.get(name, [])
+        shuffles = min([len(counts) for counts in recorded if counts], default=1)
+        base, head = (
+            [max(0, count) + COUNTER_FLOOR for count in counts[:shuffles] or [0] * shuffles]
+            for counts in recorded
+        )
+        suite.append(Rounds(now.name, family, base, head))
+    return assess(Measure(name, COUNTER_FLOOR), suite, alpha)
+
+
+def _judged(
+    label: str, assessments: Sequence[Assessment], works: Works, thresholds: Thresholds
+) -> Iterator[Finding]:
+    """Yield one finding for each kind of verdict, which lists the counts that have it."""
+    groups: dict[tuple[str, str | None], list[Finding]] = {}
+    for assessment in assessments:
+        found = cost_finding("work", label, assessment, thresholds.fail_at, thresholds.warn_at)
+        if found.change in ("slower", "faster", "inconclusive"):
+            groups.setdefault((found.result, found.change), []).append(found)
+    for (_, change), findings in groups.items():
+        counts = "; ".join(found.message.partition(": ")[2] for found in findings)
+        yield replace(findings[0], message=f"{_WORDS.get(str(change), change)}: {counts}")
+    if not groups:
+        is_equal = all(was.is_like(now) for _, was, now in works)
+        state = "unchanged" if is_equal else "changed within the threshold"
+        yield Finding("work", label, "pass", f"{state} on {plural(len(works), 'puzzle')}")

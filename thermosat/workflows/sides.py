@@ -1,0 +1,131 @@
+"""A side of a comparison: one revision, with its configurations ready to be measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from thermosat.measuring.checkout import Checkout
+from thermosat.measuring.plan import Plan
+from thermosat.measuring.revision import Described, Description, Refusal, Revision, Subject
+from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Selection
+from thermosat.solving.config import incomplete_refusal
+from thermosat.support.errors import InputError
+from thermosat.support.limits import StartError
+
+MAX_RUNS = 10**7
+
+
+@dataclass
+class Side:
+    """The configurations of one copy of the repository.
+
+    Attributes:
+        subjects: Those that it can run, by their labels.
+        refused: Those that it cannot.
+        others: The labels of further ones that its own suite has.
+        versions: What is installed for it, if that was asked for.
+    """
+
+    checkout: Checkout
+    subjects: dict[str, Subject]
+    refused: dict[str, Refusal] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def revision(self) -> Revision:
+        return self.checkout.revision
+
+    @property
+    def descriptions(self) -> list[Description]:
+        return [subject.description for subject in self.subjects.values()]
+
+
+def planned(revision: Revision, plan: Plan, versions: bool = False) -> Described:
+    """Return the configurations of a plan, or raise an `InputError` if one of them is refused."""
+    added = list(plan.given_solvers) if plan.adds_plugins else None
+    described = revision.describe(plan.configs, added, versions)
+    if described.configs is None:
+        raise InputError(f"{revision.name} has an older thermosat; run the command with that one")
+    for refusal in described.refused.values():
+        raise InputError(refusal.message)
+    _check_usable(described.configs, plan)
+    return described
+
+
+def _check_usable(descriptions: Sequence[Description], plan: Plan) -> None:
+    """Refuse a plan that asks more of a configuration than it can do."""
+    if len(plan.entries) * len(descriptions) * plan.settings.repeats > MAX_RUNS:
+        raise InputError(f"the plan has more than {MAX_RUNS:,} runs")
+    for each in descriptions:
+        record = each.record
+        if plan.settings.task == "unique" and not each.is_complete:
+            raise InputError(incomplete_refusal(record.label))
+        if plan.settings.conflicts and not record.counters_repeat:
+            raise InputError(
+                f"--conflicts: the counters of {record.label} do not repeat on several cores"
+            )
+        if plan.settings.conflicts and not (each.has_budgets and each.counts_conflicts):
+            raise InputError(
+                f"--conflicts: {record.backend} cannot stop after a number of conflicts"
+            )
+        if plan.settings.conflicts and not each.is_complete:
+            raise InputError(f"--conflicts: {record.label} is incomplete, and meets no conflicts")
+
+
+def working_side(
+    scheduler: Scheduler, plan: Plan, checkout: Checkout, versions: bool = False
+) -> Side:
+    """Return the side of the working tree, which decides what the plan's configurations are."""
+    try:
+        described = planned(checkout.revision, plan, versions)
+        subjects = scheduler.subjects(checkout.revision, described.configs or [])
+    except StartError as error:
+        raise checkout.cannot_run(error.cause) from None
+    except InputError as error:
+        raise InputError(str(error).replace(f"{checkout.tree}/", "")) from None
+    return Side(checkout, {s.label: s for s in subjects}, versions=described.versions)
+
+
+def matching_side(
+    scheduler: Scheduler,
+    checkout: Checkout,
+    wanted: Sequence[Description],
+    own: Selection | None = None,
+    versions: bool = False,
+) -> Side:
+    """Return another revision's side, with those of the wanted configurations that it has.
+
+    `own` is what its own suite asks for, if the side is to list the `others` that this has.
+    """
+    revision, labels = checkout.revision, [each.record.label for each in wanted]
+
+    def describe() -> Described:
+        described = revision.describe(
+            [*labels, *(own.configs if own else ())], [] if own else None, versions
+        )
+        if described.configs is not None:
+            return described
+        # The entry point of release 0.3.0 can only refuse a configuration, not describe it.
+        refused = scheduler.ready(revision.job._replace(labels=tuple(labels)))["refused"]
+        return Described(
+            configs=[
+                Description(each.record) for each in wanted if each.record.label not in refused
+            ],
+            refused={label: Refusal(**refusal) for label, refusal in refused.items()},
+            versions=described.versions,
+        )
+
+    try:
+        described = describe()
+        if described.refused and checkout.add_renamed_plugins(described.refused):
+            described = describe()
+        found = {each.record.label: each for each in described.configs or ()}
+        subjects = scheduler.subjects(revision, [found.pop(k) for k in labels if k in found])
+    except StartError as error:
+        raise checkout.cannot_run(error.cause) from None
+    for refusal in described.refused.values():
+        if refusal.missing_library:
+            raise checkout.cannot_run(refusal.message)
+    by_label = {subject.label: subject for subject in subjects}
+    return Side(checkout, by_label, described.refused, list(found), described.versions)
