@@ -10,7 +10,8 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from thermosat.measuring.runner import Job, Runner
+from thermosat.measuring.runner import Job, Runner, start_valgrind
+from thermosat.support.limits import Worker
 from thermosat.support.errors import SolverError
 
 T = TypeVar("T")
@@ -67,6 +68,7 @@ class LocalExecutor(Executor):
     def __init__(self) -> None:
         self.slots = 1
         self._runners: list[Runner] = []
+        self._valgrinds: dict[str, Worker] = {}  # By the interpreter.
         self._idle: defaultdict[Job, list[Runner]] = defaultdict(list)
         self._lock, self._is_cancelled = threading.Lock(), False
 
@@ -93,6 +95,7 @@ class LocalExecutor(Executor):
     def side_by_side(self, works: Sequence[Work[T]]) -> Iterator[T]:
         """Yield the values of work that feels no load, with one runner for each job at a time."""
         jobs = dict.fromkeys(work.job for work in works)
+        self.start(jobs)
         return super().run([[work for work in works if work.job == job] for job in jobs])
 
     def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[T]:
@@ -113,7 +116,10 @@ class LocalExecutor(Executor):
         with self._lock:
             if self._is_cancelled:
                 raise SolverError("the measurements were cancelled")
-            self._runners.append(Runner(job))
+            python = job.launch.python if job.launch else ""
+            if job.counts and python not in self._valgrinds:
+                self._valgrinds[python] = start_valgrind(job.launch)
+            self._runners.append(Runner(job, self._valgrinds[python] if job.counts else None))
             return self._runners[-1]
 
     def retire(self, is_finished: Callable[[Job], bool]) -> None:
@@ -134,3 +140,5 @@ class LocalExecutor(Executor):
         self.cancel()
         self._threads.shutdown(cancel_futures=True)
         self.retire(lambda job: True)
+        while self._valgrinds:
+            self._valgrinds.popitem()[1].close()

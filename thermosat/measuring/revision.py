@@ -23,7 +23,7 @@ class Description(Struct, frozen=True):
     """What a revision says about one of its configurations before any run.
 
     Attributes:
-        methods: The methods that it is expected to call.
+        methods: Its own method, and the built-in ones that it is expected to call.
         imports: What its worker will import. Configurations that agree in this share a worker.
         snapshot: The plug-ins, of which that worker loads only those that it needs.
     """

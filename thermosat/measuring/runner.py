@@ -76,10 +76,25 @@ def harness_call(function: str, *arguments: object) -> Call:
     return Call(f"{HARNESS / 'calls.py'}:{function}", arguments)
 
 
-class Runner:
-    """Measures one batch at a time, each in a process that is forked from a warm worker."""
+def start_valgrind(launch: Launch | None) -> Worker:
+    """Start a Python under valgrind, which takes seconds, for counting workers to be forked from."""
+    bare = launch and Launch(launch.python, (), None, Path("/"))
+    worker = Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND)
+    try:
+        worker.setup  # noqa: B018  # This waits for it.
+    except BaseException:
+        worker.close()
+        raise
+    return worker
 
-    def __init__(self, job: Job) -> None:
+
+class Runner:
+    """Measures one batch at a time, each in a process that is forked from a warm worker.
+
+    A job that counts needs the worker that `start_valgrind` gives.
+    """
+
+    def __init__(self, job: Job, valgrind: Worker | None = None) -> None:
         self.job = job
         self.verified: set[str] = set()  # The digests of the code that it is known to have.
         self._cannot_warm_up: set[str] = set()
@@ -87,8 +102,7 @@ class Runner:
             "warm_ups": list(map(puzzle_arguments, warm_up_puzzles(job.counts)))
         }
         log.debug(f"starting a worker for {', '.join(job.labels)}")
-        prefix = CACHEGRIND if job.counts else ()
-        self.worker = Worker(harness_call("prepare", data), job.launch, prefix=prefix)
+        self.worker = Worker(harness_call("prepare", data), job.launch, origin=valgrind)
 
     def ready(self) -> Data:
         """Wait until the worker has imported everything, and return what it reports."""

@@ -166,6 +166,9 @@ def cost_finding(
     change = assessment.most_telling(changes)
     found = figures(layer, config, assessment, change)
     message = f"{word}: {found.message}"
+    worst = max(changes, key=lambda each: each.measured)
+    if word == "slower" and worst.puzzle and round(worst.measured, 2) > round(change.measured, 2):
+        message += f", up to x{worst.measured:.2f} on {worst.puzzle}"
     if len(change.members) < len(assessment.suite.members):
         message += f"; x{assessment.suite.measured:.2f} on the whole suite{remark}"
     return replace(found, result=result, message=message, change=word, is_detail=False)

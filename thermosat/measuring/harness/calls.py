@@ -60,6 +60,13 @@ def _new_meter(name: str, profile: Data | None) -> Any:
     return _sibling("profiler").Profiler(readings[profile["reading"]], folders)
 
 
+def import_standard_modules() -> None:
+    """Load what every revision needs and none can change."""
+    _sibling("meters")
+    _sibling("audit")
+    import_module("ast").parse(Path(__file__).read_text())
+
+
 def describe(job: Data) -> Data:
     """Return what the entry point says of some configurations, and what is installed."""
     entry = _entry_point()

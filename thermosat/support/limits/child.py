@@ -36,6 +36,7 @@ else:
     del sys.modules["messages"]  # The name is free for a user's module.
 
 MB = 2**20
+_OWN_PATH = sys.path[1:]  # The interpreter's own, without the folder of this file.
 _PR_SET_CHILD_SUBREAPER = 36
 _BACKSTOP_SECONDS = 5  # A call that nobody has killed ends itself this long after its deadline.
 
@@ -148,8 +149,9 @@ def _has_children() -> bool:
 def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
     """Run the set-up call. The path arrives before it, because unpickling already imports."""
     start = messages.receive(orders)
-    sys.path[:] = [*start.front, *(sys.path[1:] if start.path is None else start.path)]
-    if start.is_verbose:
+    sys.path[:] = [*start.front, *(_OWN_PATH if start.path is None else start.path)]
+    os.chdir(start.folder or ".")
+    if start.is_verbose and "logging" not in sys.modules:
         import logging
 
         logging.getLogger("thermosat").addHandler(logging.StreamHandler())
@@ -169,7 +171,15 @@ def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
     return messages.Returned(value, (_resident_mb(), 0))
 
 
-def _supervise(control: socket.socket, lifeline: int, scratch: str) -> None:
+def _become_a_clone(control: int, lifeline: int, output: int) -> None:
+    """Go on as the supervisor of another worker, which keeps all that this one has loaded."""
+    for stream in 1, 2:
+        os.dup2(output, stream)
+    _supervise(socket.socket(fileno=control), lifeline)
+
+
+def _supervise(control: socket.socket, lifeline: int) -> None:
+    scratch = os.environ["TMPDIR"]
     orders, process = Connection(os.dup(control.fileno())), 0
     control.set_inheritable(False)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
@@ -183,7 +193,7 @@ def _supervise(control: socket.socket, lifeline: int, scratch: str) -> None:
         gc.freeze()  # A full collection would otherwise cost some run 18 ms.
         os.close(lifeline)  # From here on, we must outlive the parent in order to kill the call.
         messages.send(orders, ready)
-        while (received := socket.recv_fds(control, 1, 2))[0]:
+        while (received := socket.recv_fds(control, 1, 3))[0]:
             if not (descriptors := received[1]):
                 ended, process = _end(process), 0
                 for leftover in os.scandir(scratch):
@@ -191,18 +201,22 @@ def _supervise(control: socket.socket, lifeline: int, scratch: str) -> None:
                         shutil.rmtree(leftover, ignore_errors=True)
                 messages.send(orders, ended)
                 continue
-            messages.send(orders, messages.News("received"))
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
-            if not (process := os.fork()):
+            if not (forked := os.fork()):
                 try:
                     control.close()
                     orders.close()
-                    _serve(Connection(descriptors[0]), Connection(descriptors[1]))
+                    if received[0] == b"c":
+                        _become_a_clone(*descriptors)
+                    else:
+                        _serve(*map(Connection, descriptors))
                 except BaseException:
                     traceback.print_exc()
                 finally:
                     os._exit(1)
+            process = 0 if received[0] == b"c" else forked
+            messages.send(orders, messages.News(forked))
             for descriptor in descriptors:
                 os.close(descriptor)
     except (EOFError, OSError):
@@ -210,9 +224,12 @@ def _supervise(control: socket.socket, lifeline: int, scratch: str) -> None:
     finally:
         if process:
             _end(process)
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    _supervise(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), os.environ["TMPDIR"])
+    _supervise(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+    with suppress(ChildProcessError):
+        while True:  # Clones share our folder, and their CPU time counts only if we wait for them.
+            os.wait()
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
     os._exit(0)  # Tearing the libraries down would only keep the parent waiting.

@@ -11,6 +11,7 @@ class Start(NamedTuple):
     front: Sequence[str]  # Goes before the module search path.
     path: Sequence[str] | None  # None keeps the interpreter's own.
     package: str | None  # The `__init__.py` of the thermosat to use, whatever the path says.
+    folder: str | None  # The working folder. None keeps the parent's.
     is_verbose: bool  # Whether to print what thermosat logs.
 
 

@@ -87,7 +87,8 @@ class Worker:
 
     `setup` runs once, before any limit applies. A call gets a `child.Link` and then its arguments.
     With `echo`, the start of what a call prints goes to standard error. `prefix` is a command,
-    such as valgrind, under which the worker's Python runs.
+    such as valgrind, under which the worker's Python runs. With an `origin`, the worker is forked
+    from that one instead of being started, and must be closed before it.
     """
 
     def __init__(
@@ -96,43 +97,53 @@ class Worker:
         launch: Launch | None = None,
         echo: bool = False,
         prefix: Sequence[str] = (),
+        origin: "Worker | None" = None,
     ) -> None:
         if os.name != "posix":
             raise InputError("time and memory limits need Linux or macOS (on Windows, use WSL)")
         self._echo, self._printed, self._output_tail = echo, MAX_ECHOED_BYTES, b""
         self._resources = ExitStack()
-        scratch = self._resources.enter_context(scratch_folder())
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
         self._output, printing = os.pipe()
         lifeline, our_end = os.pipe()
         self._resources.callback(os.close, our_end)
-        python = launch.python if launch else sys.executable
-        environment = worker_environment() | {"TMPDIR": str(scratch)}
-        if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
-            environment["PYTHONDONTWRITEBYTECODE"] = ""
         with theirs, open(printing, "wb"), open(lifeline, "rb"):  # noqa: PTH123
-            descriptors = theirs.fileno(), lifeline
-            self._supervisor = subprocess.Popen(
-                [*prefix, python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
-                pass_fds=descriptors,
-                stdin=subprocess.DEVNULL,
-                stdout=printing,
-                stderr=printing,
-                cwd=launch.folder if launch else None,
-                env=environment,
-                start_new_session=True,  # Ctrl-C is the parent's business.
-            )
-            kill_when_closed(lifeline, self._supervisor.pid)  # While it starts, it cannot listen.
-        start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), log.is_verbose())
+            if origin:
+                self._pid = origin._fork(b"c", [theirs.fileno(), lifeline, printing])
+            else:
+                self._pid = self._start(launch, prefix, [theirs.fileno(), lifeline], printing)
+            kill_when_closed(lifeline, self._pid)  # While it starts, it cannot listen.
+        start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), None, log.is_verbose())
         if launch:
-            start = start._replace(front=launch.front, path=launch.path, package=None)
+            start = start._replace(front=launch.front, path=launch.path, package=None, folder=str(launch.folder))
         try:
             messages.send(self._orders, start)
             messages.send(self._orders, setup)
         except OSError:  # It has died, and the next read says so.
             pass
         self._setup: Returned | None = None
+
+    def _start(
+        self, launch: Launch | None, prefix: Sequence[str], descriptors: list[int], output: int
+    ) -> int:
+        """Start the supervisor, and return its process id."""
+        scratch = self._resources.enter_context(scratch_folder())
+        environment = worker_environment() | {"TMPDIR": str(scratch)}
+        if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
+            environment["PYTHONDONTWRITEBYTECODE"] = ""
+        python = launch.python if launch else sys.executable
+        supervisor = subprocess.Popen(
+            [*prefix, python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
+            pass_fds=descriptors,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=environment,
+            start_new_session=True,  # Ctrl-C is the parent's business.
+        )
+        self._resources.callback(supervisor.wait)
+        return supervisor.pid
 
     @property
     def setup(self) -> Returned:
@@ -163,7 +174,10 @@ class Worker:
         """
         base_mb = self.setup.usage[0]
         self._printed, self._output_tail = 0, b""
-        urgent, quiet = self._fork()
+        pairs = socket.socketpair(), socket.socketpair()
+        urgent, quiet = (Connection(ours.detach()) for ours, _ in pairs)
+        with pairs[0][1], pairs[1][1]:
+            self._fork(b"f", [theirs.fileno() for _, theirs in pairs])
         with urgent, quiet:
             with suppress(OSError):  # If it has died, the next read says so.
                 messages.send(urgent, Deadline(time.monotonic(), seconds))
@@ -212,7 +226,7 @@ class Worker:
 
     def _added_mb(self) -> float:
         """Return the memory that the call and its descendants use beyond what they inherited."""
-        own, *below = _anonymous_mb(self._supervisor.pid) or [0]
+        own, *below = _anonymous_mb(self._pid) or [0]
         return sum(below) - own
 
     def _interpret(self, outcome: object, ended: Ended, memory: int | None) -> Any:
@@ -247,7 +261,7 @@ class Worker:
                 sys.stderr.write(printed.decode(errors="replace"))
             elif log.is_verbose():
                 for line in printed.decode(errors="replace").splitlines():
-                    log.debug(f"worker {self._supervisor.pid}: {line}")
+                    log.debug(f"worker {self._pid}: {line}")
             self._printed += len(printed)
         return connection.fileno() in ready
 
@@ -255,17 +269,16 @@ class Worker:
         self._wait(self._orders, 0)
         return self._output_tail.decode(errors="replace")
 
-    def _fork(self) -> list[Connection]:
-        pairs = socket.socketpair(), socket.socketpair()
-        with pairs[0][1], pairs[1][1]:
-            ours = [Connection(pair[0].detach()) for pair in pairs]
-            try:
-                socket.send_fds(self._control, [b"f"], [pair[1].fileno() for pair in pairs])
-                # macOS can lose a socket that is closed before it has been received (bpo-14669).
-                messages.receive(self._orders)
-            except (EOFError, OSError):
-                raise SolverError(_GONE) from None
-        return ours
+    def _fork(self, order: bytes, descriptors: Sequence[int]) -> int:
+        """Have the supervisor fork a process that gets these descriptors, and return its id.
+
+        Waiting for the id also keeps them open until they are received, as macOS needs (bpo-14669).
+        """
+        try:
+            socket.send_fds(self._control, [order], descriptors)
+            return int(messages.receive(self._orders).value)
+        except (EOFError, OSError):
+            raise SolverError(_GONE) from None
 
     def _kill(self) -> Ended:
         try:
@@ -279,8 +292,9 @@ class Worker:
         """End the processes from another thread. A call in progress raises `SolverError`."""
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
-        if self._setup is None:  # Still importing, so there is no call to orphan.
-            self._supervisor.kill()
+        if self._setup is None and not self._orders.closed:  # Still importing, so there is no call to orphan.
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
 
     def close(self) -> None:
         if self._orders.closed:
@@ -289,7 +303,6 @@ class Worker:
         self._orders.close()
         self._control.close()
         os.close(self._output)
-        self._supervisor.wait()
         self._resources.close()
 
     def __enter__(self) -> Self:

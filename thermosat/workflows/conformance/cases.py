@@ -31,27 +31,28 @@ class Case(NamedTuple):
 
 def brute_force(puzzle: Puzzle) -> set[Filling]:
     """Return every solution, by trying each level of each thermometer until a clue is broken."""
-    clues, height = puzzle.row_sums + puzzle.col_sums, puzzle.height
+    height, solutions = puzzle.height, set[Filling]()
+    lengths = [puzzle.width] * height + [height] * puzzle.width
+    clues = [*puzzle.row_sums, *puzzle.col_sums]
+    # How many more cells of each row and column may be empty, and how many may be filled.
+    may_be_empty = [length - (clue or 0) for length, clue in zip(lengths, clues)]
+    may_be_filled = [length if clue is None else clue for length, clue in zip(lengths, clues)]
 
-    def within_clues(filled: Sequence[Cell], empty: Sequence[Cell]) -> bool:
-        least, most = [0] * len(clues), [puzzle.width] * height + [height] * puzzle.width
-        for cells, counts, change in (filled, least, 1), (empty, most, -1):
-            for row, column in cells:
-                counts[row] += change
-                counts[height + column] += change
-        return all(k is None or low <= k <= high for k, low, high in zip(clues, least, most))
-
-    def extend(index: int, filled: tuple[Cell, ...], empty: tuple[Cell, ...]) -> Iterator[Filling]:
-        if not within_clues(filled, empty):
-            return
+    def extend(index: int, filled: tuple[Cell, ...], room: list[list[int]]) -> None:
         if index == len(puzzle.thermometers):
-            yield frozenset(filled)
+            solutions.add(frozenset(filled))
             return
         tube = puzzle.thermometers[index]
         for level in range(len(tube) + 1):
-            yield from extend(index + 1, filled + tube[:level], empty + tube[level:])
+            left = [list(counts) for counts in room]
+            for depth, (row, column) in enumerate(tube):
+                left[depth < level][row] -= 1
+                left[depth < level][height + column] -= 1
+            if min(map(min, left)) >= 0:
+                extend(index + 1, filled + tube[:level], left)
 
-    return set(extend(0, (), ()))
+    extend(0, (), [may_be_empty, may_be_filled])
+    return solutions
 
 
 def random_tubes(height: int, width: int, rng: Random, length: float = 3.5) -> list[list[Cell]]:

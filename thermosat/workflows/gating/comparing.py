@@ -62,10 +62,12 @@ class Policy:
         return Thresholds(warn_at, waiver.percent if waiver else self.threshold, waiver)
 
 
-def check_fault(scheduler: Scheduler, subject: Subject, **keywords: object) -> str:
+def check_fault(scheduler: Scheduler, subject: Subject) -> str:
     """Return what the `check` of a subject's own revision finds wrong with it, if anything."""
     log.debug(f"checking {subject.record.label}")
-    keywords |= {"plugins": subject.revision.plugins, "solvers": dict(subject.job.solvers)}
+    keywords: dict[str, object] = {"plugins": subject.revision.plugins, "solvers": dict(subject.job.solvers)}
+    if subject.description.snapshot:  # Release 0.3.0 has neither a snapshot nor this keyword.
+        keywords["correctness_only"] = True
     call = harness_call("first_fault", subject.label, keywords)
     outcome = scheduler.call(subject, call, HANG_SECONDS)
     return outcome.message if isinstance(outcome, Failure) else str(outcome)
@@ -73,7 +75,7 @@ def check_fault(scheduler: Scheduler, subject: Subject, **keywords: object) -> s
 
 def check_findings(scheduler: Scheduler, subject: Subject) -> list[Finding]:
     """Return a failure if the correctness cases of `check` find a fault."""
-    fault = check_fault(scheduler, subject, correctness_only=True)
+    fault = check_fault(scheduler, subject)
     message = f"check finds a fault: {fault}"
     return [Finding("answers", subject.label, "fail", message, change="wrong")] if fault else []
 
@@ -142,7 +144,6 @@ class RevisionComparison:
         if answers.result == "fail":
             return [answers]
         if self.policy.checks and label in self._changed:
-            self.policy.progress(f"checking {label}")
             if failures := check_findings(self.scheduler, subject):
                 return failures
         if label not in self.base.subjects:
@@ -161,7 +162,9 @@ class RevisionComparison:
         return [answers, *self._never_same_if_shared(label, costs)]
 
     def _unless_the_base_is_faulty(self, label: str, costs: list[Finding]) -> list[Finding]:
-        fault = check_fault(self.scheduler, self.base.subjects[label])
+        """Return the findings, or a pass if the base did other work and `check` finds it faulty."""
+        is_alike = all(pair.has_formula and not pair.search_differs for pair in self._first[label])
+        fault = "" if is_alike else check_fault(self.scheduler, self.base.subjects[label])
         return (
             [_repair(label, f"a fault that check finds in the base ({fault})")] if fault else costs
         )
