@@ -11,13 +11,13 @@ from time import perf_counter
 
 import thermosat
 from thermosat.entry_point.run import with_cached_views
+from thermosat.measuring.plan import CORE_CONFIGS
 from thermosat.measuring.warm_up import warm_up_order, warm_up_puzzles
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 from thermosat.support.files import digest
-from thermosat.workflows.plan import CORE_CONFIGS
 
 
 def bare_loop(puzzle: thermosat.Puzzle, label: str) -> tuple[float, float]:

@@ -4,8 +4,8 @@ import shutil
 import sys
 
 import pytest
+from helpers import Outcome
 from hypothesis import HealthCheck, settings
-from support import Outcome
 from trial_project import Project
 
 from thermosat.cli import main

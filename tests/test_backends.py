@@ -5,7 +5,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
-from support import (
+from helpers import (
     REGISTRY,
     THREE_WAYS,
     configured,

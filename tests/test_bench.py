@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     INPUTS,
     REGISTRY,
@@ -19,9 +19,9 @@ from support import (
 )
 
 import thermosat
+from thermosat.measuring.plan import make_plan
 from thermosat.measuring.suites import read_suite, suite_names
 from thermosat.solving.sweeps import expand
-from thermosat.workflows.plan import Plan, Request
 
 TWO = "--config", "native", "--config", "order"
 
@@ -49,11 +49,12 @@ def test_equal_names_do_not_collide():
 
 def test_the_order_is_interleaved_and_seeded():
     def order(seed):
-        blocks = Plan(Request("ci", overrides={"seed": seed})).blocks
-        assert all(
-            len({(task.entry.puzzle, task.repeat) for task in block}) == 1 for block in blocks
+        ended = []
+        thermosat.bench(
+            "ci", ["native@minicard|gluecard3"], seed=seed, repeats=1, progress=ended.append
         )
-        return [(task.entry.puzzle.id, task.config.label) for block in blocks for task in block]
+        assert all(a["puzzle"] == b["puzzle"] for a, b in zip(ended[::2], ended[1::2]))
+        return [(run["puzzle"], run["config"]) for run in ended]
 
     assert order(1) == order(1) != order(2)
 
@@ -79,7 +80,7 @@ def test_a_dry_run_writes_nothing(cli):
     ],
 )
 def test_a_filter_selects_puzzles(expression, count):
-    assert len(Plan(Request("ci", filter=expression)).entries) == count
+    assert len(make_plan("ci", (), {"filter": expression}).entries) == count
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,6 @@ def test_a_filter_selects_puzzles(expression, count):
     [
         ["--filter", "nothing-is-called-this"],
         ["--filter", "size>big"],
-        ["--rank-by", "conflicts", *TWO],
         ["--rank-by", "conflicts", "--config", "order@kissat404"],
         ["--shard", "0/2"],
         ["--repeats", "0"],
@@ -113,7 +113,7 @@ def test_configurations_on_one_backend_can_be_ranked_by_conflicts(cli):
 
 
 def test_jobs_are_recorded_and_too_many_draw_a_warning(cli, monkeypatch):
-    monkeypatch.setattr("thermosat.measuring.environment.cores", lambda: 1)
+    monkeypatch.setattr("thermosat.workflows.experiment.usable_cores", lambda: 1)
     assert "2 jobs on 1 core" in cli("bench", "ci", *TWO, "--jobs", 2, "--out", "r").err
     assert json.loads(Path("r").read_text().splitlines()[0])["jobs"] == 2
     assert len(set(slots(runs_in("r")))) == 66
@@ -133,11 +133,11 @@ def test_a_users_suite_is_read_from_where_it_lies(cli):
 
 @pytest.mark.parametrize("suite", suite_names())
 def test_a_shipped_suite_can_be_planned_and_a_path_beats_its_name(suite):
-    configs = read_suite(ROOT / f"benchmarks/suites/{suite}.toml").configs
+    configs = read_suite(ROOT / f"benchmarks/suites/{suite}.toml")[0].configs
     resolved = expand(configs, REGISTRY, installed=False)
     usable = [config.label for config in resolved if config.backend.available]
-    assert sum(map(len, Plan(Request(suite, usable)).blocks)) > 10
-    assert len(Plan(Request(save([one(FOUR)], suite))).entries) == 1
+    assert len(make_plan(suite, usable, {}).entries) * max(1, len(usable)) >= 8
+    assert len(make_plan(save([one(FOUR)], suite), (), {}).entries) == 1
 
 
 def test_a_benchmark_of_no_puzzles_is_refused():

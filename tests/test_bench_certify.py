@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, THREE_WAYS, UNSOLVABLE, one, plugin, runs_in, save, stored
+from helpers import FOUR, SIX, THREE_WAYS, UNSOLVABLE, one, plugin, runs_in, save, stored
 
 import thermosat
 

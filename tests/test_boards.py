@@ -5,9 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support import (
+from helpers import (
     CASES,
     FOUR,
     FOUR_SOLVED,
@@ -19,6 +17,8 @@ from support import (
     solutions,
     stored,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import thermosat
 from thermosat.solving.sweeps import expand

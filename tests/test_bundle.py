@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CASES, FOUR, SIX, edit, plugin, run, runs_in, save, stored
+from helpers import CASES, FOUR, SIX, edit, plugin, run, runs_in, save, stored
 
 import thermosat
 from thermosat.support.files import write_file
@@ -61,14 +61,14 @@ def test_code_that_has_changed_since_its_runs_is_refused(cli, results):
     assert "have changed since" in cli("report", results, "--bundle", "bundle").err
 
 
-@pytest.mark.parametrize("module", ["bundle", "writing"])
+@pytest.mark.parametrize("module", ["bundle", "reporting"])
 def test_an_interrupted_bundle_does_not_block_the_next_attempt(results, monkeypatch, module):
     def interrupted(path, content):
         write_file(path, content)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"thermosat.rendering.{module}.write_file", interrupted)
+        patch.setattr(f"thermosat.workflows.{module}.write_file", interrupted)
         with pytest.raises(KeyboardInterrupt):
             thermosat.report(results, "r.md", bundle="bundle")
     thermosat.report(results, "r.md", bundle="bundle")

@@ -6,9 +6,9 @@ from random import Random
 from unittest.mock import patch
 
 import pytest
+from helpers import FOUR, INPUTS, SIX, every_solution, one, run, save, small_puzzles, stored
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FOUR, INPUTS, SIX, every_solution, one, run, save, small_puzzles, stored
 
 import thermosat
 from thermosat import InputError, Puzzle

@@ -3,9 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from pysat.formula import CNF
-from support import (
+from helpers import (
     FOUR,
     INPUTS,
     SIX,
@@ -18,6 +16,8 @@ from support import (
     small_puzzles,
     stored,
 )
+from hypothesis import given
+from pysat.formula import CNF
 
 import thermosat
 from thermosat import InputError

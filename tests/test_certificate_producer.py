@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from support import (
+from helpers import (
     FOUR,
     INPUTS,
     SIX,
@@ -19,6 +18,7 @@ from support import (
     stored,
     without_clues,
 )
+from hypothesis import given
 
 import thermosat
 from thermosat import Puzzle, SolverError

@@ -4,15 +4,14 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from plugin_files import write_plugin
-from support import (
+from helpers import (
     CASES,
     configured,
     every_solution,
     one,
     plugin,
-    solutions,
 )
+from plugin_files import write_plugin
 
 import thermosat
 from thermosat.puzzle import violations
@@ -69,7 +68,7 @@ def test_a_planted_fault_is_caught_and_shrunk(cli, fault):
     filling = thermosat.puzzle.from_rows(puzzle.notes[shown])
     assert (filling in every_solution(puzzle)) == (shown == "lost")
     if shown == "lost":
-        assert filling not in solutions(puzzle, "mine", plugins=["mine.py"])
+        assert thermosat.solve(puzzle, "mine", limit=None, plugins=["mine.py"]).status == "wrong"
 
 
 @pytest.mark.parametrize(

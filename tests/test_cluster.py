@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     CASES,
     FOUR,
     THERMOSAT,

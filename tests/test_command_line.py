@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from support import THREE_WAYS, run
+from helpers import THREE_WAYS, run
 
 from thermosat.cli import COMMANDS
 

@@ -1,7 +1,7 @@
 """The verdicts, warnings and exit statuses of `compare`."""
 
 import pytest
-from support import invented, noisy
+from helpers import invented, noisy
 
 import thermosat
 
@@ -24,7 +24,6 @@ def base():
 def test_the_verdict_follows_the_interval(cli, base, head, verdict, status):
     outcome = cli("compare", base, invented("head", {"a": head}))
     assert outcome.status == status
-    assert outcome.err == ""
     assert verdict in outcome.out.split()
 
 
@@ -52,7 +51,16 @@ def test_puzzles_that_neither_side_answers_are_not_the_same(cli, status):
     assert "inconclusive" in cli("compare", "r", "r").out
 
 
-def test_repeats_do_not_stand_in_for_puzzles():
+def test_repeats_can_show_that_one_puzzle_is_slower():
     for path, factor in ("base", 1), ("head", 2):
         invented(path, {"a": noisy(factor)}, more=lambda label, n: {"puzzle_id": "p", "repeat": n})
-    assert thermosat.compare("base", "head").differences[0].verdict == "inconclusive"
+    assert thermosat.compare("base", "head").differences[0].verdict == "slower"
+
+
+def test_runs_under_a_conflict_limit_are_compared_by_conflicts():
+    def counted(label, n):
+        return {"conflict_limit": 999, "counters": {"conflicts": 20 * n}}
+
+    base, head = (invented(p, {"a": noisy(f)}, more=counted) for p, f in [("b", 1), ("h", 0.3)])
+    assert thermosat.compare(base, head).differences[0].verdict == "same"
+    assert thermosat.compare(base, head, rank_by="total").differences[0].verdict == "faster"

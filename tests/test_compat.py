@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from support import SIX, THREE_WAYS, run
+from helpers import SIX, THREE_WAYS, run
 
 from thermosat.compat import Thermometer, ThermometerPuzzle, ThermometersSolver
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import (
+from helpers import (
     REGISTRY,
     SIX,
     configured,

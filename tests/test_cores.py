@@ -6,8 +6,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from support import (
+from helpers import (
     FOUR,
     configured,
     counters,
@@ -22,6 +21,7 @@ from support import (
     wait_until,
     without_clues,
 )
+from hypothesis import given, settings
 
 import thermosat
 from thermosat import InputError, Puzzle
@@ -39,7 +39,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="threads are read 
 @pytest.fixture(autouse=True)
 def three_cores(monkeypatch):
     monkeypatch.setattr("thermosat.solving.cores.usable_cores", lambda: 3)
-    monkeypatch.setattr("thermosat.measuring.environment.cores", lambda: 3)
+    monkeypatch.setattr("thermosat.workflows.experiment.usable_cores", lambda: 3)
 
 
 def threads(pid="self"):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     MISBEHAVE,
     THERMOSAT,

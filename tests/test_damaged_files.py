@@ -5,18 +5,20 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support import (
+from helpers import (
     FOUR,
     SIX,
     one,
     save,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import thermosat
-from thermosat.gating.work import judge_work
 from thermosat.measuring.baseline import read_baseline
+from thermosat.measuring.suites import select
+from thermosat.workflows.gating.costs import Thresholds
+from thermosat.workflows.gating.work import work_findings
 
 GONE = object()
 
@@ -128,7 +130,8 @@ def test_any_edit_of_a_baseline_gives_a_result_or_a_message(baseline, data):
     Path("good").write_text(json.dumps(baseline))
     Path("b").write_text(json.dumps(changed(baseline, data)))
     try:
-        assert list(judge_work(read_baseline("b"), read_baseline("good"), 10))
+        old, new, entries = read_baseline("b"), read_baseline("good"), select([SIX]).entries
+        assert all(f.message for f in work_findings(old, new, entries, Thresholds(10, 10)))
     except thermosat.InputError as error:
         assert str(error).startswith("b: ")
 

@@ -4,9 +4,7 @@ from itertools import combinations, product
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support import (
+from helpers import (
     FOUR,
     THREE_WAYS,
     UNSOLVABLE,
@@ -15,6 +13,8 @@ from support import (
     small_puzzles,
     stored,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import thermosat
 from thermosat.play.diagnosing.by_logic import dive

@@ -4,8 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from PIL import Image
-from support import (
+from helpers import (
     AWKWARD_NAMES,
     CASES,
     FOUR,
@@ -19,6 +18,7 @@ from support import (
     save,
     stored,
 )
+from PIL import Image
 
 import thermosat
 from thermosat.cli import main

@@ -6,8 +6,7 @@ from random import Random
 from weakref import ref
 
 import pytest
-from hypothesis import given, settings
-from support import (
+from helpers import (
     REGISTRY,
     SIX,
     THREE_WAYS,
@@ -17,6 +16,7 @@ from support import (
     small_puzzles,
     stored,
 )
+from hypothesis import given, settings
 
 from thermosat.plugin import encode
 from thermosat.solving.attempt import Attempt

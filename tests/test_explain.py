@@ -2,8 +2,7 @@
 
 import re
 
-from hypothesis import given, settings
-from support import (
+from helpers import (
     FOUR,
     FOUR_SOLVED,
     THREE_WAYS,
@@ -15,6 +14,7 @@ from support import (
     small_puzzles,
     stored,
 )
+from hypothesis import given, settings
 
 import thermosat
 

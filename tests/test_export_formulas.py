@@ -7,9 +7,7 @@ from pathlib import Path
 import clingo
 import pytest
 import z3
-from pysat.formula import CNF
-from pysat.solvers import Solver
-from support import (
+from helpers import (
     FOUR,
     SIX,
     UNSOLVABLE,
@@ -20,6 +18,8 @@ from support import (
     save,
     stored,
 )
+from pysat.formula import CNF
+from pysat.solvers import Solver
 
 import thermosat
 

@@ -3,7 +3,7 @@
 import runpy
 
 import pytest
-from support import ROOT
+from helpers import ROOT
 
 LEVELS = runpy.run_path(str(ROOT / "benchmarks/levels.py"))
 

@@ -1,8 +1,8 @@
 """The features of a puzzle that `report --by` can group on."""
 
 import pytest
+from helpers import UNSOLVABLE, small_puzzles, without_clues
 from hypothesis import given
-from support import UNSOLVABLE, small_puzzles, without_clues
 
 from thermosat import Puzzle
 from thermosat.puzzle.logic.features import FEATURES, puzzle_features

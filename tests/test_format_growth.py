@@ -4,7 +4,7 @@ import cProfile
 import pstats
 
 import pytest
-from support import save
+from helpers import save
 
 from thermosat import Puzzle
 from thermosat.puzzle.formats import WRITABLE

@@ -7,9 +7,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from helpers import CASES, FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzles, stored
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CASES, FOUR, INPUTS, ROOT, SIX, THREE_WAYS, one, small_puzzles, stored
 
 import thermosat
 from thermosat import InputError, Puzzle

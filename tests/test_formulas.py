@@ -4,8 +4,7 @@ import re
 from random import Random
 
 import pytest
-from plugin_files import write_plugin
-from support import (
+from helpers import (
     CASES,
     SIX,
     THREE_WAYS,
@@ -14,6 +13,7 @@ from support import (
     one,
     solutions,
 )
+from plugin_files import write_plugin
 
 import thermosat
 from thermosat.formula.kinds import write

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import (
+from helpers import (
     AWKWARD_NAMES,
     FOUR,
     ROOT,
@@ -80,7 +80,7 @@ def fewer_propagations(profile):
 
 
 def test_unchanged_code_passes_and_updates_to_the_same_file(cli, project):
-    assert "unchanged on 4 puzzles" in cli(*MINE).out
+    assert "within the baseline: mine" in cli(*MINE).out
     cli(*MINE, "--update")
     assert git("status", "--porcelain") == ""
 
@@ -113,11 +113,11 @@ def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):
     assert cli(*MINE, "--threshold", 60).status == 0
 
 
-def test_a_reordered_formula_is_only_a_notice(cli, project):
+def test_a_reordered_formula_does_not_fail(cli, project):
     plugin("lines.reverse()")
     status, out, _ = cli(*MINE)
     assert status == 0
-    assert "hash changed" in out
+    assert "fail" not in out
 
 
 def test_counters_fail_only_under_the_same_solver(cli, project):

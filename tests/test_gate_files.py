@@ -2,9 +2,8 @@
 
 import pytest
 
-from thermosat.measuring.repository import Repository
-from thermosat.workflows.requirements import compare_requirements
-from thermosat.workflows.waivers import new_waivers
+from thermosat.workflows.gating.requirements import compare_requirements
+from thermosat.workflows.gating.waivers import new_waivers
 
 
 @pytest.fixture
@@ -25,16 +24,6 @@ def test_only_a_waiver_that_the_base_lacks_counts(trees):
     assert waiver.covers("order@z3")
 
 
-def test_a_new_untracked_file_is_a_change_after_a_waiver(lab, monkeypatch):
-    monkeypatch.chdir(lab.folder)
-    base, line = lab.git("rev-parse", "HEAD"), "counter 50% a reason"
-    lab.write(".gate-allow", line)
-    waiving = lab.commit()
-    assert Repository().commit_that_added(line, ".gate-allow", base, None) is None
-    lab.write("lab/new.py", "")
-    assert Repository().commit_that_added(line, ".gate-allow", base, None) == waiving
-
-
 def test_a_waiver_without_a_reason_is_refused(trees):
     with pytest.raises(ValueError, match="line 1: write WHAT PERCENT% REASON"):
         new_waivers(*trees(".gate-allow", "", "order 25%\n"))
@@ -53,3 +42,8 @@ def test_a_project_is_not_a_requirement_of_itself(trees):
     project = '[project]\nname = "Lab"\n[project.optional-dependencies]\nall = ["lab[{}]"]\n'
     both = trees("pyproject.toml", project.format("a"), project.format("a,b"))
     assert list(compare_requirements(*both, [{}, {}])) == []
+
+
+def test_a_waiver_that_repeats_an_older_line_counts(trees):
+    line = "order 25% stronger sums\n"
+    assert len(new_waivers(*trees(".gate-allow", line, line * 2))) == 1

@@ -1,11 +1,15 @@
 """`gate --against`: each side runs its own code, and the base is the one that was meant."""
 
+import os
+import shutil
 import signal
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import FOUR, THERMOSAT, needs, run, started, wait_until
+from helpers import FOUR, ROOT, THERMOSAT, needs, run, started, wait_until
 from trial_changes import SLOWDOWNS, faster_trunk
 from trial_project import Project
 
@@ -51,18 +55,6 @@ def test_private_modules_can_be_renamed_and_a_slowdown_after_that_still_fails(li
     [failure] = library.gate("--measure", "time", "--threshold", "100").failures
     assert failure["function"] == "native"
     assert failure["file"] == "encodings/native.py"
-
-
-@needs("valgrind")
-def test_what_lies_outside_a_run_is_counted(library):
-    for name in "A slower Puzzle()", "A slower reader":
-        SLOWDOWNS[name].apply(library)
-    library.append("thermosat/cli/solve.py", "sum(range(10**6))\n")
-    library.edit(
-        "thermosat/puzzle/rules.py", "    broken = []", "    broken = [sum(range(9999))][:0]"
-    )
-    slower = {f["phase"] for f in library.gate().findings if f.get("change") == "slower"}
-    assert {"building the Puzzle", "reading labels", "start-up", "the checker"} <= slower
 
 
 def test_a_base_that_is_not_an_ancestor_gets_a_warning(lab):
@@ -126,3 +118,61 @@ def test_a_base_python_without_thermosat_is_refused(lab):
     done = lab.thermosat("gate", "suite.toml", "--against", "HEAD", "--base-python", python)
     assert done.returncode == 2
     assert "No module named 'thermosat'" in done.stderr
+
+
+@needs("valgrind")
+def test_thermosats_own_start_up_is_counted(library):
+    library.append("thermosat/cli/solve.py", "sum(range(10**6))\n")
+    assert [failure["phase"] for failure in library.gate().failures] == ["start-up"]
+
+
+def test_release_0_3_is_still_measured(library):
+    archive = subprocess.run(["git", "archive", "518554b"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this clone lacks the release")
+    library.git("rm", "-rq", "thermosat", "encodings")
+    subprocess.run(
+        ["tar", "-x", "thermosat", "encodings"], input=archive.stdout, cwd=library.folder
+    )
+    library.commit()
+    library.git("revert", "--no-edit", "HEAD")
+    verdict = library.gate("--measure", "time", "--threshold", "300", against="HEAD^")
+    assert verdict.outcome == "passed"
+    assert any(f["config"] == "native" and f.get("measure") == "CPU time" for f in verdict.findings)
+
+
+def test_a_submodules_older_commit_is_fetched_into_a_shallow_clone(lab):
+    SLOWDOWNS["A slower plug-in in a submodule"].apply(lab)
+    lab.git("push", "-q", "origin", "HEAD:refs/heads/later", inside="lab")
+    lab.commit()
+    shutil.rmtree(lab.folder / "lab")
+    origin = (lab.folder.parent / "lab").as_uri()
+    lab.git("clone", "-q", "--depth=1", "--branch=later", origin, "lab")
+    assert lab.gate(*ON_TIME, against="HEAD^").outcome == "failed"
+
+
+@needs("valgrind")
+def test_after_kill_9_no_process_lives_on_and_the_next_run_removes_the_folders(lab, monkeypatch):
+    scratch = lab.folder.parent / "tmp"
+    scratch.mkdir()
+    monkeypatch.chdir(lab.folder)
+    lab.slow_down(1)
+
+    def counting():
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                is_ours = str(scratch).encode() in (process / "environ").read_bytes()
+                if is_ours and b"valgrind" in (process / "cmdline").read_bytes():
+                    found.append(process)
+        return found
+
+    with started(
+        *THERMOSAT, "gate", *lab.arguments, "--against", "HEAD", TMPDIR=scratch
+    ) as process:
+        wait_until(counting)
+        process.kill()
+    wait_until(lambda: not counting(), 1)
+    assert list(scratch.iterdir())
+    run(*THERMOSAT, "bench", FOUR, "--config=native", env=os.environ | {"TMPDIR": str(scratch)})
+    assert not list(scratch.iterdir())

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import mean
 
 import pytest
-from support import stored
+from helpers import stored
 
 import thermosat
 from thermosat.puzzle import to_rows, totals_conflict

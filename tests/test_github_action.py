@@ -11,7 +11,7 @@ from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support import FOUR, ROOT, needs, plugin, run
+from helpers import FOUR, ROOT, needs, plugin, run
 
 from thermosat import InputError
 from thermosat import github_action as action
@@ -267,7 +267,9 @@ def test_a_gate_that_cannot_run_replaces_an_earlier_verdict(checkout, api):
 
 def test_a_plugin_gets_no_token_and_its_output_is_not_read_as_commands(checkout, capfd):
     checkout()
-    Path("mine.py").write_text("import os; print('::error::', os.environ.get('INPUT_TOKEN'))")
+    Path("mine.py").write_text(
+        "import os; raise ValueError(f'::error:: {os.getenv(\"INPUT_TOKEN\")}')"
+    )
     action.main()
     log = capfd.readouterr().out
     assert re.search(r"(?s)::stop-commands::(\w+)\n.*::error:: None\n.*\n::\1::\n", log)

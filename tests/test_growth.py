@@ -5,7 +5,7 @@ import sys
 from random import Random
 
 import pytest
-from support import ROOT
+from helpers import ROOT
 
 import thermosat
 from thermosat.solving.context import Context

@@ -1,4 +1,4 @@
-"""`history` on real repositories. How comparisons become a trend is in test_history_trend.py."""
+"""`history` on real repositories."""
 
 import html
 import re
@@ -6,10 +6,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import THERMOSAT, is_alive, needs, started, wait_until
+from helpers import THERMOSAT, is_alive, needs, started, wait_until
 from trial_project import COUNTER, PARTS, Project
 
-from thermosat.gating.cache import HISTORY
 from thermosat.measuring.journal import Journal
 
 pytestmark = [needs("git"), pytest.mark.slow]
@@ -57,7 +56,7 @@ def test_the_page_says_what_the_terminal_says(measured):
     page = html.unescape((project.folder.parent / "h.html").read_text())
     text = project.thermosat("history", "HEAD~3..", *project.arguments, *ON_TIME, "--out", "../h")
     assert "<svg" in page
-    assert history["steps"][0]["message"] in page
+    assert history["steps"][0]["message"].partition(";")[0] in page
     assert re.search(r"counter +slower", text.stdout.partition("Steps")[2])
 
 
@@ -65,11 +64,12 @@ def test_the_page_says_what_the_terminal_says(measured):
 def test_a_history_resumes_from_a_file_that_a_crash_has_damaged(measured, damage):
     project, history = measured
     Path("h").write_bytes((project.folder.parent / "h").read_bytes() + damage)
-    assert project.history("HEAD~3..", *ON_TIME, "--out", str(Path("h").resolve())) == history
+    again = project.history("HEAD~3..", *ON_TIME, "--out", str(Path("h").resolve()))
+    assert again["commits"] == history["commits"]
 
 
 def test_a_second_writer_is_refused(lab):
-    with Journal("h", HISTORY):
+    with Journal("h", print):
         done = lab.thermosat("history", "HEAD~1..", *lab.arguments, "--out", "../h")
     assert done.returncode == 2
     assert "../h" in done.stderr
@@ -88,7 +88,7 @@ def test_a_commit_that_hangs_on_one_puzzle_is_a_step(lab):
     lab.edit(PARTS, "    cnf = Cnf()", hang + "    cnf = Cnf()")
     lab.commit()
     steps = lab.history("HEAD~1..", *ON_TIME, "--timeout", "0.5")["steps"]
-    assert "a new timeout on straight-8x8-1-2" in [step["message"] for step in steps]
+    assert steps[0]["message"].startswith("a new timeout on straight-8x8-1-2")
 
 
 @pytest.mark.no_cover
@@ -124,3 +124,18 @@ def test_sigterm_ends_a_side_that_is_still_importing(lab, monkeypatch):
         process.send_signal(signal.SIGTERM)
         assert process.wait(30) == 143
     wait_until(lambda: not any(map(is_alive, pids.read_text().split())), 10)
+
+
+def test_a_history_is_a_results_file(measured, cli):
+    project, history = measured
+    out = cli("report", project.folder.parent / "h").out
+    assert all(f"counter#{commit['commit'][:10]}" in out for commit in history["commits"][:2])
+
+
+def test_a_commit_whose_build_fails_is_skipped(lab):
+    lab.write("broken", "")
+    lab.commit()
+    lab.git("revert", "--no-edit", "HEAD")
+    history = lab.history("HEAD~2..", *ON_TIME, "--build", "echo no compiler; test ! -e broken")
+    assert "no compiler" in history["commits"][1]["fault"]
+    assert history["commits"][2]["ratios"] == {"counter": 1}

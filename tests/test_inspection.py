@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     configured,
     one,

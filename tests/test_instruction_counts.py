@@ -4,10 +4,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import FOUR, needs, one, stored
+from helpers import FOUR, needs, one, stored
 
 from thermosat.measuring.records import Settings
-from thermosat.measuring.runner import Job, Runner, RunRequest
+from thermosat.measuring.runner import Batch, Job, Runner, start_valgrind
 
 pytestmark = [needs("valgrind"), pytest.mark.no_cover]
 
@@ -36,10 +36,10 @@ def fragmenting(puzzle, holes: int = 0):
 def test_a_count_does_not_depend_on_how_fragmented_the_heap_is():
     Path("fragmenting.py").write_text(FRAGMENTING)
     labels = "fragmenting", "fragmenting:holes=3000"
-    runs = [RunRequest(puzzle) for puzzle in [one(FOUR), *[stored("ci", "14x14")[0]] * 2]]
-    runner = Runner(Job(labels, "instructions", plugins=("fragmenting.py",)))
-    with closing(runner.worker):
+    runs = [(puzzle, 0) for puzzle in [one(FOUR), *[stored("ci", "14x14")[0]] * 2]]
+    job, settings = Job(labels, plugins=("fragmenting.py",), counts=True), Settings(timeout=120)
+    with start_valgrind(None) as valgrind, closing((runner := Runner(job, valgrind)).worker):
         tidy, fragmented = (
-            runner.measure(label, runs, Settings(timeout=120))[-1] for label in labels
+            runner.measure(Batch(label, runs, settings, "instructions"))[-1] for label in labels
         )
     assert fragmented.costs["encode"] == pytest.approx(tidy.costs["encode"], rel=0.01)

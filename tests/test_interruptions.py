@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     SIX,
     THERMOSAT,

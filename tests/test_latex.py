@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import invented, needs, noisy, run
+from helpers import invented, needs, noisy, run
 
 import thermosat
 
@@ -18,9 +18,8 @@ FAMILIES = [
 ]
 
 
-def compiled(body, passes):
+def compiled(body, passes, preamble=r"\documentclass{llncs}"):
     """Return what pdfLaTeX printed in its last pass over a paper with this body."""
-    preamble = r"\documentclass{llncs}\usepackage{longtable}"
     Path("paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
     for _ in range(passes):
         command = "pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"
@@ -55,6 +54,17 @@ def test_several_reports_share_a_paper_and_each_has_its_own_labels():
     assert not re.findall(r"multiply|undefined", log)
 
 
+@needs("pdflatex")
+def test_each_table_can_be_included_alone_in_a_two_column_paper():
+    long = "order:level=direct,sum=sequential,chains=false@cadical195"
+    path = invented("r", {"a": noisy(1), long: noisy(2)})
+    thermosat.report(path, "t.tex", by="size", why=["a", long])
+    inputs = "".join(rf"Text.\input{{{file.stem}}}" for file in Path().glob("t-*.tex"))
+    assert inputs.count("input") >= 10
+    assert "order \\#1 is order" in Path("t-ranking.tex").read_text()
+    assert "Overfull" not in compiled(inputs, 1, r"\documentclass[twocolumn]{article}")
+
+
 def test_every_caption_gives_the_puzzles_and_the_limit():
     text = thermosat.report(invented("r", {"a": noisy(1)}), "t.tex")
     assert text.count("30 puzzles, with a limit of 10 s") == text.count(r"\caption") > 1
@@ -62,5 +72,5 @@ def test_every_caption_gives_the_puzzles_and_the_limit():
 
 def test_the_unit_of_a_column_is_in_its_header_and_not_in_its_cells():
     text = thermosat.report(invented("r", {"a": noisy(0.01), "b": noisy(3)}), "t.tex")
-    body = text.partition(r"\endfoot")[2].partition(r"\end{longtable}}")[0]
+    body = text.partition(r"\tabularnewline")[2].partition(r"\end{tabular}")[0]
     assert not re.search(r"\d m?s\b", body)

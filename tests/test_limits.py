@@ -4,9 +4,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, started, wait_until
+from helpers import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, started, stored, wait_until
 
 import thermosat
+from thermosat.solving.cores import usable_cores
 
 HANG = "ctypes.PyDLL(None).sleep(600)"  # In native code, holding the GIL.
 
@@ -73,3 +74,13 @@ def test_no_worker_or_child_of_one_outlives_the_parent(signal_number):
         parent.wait(30)
     assert parent.returncode == (130 if signal_number == signal.SIGINT else -signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, pids)), seconds=15)
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_address_space_that_threads_reserve_is_not_memory(attempt):
+    if usable_cores() < 2:
+        pytest.skip("one core")
+    assert thermosat.solve(stored("lab")[0], "asp:cores=2", memory=60).status in (
+        "solved",
+        "unsolvable",
+    )

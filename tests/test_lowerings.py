@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from support import (
+from helpers import (
     REGISTRY,
     SIX,
     THREE_WAYS,

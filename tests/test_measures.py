@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, edit, needs, plugin, runs_in, save, stored
+from helpers import FOUR, SIX, edit, needs, one, plugin, runs_in, save, stored
 
 import thermosat
-from thermosat.measuring import environment
 from thermosat.solving.cores import _cpu_quotas
 
 
@@ -41,10 +40,12 @@ def test_a_conflict_limit_is_refused_before_any_run_where_it_cannot_be_kept(cli,
     assert not Path("r").exists()
 
 
-def test_another_conflict_limit_is_another_run(cli):
-    for limit in 100, 100, 200:
-        cli("bench", FOUR, "--config", "native", "--conflicts", limit, "-o", "r")
-    assert [run["conflict_limit"] for run in runs_in("r")] == [100, 200]
+def test_a_run_is_done_again_only_if_a_new_conflict_limit_could_change_it(cli):
+    puzzles = save([one(FOUR), stored("lab", "winding")[0]])
+    for limit in 1, 1, 100_000, 200_000:
+        cli("bench", puzzles, "--config", "native", "--conflicts", limit, "-o", "r")
+    assert sorted(run["conflict_limit"] for run in runs_in("r")) == [1, 1, 100_000]
+    assert [run["conflict_limit"] for run in thermosat.load_results("r").runs] == [200_000] * 2
 
 
 @needs("cadical")
@@ -118,7 +119,7 @@ def test_a_containers_cpu_quota_is_read(tmp_path, membership, files, quotas):
 @pytest.fixture
 def parallel(monkeypatch):
     """A method that declares two cores, on a machine with three."""
-    monkeypatch.setattr(environment, "cores", lambda: 3)
+    monkeypatch.setattr("thermosat.workflows.experiment.usable_cores", lambda: 3)
     edit(plugin(), "def encode(puzzle)", "def encode(puzzle, cores: int = 2)")
     return "bench", FOUR, "--plugin", "mine.py", "--config"
 

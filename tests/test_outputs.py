@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import FOUR, ROOT, SIX, THERMOSAT, one, plugin, run
+from helpers import FOUR, ROOT, SIX, THERMOSAT, one, plugin, run
 
 import thermosat
 from thermosat import InputError

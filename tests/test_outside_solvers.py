@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     SIX,
     THREE_WAYS,

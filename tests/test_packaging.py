@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from helpers import FOUR, FOUR_SOLVED, ROOT, run
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support import FOUR, FOUR_SOLVED, ROOT, run
 
 import thermosat
 import thermosat.plugin

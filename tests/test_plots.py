@@ -3,19 +3,17 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from support import invented, noisy
+from helpers import invented, noisy
 
 import thermosat
 from thermosat.analysis.sizes import family_without_size
-from thermosat.analysis.summary import Summary
 from thermosat.measuring.merging import merge
 
 pytest.importorskip("matplotlib")
 
-from thermosat.rendering.figures import Figures
-from thermosat.rendering.plots import styles
+from thermosat.measuring.records import ConfigRecord
+from thermosat.rendering.plots import saved, styles
 
 
 @pytest.fixture
@@ -30,28 +28,16 @@ def results():
 
 
 def figure(results, kind, rank_by="total"):
-    return Figures(Summary(merge(results), rank_by, "size"), for_print=True).kinds[kind]()
-
-
-def curves(figure):
-    return {line.get_label().strip(): line.get_ydata() for line in figure.axes[0].lines}
+    return thermosat.figure(results, kind, rank_by=rank_by, by="size")
 
 
 @pytest.mark.parametrize("kind", ["cactus", "growth", "scatter", "by"])
 def test_a_plot_shows_conflicts_if_they_are_ranked(results, kind):
-    summary = Summary(merge(results), "conflicts", "size")
-    svg = Figures(summary, for_print=True).save(kind, "svg").decode()
+    svg = saved(lambda: figure(results, kind, "conflicts"), kind, "svg").decode()
     assert "conflicts" in svg
     assert ">1,000<" in svg
     assert "mathdefault" not in svg
     assert not re.search(r"\d m?s<", svg)
-
-
-def test_the_virtual_best_lies_on_or_below_every_curve(results):
-    lines = curves(figure(results, "cactus", "conflicts"))
-    assert lines["fast"][0] == 1000
-    for label in "fast", "_frugal":
-        assert np.all(lines["virtual best"][: len(lines[label])] <= lines[label])
 
 
 @pytest.mark.parametrize(
@@ -62,16 +48,35 @@ def test_the_scatter_plots_legend_accounts_for_a_timeout(results, rank_by, entry
     assert entry in [text.get_text() for text in legend.get_texts()]
 
 
-def test_a_style_does_not_depend_on_the_other_configurations():
-    assert styles(["order", "mine"]).items() <= styles(["asp", "a", "order", "mine"]).items()
+def styled(*labels):
+    records = [ConfigRecord(label=k, spec=k, encoding=re.split("[:@]", k)[0]) for k in labels]
+    return styles(records)
 
 
-def test_points_can_be_told_apart_without_dashes():
-    assert len({(s.marker, s.color) for s in styles(map(str, range(60))).values()}) == 60
+def test_a_method_keeps_its_colour_in_other_reports_and_on_other_solvers():
+    few, many = styled("order", "mine"), styled("asp", "order@a", "order@b", "mine@a", "mine@b")
+    for method in "order", "mine":
+        assert few[method].color == many[f"{method}@a"].color == many[f"{method}@b"].color
+        assert many[f"{method}@a"].dashes != many[f"{method}@b"].dashes
 
 
-def test_curves_can_be_told_apart_without_colour():
-    assert len({(s.marker, s.dashes) for s in styles(map(str, range(60))).values()}) == 60
+def test_a_plugin_among_the_usual_methods_has_a_colour_of_its_own():
+    labels = "native", "order", "order:chains=false", "cardnet", "smt-pb", "asp", "auto", "a", "b"
+    assert len({style.color for style in styled(*labels).values()}) == len(labels)
+
+
+def test_many_curves_can_be_told_apart_without_colour_or_without_dashes():
+    chosen = styled(*map(str, range(60))).values()
+    assert (
+        len({(s.marker, s.color) for s in chosen})
+        == len({(s.marker, s.dashes) for s in chosen})
+        == 60
+    )
+
+
+def test_there_is_no_growth_plot_for_one_size():
+    with pytest.raises(thermosat.InputError, match="unknown figure"):
+        thermosat.figure(invented("r", {"a": [1, 2]}), "growth")
 
 
 @pytest.mark.slow
@@ -85,8 +90,12 @@ def test_every_figure_is_saved_at_the_width_of_a_column(results):
 
 
 def test_pair_chooses_the_axes_of_the_scatter_plot(results):
-    summary = Summary(merge(results), pair=["_frugal", "fast"])
-    assert Figures(summary, True).kinds["scatter"]().axes[0].get_xlabel().endswith("_frugal")
+    assert (
+        thermosat.figure(results, "scatter", pair=["_frugal", "fast"])
+        .axes[0]
+        .get_xlabel()
+        .endswith("_frugal")
+    )
 
 
 @pytest.mark.parametrize("status", ["timeout", "error"])

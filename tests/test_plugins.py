@@ -6,8 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from plugin_files import write_plugin
-from support import (
+from helpers import (
     CASES,
     FOUR,
     ROOT,
@@ -20,6 +19,7 @@ from support import (
     run,
     solutions,
 )
+from plugin_files import write_plugin
 
 import thermosat
 from thermosat.solving.engine import Engine
@@ -56,7 +56,7 @@ def test_an_installed_package_is_found_by_its_entry_point():
     environment = os.environ | {"PYTHONPATH": str(Path.cwd())}
     outcome = run(*THERMOSAT, "bench", FOUR, "--config", "packaged", env=environment)
     assert outcome.status == 0
-    assert re.search(r"packaged +a +1/1", outcome.out)
+    assert re.search(r"packaged +1/1", outcome.out)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_an_installed_package_is_found_by_its_entry_point():
         ("\nimport absent", "line 2: ModuleNotFoundError"),
         ("x = 1", "declares nothing"),
         ("raise SystemExit", "SystemExit"),
-        ("@encoding('order')\ndef f(puzzle): ...", "already declared"),
+        ("@encoding('a')\n@encoding('a')\ndef f(puzzle): ...", "already declared"),
         ("@encoding('a b')\ndef f(puzzle): ...", "a name is letters"),
         ("@encoding('a')\ndef f(puzzle, size): ...", "needs a default"),
         ("@encoding('a')\ndef f(puzzle, presolve=1): ...", "reserved"),
@@ -133,7 +133,7 @@ def test_a_plugin_travels_with_its_helpers_and_its_data(tmp_path):
     )
     extensions = Extensions.read(["own/mine.py"])
     shutil.rmtree("own")
-    with Engine("mine", extensions.unpacked(tmp_path / "far"), None, None) as engine:
+    with Engine("mine", extensions.moved(tmp_path / "far"), None, None) as engine:
         assert engine.solve(one(FOUR), 1, None, {}).status == "solved"
 
 
@@ -184,3 +184,9 @@ def test_a_users_name_beats_one_that_thermosat_took_later(name):
         f'@encoding("{name}", backend="glucose4")\ndef mine(puzzle): return encode("order", puzzle)'
     )
     assert thermosat.bench(SIX, [name], plugins=[path]).runs[0]["backend"] == "glucose4"
+
+
+def test_a_plugin_hides_a_built_in_name_from_users_but_not_from_built_in_methods():
+    path = plugin("raise ValueError('the plug-in ran')", name="native")
+    assert "the plug-in ran" in thermosat.solve(one(FOUR), "native", plugins=[path]).message
+    assert thermosat.solve(one(FOUR), "guided", plugins=[path]).status == "solved"

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, plugin, save, stored
+from helpers import FOUR, SIX, plugin, save, stored
 
 import thermosat
 from thermosat.analysis.profiles import by_function, compare_functions
-from thermosat.measuring.profiler import Profiler
+from thermosat.measuring.harness.profiler import Profiler
 from thermosat.measuring.records import FunctionCost
 
 HERE = Path(__file__).parent

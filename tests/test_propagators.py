@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import (
+from helpers import (
     REGISTRY,
     ROOT,
     SIX,

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import FOUR, FOUR_SOLVED, one
+from helpers import FOUR, FOUR_SOLVED, one
 
 from thermosat import InputError, Puzzle
 from thermosat.puzzle import from_rows, totals_conflict, violations

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import FOUR, ROOT, THREE_WAYS, UNSOLVABLE, needs, one, plugin, renamed, run, save
+from helpers import FOUR, ROOT, THREE_WAYS, UNSOLVABLE, needs, one, plugin, renamed, run, save
 
 import thermosat
 
@@ -40,12 +40,8 @@ def with_ruling(monkeypatch, capsys):
     """Run the gate's item in this process, with the gate replaced by a given ruling."""
 
     def run_item(outcome, **finding):
-        finding = {"config": "mine", "message": "slower: x2.00"} | finding
-        findings = [SimpleNamespace(to_data=lambda: finding)]
-        ruling = SimpleNamespace(
-            outcome=outcome,
-            findings=findings,
-            with_result=lambda result: findings if result == finding["result"] else [],
+        ruling = thermosat.Ruling(
+            outcome, [thermosat.Finding("time", "mine", message="slower: x2.00", **finding)]
         )
         monkeypatch.setattr(thermosat, "gate", lambda *_, **__: ruling)
         status = pytest.main(["-p", MODULE, suite(), "--thermosat-against=HEAD", "-rs", "-kgate"])
@@ -125,11 +121,11 @@ def test_the_gate_fails_a_slowdown():
 
 
 def test_a_failing_gate_shows_where_to_look(with_ruling):
-    place = {"file": "lab/a.py", "line": 7, "function": "sort", "command": "thermosat profile x"}
+    place = {"command": "thermosat gate x", "waiver": "mine 111% REASON"}
     outcome = with_ruling("failed", result="fail", **place)
     assert outcome.status == 1
-    assert "lab/a.py:7: sort" in outcome.out
-    assert "to reproduce it: thermosat profile x" in outcome.out
+    assert "mine 111% REASON" in outcome.out
+    assert "thermosat gate x" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -153,3 +149,26 @@ def test_without_the_flags_nothing_else_is_imported():
 def test_the_plugin_is_registered():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert project["entry-points"]["pytest11"] == {"thermosat": MODULE}
+
+
+def in_a_project(*arguments, cwd="."):
+    return run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments, cwd=cwd)
+
+
+def test_a_conftest_can_inspect_and_skip_the_items():
+    Path("conftest.py").write_text(
+        "import pytest\n"
+        "def pytest_collection_modifyitems(items):\n"
+        "    for item in items:\n"
+        "        assert 'database' not in item.fixturenames\n"
+        "        item.add_marker(pytest.mark.skip(reason='later'))\n"
+    )
+    done = in_a_project(f"--thermosat={FOUR}")
+    assert (done.status, "5 skipped" in done.out) == (0, True)
+
+
+def test_a_suite_in_addopts_is_found_from_any_folder():
+    Path("tests").mkdir()
+    Path("own.toml").write_text(f'puzzles = ["{FOUR}"]\nconfigs = ["native"]')
+    Path("pytest.ini").write_text("[pytest]\naddopts = --thermosat own.toml")
+    assert "1 passed" in in_a_project(cwd="tests").out

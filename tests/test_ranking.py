@@ -7,16 +7,16 @@ import shlex
 from pathlib import Path
 
 import pytest
+from helpers import invented, noisy
 from msgspec.structs import replace
-from support import invented, noisy
 
 import thermosat
 from thermosat.analysis.ranking import Ranking
+from thermosat.analysis.report import Question, analyse
 from thermosat.analysis.summary import Summary
 from thermosat.measuring.merging import merge
-from thermosat.rendering.layout import headlines
+from thermosat.rendering.conclusion import next_steps
 from thermosat.rendering.remarks import remarks
-from thermosat.rendering.writing import as_text
 
 # As good as `noisy(1)`: faster on half of the puzzles of each family, and slower on the rest.
 EQUAL = [time * (1.01 if n % 4 < 2 else 0.99) for n, time in enumerate(noisy(1))]
@@ -46,17 +46,8 @@ def test_rows_are_ordered_by_par2(with_portfolio):
     assert [s.par2 for s in with_portfolio.ranked] == pytest.approx([0.5, 24 / 3, 26 / 3])
 
 
-def test_the_virtual_best_takes_the_best_of_all_but_the_portfolios(with_portfolio):
-    assert with_portfolio.virtual_best.par2 == pytest.approx(8 / 3)
-    assert with_portfolio.virtual_best.solved == 3
+def test_a_portfolio_takes_no_puzzle_from_the_methods_that_it_picks_among(with_portfolio):
     assert [s.wins for s in with_portfolio.ranked] == [None, 2, 1]
-    assert [s.contribution for s in with_portfolio.ranked[1:]] == pytest.approx([26 / 8, 24 / 8])
-
-
-@pytest.mark.parametrize("portfolio", [[], ["c"]])
-def test_the_ranking_says_when_the_virtual_best_leaves_a_row_out(portfolio):
-    text = text_of({"a": [2], "b": [3], "c": [1]}, portfolio=portfolio)
-    assert ("leaves out portfolios" in text) == bool(portfolio)
 
 
 @pytest.mark.parametrize(("metric", "first"), [("total", "c"), ("solve", "a"), ("cpu", "b")])
@@ -131,7 +122,7 @@ def test_the_conclusion_names_a_measure_other_than_total_time():
 
     path = invented("r", {"a": noisy(2), "b": noisy(1)}, more=cpu)
     conclusion = " ".join(thermosat.report(path, rank_by="cpu").split())
-    assert "a is the winner: on these 30 puzzles it needs less CPU time on average" in conclusion
+    assert "a is the winner: on these 30 puzzles it consistently needs less CPU time" in conclusion
     assert "The runner-up, b, needs 2.00 times as much" in conclusion
 
 
@@ -143,7 +134,7 @@ def test_the_conclusion_names_the_winner_and_its_lead():
 
 def test_the_conclusion_without_a_winner_says_what_is_shown_and_what_is_not():
     conclusion = text_of({"a": noisy(1), "b": EQUAL, "c": noisy(2)}).partition("Conclusion")[2]
-    assert "faster on average than c," in conclusion
+    assert "faster than c," in conclusion
     assert re.search(r"[ab] and [ab] cannot be told apart on 30 puzzles", conclusion)
 
 
@@ -163,17 +154,15 @@ def test_no_difference_comes_with_the_puzzles_that_it_would_take():
 def test_the_commands_that_bench_suggests_run_as_printed(cli):
     features = {"features": {"entropy": 0.5}}
     invented("my runs", {"a;b": noisy(1), "c d": noisy(2)}, more=lambda label, n: features)
-    summary = Summary(merge("my runs"))
-    commands = re.findall(
-        r"(?m)^    thermosat (.*)", as_text(summary, headlines(summary), "my runs")
-    )
+    steps = "\n".join(next_steps(analyse(merge("my runs")), "my runs"))
+    commands = re.findall(r"(?m)^    thermosat (.*)", steps)
     assert [cli(*shlex.split(command)).status for command in commands] == [0, 0]
 
 
 def test_the_suggested_ranking_keeps_the_measure_that_was_asked_for():
     invented("r", {"a": noisy(1), "b": noisy(2)}, more=lambda label, n: {"cpu_seconds": 1})
-    summary = Summary(merge("r"), rank_by="cpu")
-    assert "report r --by entropy --rank-by cpu" in as_text(summary, headlines(summary), "r")
+    report = analyse(merge("r"), Question("cpu"))
+    assert "report r --by entropy --rank-by cpu" in "".join(next_steps(report, "r"))
 
 
 def test_a_winner_is_not_said_to_beat_a_configuration_that_is_not_ranked():
@@ -207,7 +196,7 @@ def test_claims_and_solver_proofs_are_counted_separately():
         replace(run, measurement=replace(run.measurement, **outcome))
         for run, outcome in zip(study.runs, outcomes)
     ]
-    claims, reason, proofs = remarks(Summary(study))[-3:]
+    claims, reason, proofs = remarks(analyse(study))[-3:]
     assert claims == "claims about the puzzles: 2 certified, 1 not checked"
     assert reason == "1 claim not checked: it ran out of time"
     assert proofs.endswith(": 1 certified")

@@ -1,14 +1,17 @@
 """What a release offered, and what its users wrote against it, keeps working."""
 
 import json
+import re
 
 import pytest
 import surface
-from support import ROOT, THREE_WAYS, one, solutions
+from helpers import ROOT, THREE_WAYS, one, solutions
 
 import thermosat
 
 RELEASED = ROOT / "tests/data/released"
+# What the changelog gives an upgrade step for. Users read findings, and never construct one.
+IN_THE_CHANGELOG = r"thermosat\.(report\(rank_by='total'\)|Finding\.(__init__|message))"
 PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 
 
@@ -17,7 +20,8 @@ PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 )
 @pytest.mark.parametrize("part", surface.PARTS)
 def test_nothing_released_is_lost(pinned, part):
-    assert set(json.loads(pinned.read_text()).get(part.__name__, [])) - set(part()) == set()
+    lost = set(json.loads(pinned.read_text()).get(part.__name__, [])) - set(part())
+    assert {entry for entry in lost if not re.match(IN_THE_CHANGELOG, entry)} == set()
 
 
 @pytest.mark.parametrize(

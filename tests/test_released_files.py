@@ -1,20 +1,20 @@
-"""Files that release 0.2.0 wrote still open whole, and its exit statuses keep their meaning."""
+"""Files that each release wrote still open whole, and exit statuses keep their meaning."""
 
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-from support import FOUR, ROOT, SIX, THREE_WAYS, UNSOLVABLE, one, plugin, runs_in, save
+from helpers import FOUR, ROOT, SIX, THREE_WAYS, UNSOLVABLE, one, plugin, runs_in, save
 
 import thermosat
-from thermosat.gating.cache import HISTORY
 from thermosat.measuring.baseline import read_baseline, write_baseline
-from thermosat.measuring.journal import Journal
 from thermosat.measuring.merging import merge
-from thermosat.workflows.waivers import new_waivers
+from thermosat.measuring.store import read_results
+from thermosat.workflows.gating.waivers import new_waivers
 
 FILES = ROOT / "tests/data/released/0.2.0"
+LATER = FILES.with_name("0.3.0")
 RESULTS = FILES / "results.jsonl"
 
 
@@ -39,14 +39,44 @@ def test_a_baseline_is_written_back_byte_for_byte():
     assert Path("again.json").read_text() == (FILES / "baseline.json").read_text()
 
 
-def test_a_history_keeps_the_costs_of_every_commit():
-    shutil.copy(FILES / "history.jsonl", "h")
-    stored = [json.loads(line) for line in Path("h").read_text().splitlines()]
-    with Journal("h", HISTORY) as journal:
-        points = journal.records
-    for point, line in zip(points, stored, strict=True):
-        phases = {puzzle: cost.phases for puzzle, cost in point.costs["counter"].items()}
-        assert phases == {key: cost["phases"] for key, cost in line["costs"]["counter"].items()}
+def test_a_history_of_version_1_keeps_the_costs_of_every_commit():
+    stored = [json.loads(line) for line in (FILES / "history.jsonl").read_text().splitlines()]
+    runs = read_results(FILES / "history.jsonl").runs
+    assert {(r.config.revision, r.puzzle.id): r.measurement.costs for r in runs} == {
+        (line["commit"], puzzle): cost["phases"]
+        for line in stored
+        for puzzle, cost in line["costs"]["counter"].items()
+    }
+
+
+def test_a_history_of_version_2_keeps_every_run():
+    stored = [json.loads(line) for line in (LATER / "history.jsonl").read_text().splitlines()]
+    costs = [
+        run["costs"]
+        for line in stored
+        for key, runs in line["measurements"].items()
+        if key.startswith(("runs ", "instructions "))
+        for run in runs
+    ]
+    assert [run.measurement.costs for run in read_results(LATER / "history.jsonl").runs] == costs
+
+
+@pytest.mark.parametrize("folder", [FILES, LATER], ids=lambda folder: folder.name)
+def test_an_old_history_is_reported_and_can_be_added_to(folder):
+    first, second = thermosat.rank(folder / "history.jsonl").rows
+    assert 1.5 < second.par2 / first.par2 < 1.6
+    shutil.copy(folder / "history.jsonl", "h")
+    thermosat.bench(FOUR, ["native"], out="h")
+    assert Path("h").read_text().startswith((folder / "history.jsonl").read_text())
+
+
+def test_the_results_baseline_and_certificate_of_release_0_3_open_whole():
+    reread = {run["key"]: run for run in thermosat.load_results(LATER / "results.jsonl").runs}
+    for stored in runs_in(LATER / "results.jsonl"):
+        assert stored.items() <= reread.pop(stored["key"]).items()
+    write_baseline("again.json", read_baseline(LATER / "baseline.json"))
+    assert Path("again.json").read_text() == (LATER / "baseline.json").read_text()
+    assert thermosat.check_certificate(one(SIX), LATER / "mip-6x6.cert").solution_count == 1
 
 
 def test_every_waiver_is_read(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import AWKWARD_NAMES, FOUR, ROOT, invented, plugin, renamed, save, stored
+from helpers import AWKWARD_NAMES, FOUR, ROOT, invented, plugin, renamed, save, stored
 
 import thermosat
 from thermosat.measuring.merging import merge

@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from support import FOUR, ROOT, invented, noisy
+from helpers import FOUR, ROOT, invented, noisy
 
 import thermosat
 
@@ -83,8 +83,9 @@ def test_curves_that_cross_are_reported():
     assert [group["ratios"][0]["ratio"]["value"] for group in data["groups"]] == pytest.approx(
         [0.5, 1, 2], rel=0.05
     )
-    assert "the ratio of b to a changes with entropy" in data["remarks"][-1]
-    assert "each is ahead somewhere" in data["remarks"][-1]
+    assert "the ratio of b to a changes with entropy" in data["remarks"][-2]
+    assert "each is ahead somewhere" in data["remarks"][-2]
+    assert data["remarks"][-1].startswith("the order changes: a beats b")
 
 
 def test_a_change_in_the_share_of_solvable_puzzles_is_no_effect_of_the_feature():

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import FOUR, edit, invented, save
+from helpers import FOUR, edit, invented, save
 
 import thermosat
 
@@ -154,7 +154,7 @@ def test_strength_is_not_measured_for_a_strategy_or_for_changed_code():
 @pytest.mark.parametrize("ending", ["txt", "md", "tex"])
 def test_every_text_format_has_the_explanation(ending):
     text = thermosat.report(simulated(build=3), f"r.{ending}", why=("a", "b"))
-    assert "Puzzles that contribute most" in text
+    assert "Puzzles that differ most in total time" in text
     assert "The largest part that clearly differs" in text
 
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     ROOT,
     SIX,
@@ -46,7 +46,7 @@ def test_a_run_records_its_phases_and_the_file_its_origin(cli):
         assert sum(phases) == pytest.approx(run["seconds"], abs=1e-6)
         assert min(run["cpu_seconds"], run["peak_mb"], run["size"]["variables"]) > 0
         assert "conflicts" in run["counters"]
-    assert "virtual best" in out
+    assert "Ranking by total time" in out
     assert max(map(len, out.splitlines())) <= 100
 
 

@@ -1,10 +1,12 @@
 """A recorded run is reused only while all that it depends on stays the same."""
 
+import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     CASES,
     FOUR,
     ROOT,
@@ -18,7 +20,6 @@ from support import (
 
 import thermosat
 from thermosat.measuring.merging import merge
-from thermosat.runs import identity
 
 
 def to_do(outcome):
@@ -55,28 +56,12 @@ def test_only_the_modules_of_ours_that_a_run_uses_are_part_of_it():
     for file, count in [
         ("thermosat/play/drawing/scene.py", 0),
         ("thermosat/puzzle/formats/labels.py", 0),
-        ("thermosat/backends/z3_solver.py", 0),
         ("thermosat/formula/sums.py", 1),
         ("encodings/native.py", 3),
         ("thermosat/solving/search.py", 4),
     ]:
         Path(file).write_text(Path(file).read_text() + "# Edited.\n")
         assert to_do(run(*command, "--dry-run")) == count, file
-
-
-def test_the_version_of_a_library_that_it_uses_is_part_of_a_run(cli, monkeypatch):
-    command = "bench", FOUR, "--config", "native|asp", "--out", "r"
-    cli(*command)
-    real = identity.metadata.version
-    monkeypatch.setattr(
-        identity.metadata, "version", lambda name: "9" if name == "python-sat" else real(name)
-    )
-    monkeypatch.setattr(
-        identity,
-        "_released",
-        lambda *_: {"python-sat": "9"} if "pysat" in _ else {"clingo": real("clingo")},
-    )
-    assert to_do(cli(*command, "--dry-run")) == 1
 
 
 def test_a_solvers_own_file_is_part_of_a_run(cli):
@@ -114,8 +99,13 @@ def test_an_edit_reruns_only_what_changed(cli):
     cli(*command)
     assert [run["config"] for run in runs_in("r")[6:]] == ["mine"]
     assert "left out 1 superseded run" in cli("report", "r").out
-    for change in (["--timeout", 7], ["--seed", 3], ["--memory", 999], ["--shuffle"]):
-        assert cli(*command, *change, "--dry-run").out.startswith("6 runs to do")
+    for change, count in [
+        ("--seed=3", 6),
+        ("--shuffle", 6),
+        ("--timeout=7", 0),
+        ("--timeout=1e-6", 6),
+    ]:
+        assert to_do(cli(*command, change, "--dry-run")) == count
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="no git")
@@ -128,3 +118,103 @@ def test_a_plan_records_the_commit_and_whether_the_tree_was_clean():
     assert thermosat.bench(FOUR, ["native"]).plans[0]["git"] == {"commit": commit, "clean": True}
     Path("notes").write_text("two")
     assert thermosat.bench(FOUR, ["native"]).plans[0]["git"]["clean"] is False
+
+
+def is_pending(path="mine.py", config="mine"):
+    return (
+        not thermosat.bench(FOUR, [config], plugins=[path], out="r", dry_run=True)
+        .notes[-1]
+        .startswith("0 ")
+    )
+
+
+@pytest.mark.parametrize(
+    ("reading", "file"),
+    [
+        ("open('data/table.txt').read()", "data/table.txt"),
+        (
+            "os.path.exists('x') or [open(f'data/{n}').read() for n in os.listdir('data')]",
+            "data/new",
+        ),
+        ("import importlib; importlib.import_module('hel' + 'per')", "helper.py"),
+        ("import subprocess; subprocess.run(['sh', 'helper.py'])", "helper.py"),
+    ],
+)
+def test_whatever_a_run_reads_is_part_of_it(reading, file):
+    Path("data").mkdir()
+    for name in "data/table.txt", "helper.py":
+        Path(name).write_text("# One.")
+    assert not thermosat.bench(FOUR, ["mine"], plugins=[plugin(reading)], out="r").faults
+    assert not is_pending()
+    Path(file).write_text("# Two.")
+    assert is_pending()
+
+
+def test_a_run_that_was_killed_at_its_limit_still_knows_what_it_read():
+    Path("seconds").write_text("60")
+    path = plugin("puzzle.height == 4 and time.sleep(float(open('seconds').read()))")
+    statuses = []
+    for seconds in "60", "0":
+        Path("seconds").write_text(seconds)
+        statuses += [
+            r["status"]
+            for r in thermosat.bench(FOUR, ["mine"], plugins=[path], out="r", timeout=0.2).runs
+        ]
+    assert statuses == ["timeout", "solved"]
+
+
+def test_a_variable_that_a_plugin_reads_is_part_of_its_runs(monkeypatch):
+    thermosat.bench(FOUR, ["mine"], plugins=[plugin("os.getenv('MODE')")], out="r")
+    monkeypatch.setenv("UNRELATED", "1")
+    assert not is_pending()
+    monkeypatch.setenv("MODE", "fast")
+    assert is_pending()
+
+
+def test_a_worker_does_not_inherit_what_tunes_the_interpreter(monkeypatch):
+    monkeypatch.setenv("PYTHONMALLOC", "malloc")
+    monkeypatch.setenv("PYTHONDEVMODE", "1")
+    path = plugin("import sys; assert not sys.flags.dev_mode and sys.getallocatedblocks()")
+    assert not thermosat.bench(FOUR, ["mine"], plugins=[path]).faults
+
+
+def test_a_librarys_version_is_part_of_a_run(monkeypatch):
+    def install(version):
+        shutil.rmtree("site-packages", ignore_errors=True)
+        Path(f"site-packages/tiny-{version}.dist-info").mkdir(parents=True)
+        Path(f"site-packages/tiny-{version}.dist-info/RECORD").write_text("tiny.py,,\n")
+        Path("site-packages/tiny.py").touch()
+        command = *THERMOSAT, "bench", FOUR, "--plugin", plugin("import tiny"), "--config", "mine"
+        return run(*command, "-o", "r", env=os.environ | {"PYTHONPATH": "site-packages"}).err
+
+    assert ["1 run to do" in install(version) for version in (1, 1, 2)] == [True, False, True]
+
+
+def test_an_edit_to_one_method_of_a_file_reruns_only_those_that_call_it():
+    shutil.copy(CASES / "plugins/flawed.py", "flawed.py")
+    wide = thermosat.load(CASES / "unnoted/wide.jsonl")[0]
+    arguments = {"plugins": ["flawed.py"], "out": "r"}
+    thermosat.bench(wide, ["never|small-only|twin"], **arguments)
+    edit("flawed.py", "[0, 0]", "[0, 1]")
+    again = []
+    thermosat.bench(wide, ["never|small-only|twin"], **arguments, progress=again.append)
+    assert sorted(run["config"] for run in again) == ["never", "small-only"]
+
+
+def test_a_benchmark_with_nothing_to_do_appends_nothing(cli):
+    cli("bench", FOUR, SIX, "--config", "native|order", "-o", "r")
+    before = Path("r").read_text()
+    for arguments in (
+        [FOUR, "--config", "order"],
+        [SIX, "--config", "native"],
+        [FOUR, "--config", "order"],
+    ):
+        assert cli("bench", *arguments, "-o", "r").status == 0
+    assert Path("r").read_text() == before
+
+
+def test_a_rerun_after_an_edit_says_what_has_moved(cli):
+    command = "bench", FOUR, SIX, "--plugin", plugin(), "--config", "mine", "-o", "r"
+    cli(*command)
+    plugin(after="puzzle.height == 6 and cnf.add([1, -1, 2])")
+    assert re.search(r"1 of 2 formulas changed; clauses \d+ to \d+", cli(*command).out)

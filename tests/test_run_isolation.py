@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     MISBEHAVE,
     ROOT,
@@ -28,7 +28,7 @@ from support import (
 import thermosat
 from thermosat.measuring.executor import LocalExecutor
 from thermosat.measuring.records import Settings
-from thermosat.measuring.runner import Job, RunRequest
+from thermosat.measuring.runner import Batch, Job
 from thermosat.measuring.warm_up import SIDES, staircase
 from thermosat.plugin import deduce, settle
 
@@ -163,6 +163,6 @@ def test_a_solve_that_is_killed_at_its_limit_reports_the_time_that_it_took():
 @pytest.mark.parametrize("label", ["native", "order", "auto"])
 def test_a_run_finds_every_module_imported_already(label):
     with LocalExecutor() as executor:
-        [runner] = executor.start([Job((label,), "cpu")])
-        [measured] = runner.measure(label, [RunRequest(staircase(9, True))], Settings())
-    assert (measured.status, runner.late_files) == ("solved", set())
+        [runner] = executor.start([Job((label,))])
+        [measured] = runner.measure(Batch(label, [(staircase(9, True), 0)], Settings(), "cpu"))
+    assert (measured.status, measured.inputs) == ("solved", {})

@@ -1,7 +1,7 @@
 """The `solve` command: answers, counts, limits and exit statuses."""
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     FOUR_SOLVED,
     INPUTS,

@@ -1,14 +1,14 @@
 """Hints reach the solver, or the user is told that they cannot."""
 
 import pytest
-from plugin_files import write_plugin
-from support import (
+from helpers import (
     SIX,
     configured,
     installed,
     one,
     stored,
 )
+from plugin_files import write_plugin
 
 import thermosat
 from thermosat.solving.attempt import Attempt

@@ -5,9 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import (
+from helpers import (
     FOUR,
     counters,
     every_solution,
@@ -17,6 +15,8 @@ from support import (
     stored,
     without_clues,
 )
+from hypothesis import given
+from hypothesis import strategies as st
 
 import thermosat
 from thermosat import Puzzle

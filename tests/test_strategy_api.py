@@ -1,13 +1,13 @@
 """A user's strategy gets the context's services, and is not trusted."""
 
 import pytest
-from plugin_files import write_plugin
-from support import (
+from helpers import (
     SIX,
     THREE_WAYS,
     one,
     solutions,
 )
+from plugin_files import write_plugin
 
 import thermosat
 

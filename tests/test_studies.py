@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support import ROOT, stored
+from helpers import ROOT, stored
 
 import thermosat
 

@@ -1,7 +1,7 @@
 """The size of a sweep is limited, and is known before any configuration is built."""
 
 import pytest
-from support import FOUR, REGISTRY
+from helpers import FOUR, REGISTRY
 
 from thermosat import InputError
 from thermosat.solving import sweeps

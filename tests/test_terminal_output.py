@@ -8,7 +8,7 @@ import termios
 from importlib.util import find_spec
 
 import pytest
-from support import (
+from helpers import (
     FOUR,
     THERMOSAT,
     plugin,

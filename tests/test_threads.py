@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import (
+from helpers import (
     THREE_WAYS,
     one,
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from support import runs_in, save
+from helpers import runs_in, save
 
 import thermosat
 from thermosat.measuring.suites import Entry

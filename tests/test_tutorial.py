@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     ROOT,
 )
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import invented, noisy
+from helpers import invented, noisy
 
 import thermosat
 
@@ -109,8 +109,8 @@ def test_times_under_a_conflict_limit_come_with_a_warning():
 
 def test_configurations_that_tie_share_their_place_and_their_wins():
     text = text_of(with_conflicts({"a": [0] * 4, "b": [0] * 4}), rank_by="conflicts")
-    assert "1 a a 4/4" in text
-    assert "1 b a 4/4" in text
+    assert "1 a 4/4" in text
+    assert "1 b 4/4" in text
     for label in "ab":
         assert f"f0 {label} a 2/2 1.00 1.00 2 1.00" in text
 

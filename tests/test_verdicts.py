@@ -1,14 +1,14 @@
 """A claim is wrong exactly when checked evidence, or the corpus, is against it."""
 
 import pytest
+from helpers import invented, noisy
 from msgspec.structs import replace
-from support import invented, noisy
 
 import thermosat
-from thermosat.gating.work import judge_answers
 from thermosat.measuring.judge import Judge, corpus_errors
-from thermosat.measuring.merging import Study
+from thermosat.measuring.merging import by_label
 from thermosat.measuring.records import ConfigRecord, Measurement, PuzzleInfo, Run, Trial, Verdict
+from thermosat.rendering.findings import answers_finding
 
 PUZZLES = [
     PuzzleInfo(name=f"p{n}", id=str(n), family="ab"[n // 3], rows=9, columns=9, origin="")
@@ -16,10 +16,10 @@ PUZZLES = [
 ]
 
 
-def ran(who, status, expect=None, place=0, **seen):
+def ran(who, status, expect=None, place=0, built_in=False, **seen):
     return Run(
         replace(PUZZLES[place], expect=expect),
-        ConfigRecord(label=who, spec=who, code="", setup=""),
+        ConfigRecord(label=who, spec=who, encoding=who, built_in=built_in),
         Trial(key="", task="solve", timeout=1, repeat=0, seed=0, host=""),
         Measurement(status=status, measures={}, **seen),
         Verdict(status, seen.get("message", "")),
@@ -84,14 +84,33 @@ def test_only_checked_evidence_corrects_the_corpus(run, disproof):
 def test_answers_pass_only_where_something_was_answered_and_nothing_broke():
     runs = [found("fine"), ran("fine", "timeout"), ran("silent", "timeout"), found("lying")]
     runs += [ran("lying", "wrong", place=4, message="a gap"), ran("broken", "error", message="no")]
-    findings = list(judge_answers(Study(runs=runs, plans=[])))
-    assert findings == [
-        ("answers", "broken", "fail", "error on p0: no (1 of 1 runs)"),
-        ("answers", "fine", "pass", "1 of 2 runs answered, none wrongly"),
-        ("answers", "lying", "fail", "wrong on p4: a gap (1 of 2 runs)"),
-        ("answers", "silent", "notice", "0 of 1 run answered, none wrongly"),
+    findings = [answers_finding(label, its_runs) for label, its_runs in by_label(runs).items()]
+    assert [(finding.config, finding.result, finding.message) for finding in findings] == [
+        ("broken", "fail", "error on p0: no (1 of 1 run)"),
+        ("fine", "pass", "1 of 2 runs answered, none wrongly"),
+        ("lying", "fail", "wrong on p4: a gap (1 of 2 runs)"),
+        ("silent", "notice", "0 of 1 run answered, none wrongly"),
     ]
     assert (findings[2].puzzle, findings[2].family) == ("p4", "b")
+
+
+@pytest.mark.parametrize(
+    ("claim", "others", "confirmed"),
+    [
+        (ran("a", "unsolvable"), [], False),
+        (ran("a", "unsolvable", "unsolvable"), [], True),
+        (ran("a", "unsolvable", certificate="certified"), [], True),
+        (ran("a", "unsolvable", proof="certified"), [], False),
+        (ran("a", "unsolvable"), [ran("b", "unsolvable", built_in=True)], True),
+        (ran("a", "unsolvable"), [ran("b", "unsolvable")], False),
+        (ran("a", "unsolvable", built_in=True), [ran("a", "unsolvable", built_in=True)], False),
+        (found("a", unique=True, expect="solvable"), [found("b", built_in=True)], False),
+        (found("a", unique=True), [found("b", unique=True, built_in=True)], True),
+        (found("a"), [], None),
+    ],
+)
+def test_a_claim_is_confirmed_only_from_outside_its_method(claim, others, confirmed):
+    assert Judge([claim, *others]).judged(claim).verdict.confirmed is confirmed
 
 
 @pytest.mark.parametrize(
@@ -100,7 +119,7 @@ def test_answers_pass_only_where_something_was_answered_and_nothing_broke():
         (1, "solved", "solved", "same"),
         (0.5, "solved", "solved", "faster"),
         (2, "solved", "solved", "slower"),
-        (0.2, "solved", "timeout", "inconclusive"),
+        (0.2, "solved", "timeout", "slower"),
         (9, "solved", "timeout", "slower"),
         (0.2, "wrong", "solved", "inconclusive"),
         (1, "error", "error", "same"),

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import FOUR, SIX, THREE_WAYS, UNSOLVABLE, run, save
+from helpers import FOUR, SIX, THREE_WAYS, UNSOLVABLE, run, save
 
 
 def test_every_solution_is_valid(cli):

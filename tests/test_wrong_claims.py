@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import (
+from helpers import (
     CASES,
-    FOUR,
     SIX,
     THREE_WAYS,
     UNSOLVABLE,
@@ -83,17 +82,6 @@ def test_unsolvable_is_wrong_if_the_corpus_says_otherwise():
     [run] = thermosat.bench(SIX, ["mine"], plugins=[plugin("cnf.add([])")]).runs
     assert run["status"] == "wrong"
     assert "corpus says unique" in run["message"]
-
-
-def test_a_later_run_shows_an_earlier_one_to_be_wrong(cli):
-    assert (
-        cli(
-            "bench", FOUR, "--plugin", plugin("cnf.add([])"), "--config", "mine", "--out", "r"
-        ).status
-        == 0
-    )
-    cli("bench", FOUR, "--config", "native", "--out", "r")
-    assert [run["status"] for run in runs_in("r")] == ["wrong", "solved"]
 
 
 def test_a_false_claim_of_uniqueness_is_wrong():

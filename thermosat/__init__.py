@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from thermosat.workflows.gating.gate import gate
     from thermosat.workflows.gating.history import history
     from thermosat.workflows.gating.profiling import Profile, profile
-    from thermosat.workflows.reporting import figure, rank, report
+    from thermosat.workflows.reporting import ReportText, figure, rank, report
     from thermosat.workflows.tuning import Tuning, tune
 
 __version__ = "0.4.0"
@@ -67,6 +67,7 @@ __all__ = [
     "RankingTable",
     "Ratio",
     "Repair",
+    "ReportText",
     "Result",
     "Results",
     "Ruling",
@@ -134,7 +135,7 @@ _NAMES = {
     "thermosat.workflows.gating.gate": ["gate"],
     "thermosat.workflows.gating.history": ["history"],
     "thermosat.workflows.gating.profiling": ["Profile", "profile"],
-    "thermosat.workflows.reporting": ["figure", "rank", "report"],
+    "thermosat.workflows.reporting": ["ReportText", "figure", "rank", "report"],
     "thermosat.workflows.tuning": ["Tuning", "tune"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

@@ -56,7 +56,10 @@ def _describe(config: Config) -> dict[str, Any]:
         "has_budgets": "budgets" in backend.abilities,
         "is_encoding": config.method.encoder is not None,
         "is_complete": config.method.is_complete,
-        "methods": [config.method.name, *[m.name for m in used.entries if config.scope.is_built_in(m)]],
+        "methods": [
+            config.method.name,
+            *[m.name for m in used.entries if config.scope.is_built_in(m)],
+        ],
         "imports": sorted(used.modules | used.files.keys()),
         "snapshot": pickle.dumps(_narrowed(config.registry.extensions, used)),
     }

@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from thermosat.measuring.runner import Job, Runner, start_valgrind
-from thermosat.support.limits import Worker
 from thermosat.support.errors import SolverError
+from thermosat.support.limits import Worker
 
 T = TypeVar("T")
 

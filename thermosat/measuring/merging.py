@@ -214,6 +214,10 @@ def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tu
     """
     plans = [plan for plan in plans if plan.settings.task == task]
     latest = {config.setup: number for number, plan in enumerate(plans) for config in plan.configs}
+    limits = defaultdict(set)
+    for plan in plans:
+        for config in plan.configs:
+            limits[config.setup].add(plan.settings.limits)
     named = [*[run.config for run in runs], *[config for plan in plans for config in plan.configs]]
     code = {_version(config): config.code for config in named}
     wanted = set({config.label: _version(config) for config in named}.values())
@@ -221,8 +225,9 @@ def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tu
     for place, run in enumerate(runs):
         version = _version(run.config)
         if version in wanted and code[version] == run.config.code:
-            number = latest.get(run.config.setup, -1)
-            restated = run.under(plans[number].settings) if number >= 0 else None
+            number, restated = latest.get(run.config.setup, -1), None
+            if len(limits[run.config.setup]) > 1:
+                restated = run.under(plans[number].settings)
             candidates.append(((number, restated is not None), place, restated or run))
     candidates.sort(key=lambda candidate: candidate[0])
     chosen = {(*_version(run.config), *run.slot): (place, run) for _, place, run in candidates}

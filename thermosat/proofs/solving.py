@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from thermosat.proofs.producer import Proof, prove
 from thermosat.puzzle import Board, Filling, Puzzle
-from thermosat.solving import engine
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.engine import Engine, SolutionCallback
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.extensions import Configuration, Extensions, with_functions
 from thermosat.solving.result import Result
 from thermosat.support.errors import InputError, SolverError, plural
 from thermosat.support.files import STANDARD_INPUT, PathLike, check_outputs, is_folder, write_file
@@ -39,7 +38,7 @@ class CertifiedResult(Result):
 
 def solve(
     puzzle: Puzzle,
-    config: str = DEFAULT,
+    config: Configuration = DEFAULT,
     *,
     limit: int | None = 1,
     each: SolutionCallback | None = None,
@@ -79,21 +78,17 @@ def solve(
     >>> result.status, sorted(result.filled), result.unique
     ('solved', [(0, 0), (1, 0), (1, 1)], True)
     """
-    if certificate is None:
-        return engine.solve(
-            puzzle,
-            config,
-            limit=limit,
-            each=each,
-            board=board,
-            timeout=timeout,
-            memory=memory,
-            plugins=plugins,
-            solvers=solvers,
-        )
-    if board is not None:
+    if certificate is not None and board is not None:
         raise InputError(BOARD_REFUSAL)
-    with Engine(config, Extensions.read(plugins, solvers), timeout, memory) as solver:
+    decided: Board = {}
+    if board is not None:
+        from thermosat.puzzle.formats.solutions import as_board
+
+        decided = as_board(board, puzzle)
+    [label], given = with_functions([config], plugins)
+    with Engine(label, Extensions.read(given, solvers), timeout, memory) as solver:
+        if certificate is None:
+            return solver.solve(puzzle, limit, each, decided)
         return solve_and_certify(solver, puzzle, limit, each, certificate)
 
 

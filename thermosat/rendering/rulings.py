@@ -73,7 +73,7 @@ def as_text(ruling: Ruling) -> str:
 def as_markdown(ruling: Ruling) -> str:
     """Return one line if there is no news, and otherwise the same as `as_text`."""
     passes = tables.markdown_text(_passes(ruling))
-    if not (news := _news(ruling)):
+    if not (news := _news(ruling)) or (ruling.outcome == "updated" and len(news) == 1):
         return f"**thermosat gate: {ruling.outcome}**{passes and f' ({passes})'}\n"
     lines = [f"## thermosat gate: {_headline(ruling)}", ""]
     for finding in news:

@@ -10,7 +10,7 @@ from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import DEFAULT, Config, configure, incomplete_refusal
 from thermosat.solving.context import RunOptions
 from thermosat.solving.cores import require_cores
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.extensions import Configuration, Extensions, with_functions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.result import Result, solve_and_verify
 from thermosat.support import log
@@ -33,7 +33,7 @@ SolutionCallback = Callable[[Filling], None]
 
 def solve(
     puzzle: Puzzle,
-    config: str = DEFAULT,
+    config: Configuration = DEFAULT,
     *,
     limit: int | None = 1,
     each: SolutionCallback | None = None,
@@ -49,7 +49,8 @@ def solve(
         from thermosat.puzzle.formats.solutions import as_board
 
         decided = as_board(board, puzzle)
-    with Engine(config, Extensions.read(plugins, solvers), timeout, memory) as engine:
+    [label], given = with_functions([config], plugins)
+    with Engine(label, Extensions.read(given, solvers), timeout, memory) as engine:
         return engine.solve(puzzle, limit, each, decided)
 
 
@@ -114,7 +115,9 @@ class Engine:
         label = reference_for(self._config.method.name)
         self._reference = self._reference or Engine(label, Extensions(), None, self.memory)
         if hasattr(os, "fork"):
-            self._reference.timeout = reference_seconds(result.seconds)
+            self._reference.timeout = min(
+                reference_seconds(result.seconds), self.timeout or MAX_TIMEOUT
+            )
         other = self._reference.solve(puzzle, result.count + 1, None, board)
         log.debug(f"{puzzle.name}: {label} found {other.count}, and ended {other.status}")
         result.confirmed = other.complete and other.count == result.count

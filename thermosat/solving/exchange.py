@@ -17,7 +17,7 @@ from thermosat.puzzle.formats.solutions import as_board, read_filling
 from thermosat.solving.config import DEFAULT, Config, configure
 from thermosat.solving.encoder import run_encoder
 from thermosat.solving.engine import Engine
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.extensions import Configuration, Extensions, with_functions
 from thermosat.solving.mistakes import mistakes
 from thermosat.solving.presolve import settle
 from thermosat.solving.problem import Problem
@@ -88,14 +88,15 @@ def _lower_for_format(problem: Problem, config: Config, to: str | None) -> tuple
 
 def export_formula(
     puzzle: Puzzle,
-    config: str,
+    config: Configuration,
     to: str | None,
     shuffle: int | None,
     plugins: Iterable[PathLike],
     solvers: Mapping[str, str] | None,
 ) -> str:
     """Return the text of a puzzle's formula. `thermosat.export` describes the arguments."""
-    resolved = configure(config, registry_for(Extensions.read(plugins, solvers)), installed=False)
+    [label], given = with_functions([config], plugins)
+    resolved = configure(label, registry_for(Extensions.read(given, solvers)), installed=False)
     return exported(puzzle, resolved, to, shuffle).text
 
 

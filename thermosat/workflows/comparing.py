@@ -92,7 +92,8 @@ def compare(
 
 def _reasons(found: Difference, threshold: float) -> Iterator[str]:
     for run in found.faults[:MAX_FAULTS_LISTED]:
-        yield f"{run.verdict.status} on {run.puzzle.name}: {run.verdict.message[:MAX_MESSAGE_LENGTH]}"
+        cause = run.verdict.message[:MAX_MESSAGE_LENGTH] or "the base answered it"
+        yield f"{run.verdict.status} on {run.puzzle.name}: {cause}"
     if wrong := found.base.statuses["wrong"]:
         verb = "has too" if found.verdict == "wrong" else "fixes"
         yield f"the base has {plural(wrong, 'wrong run')}, which the head {verb}, so no cost is compared"

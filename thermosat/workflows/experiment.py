@@ -14,7 +14,7 @@ import thermosat
 from thermosat.measuring import environment
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.commands import command_line
-from thermosat.measuring.inputs import library_version
+from thermosat.measuring.inputs import Inputs, library_version
 from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import ConfigRecord, Header
 from thermosat.measuring.repository import source_of
@@ -27,7 +27,7 @@ from thermosat.solving.cores import usable_cores
 from thermosat.solving.extensions import Extensions, PluginFiles
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural
-from thermosat.support.files import PathLike, digest
+from thermosat.support.files import PACKAGE, PathLike, digest
 from thermosat.workflows.sides import matching_side, planned
 
 
@@ -172,7 +172,11 @@ def plan_header(
         plugins=paths,
         functions={plugin.entry: plugin.files[0][1].decode() for plugin in functions},
         solvers=plan.solvers,
-        versions={"thermosat": thermosat.__version__, "python": environment.PYTHON},
+        versions={
+            "thermosat": thermosat.__version__,
+            "thermosat source": Inputs(PACKAGE).folder_digest(PACKAGE),
+            "python": environment.PYTHON,
+        },
         machine=environment.machine(),
         git=environment.commit([Path.cwd(), *[Path(path).parent for path in paths]], out),
         against=against or "",

@@ -175,10 +175,14 @@ def _tune(experiment: Experiment, ranged: Sequence[str], budget: float, holdout:
     faults = [run for run in runs if run.verdict.status in ("wrong", "error")]
     best, confirmed, ratio, message = _test_winner(winner, first, runs, len(raced), metric)
     own = [run for run in runs if run.config.label == best]
-    if any(run in faults for run in own) or not any(r.answered and not r.is_unconfirmed for r in own):
+    if any(run in faults for run in own) or not any(
+        r.answered and not r.is_unconfirmed for r in own
+    ):
         wrong = [run for run in faults if run.verdict.status == "wrong"]
         why = next(map(_describe, wrong + faults), "none answered in time")
-        raise (WrongAnswerError if wrong else SolverError)(f"no configuration can be called the best: {why}")
+        raise (WrongAnswerError if wrong else SolverError)(
+            f"no configuration can be called the best: {why}"
+        )
     return Tuning(
         best=best,
         confirmed=confirmed,

@@ -116,7 +116,9 @@ class Worker:
             kill_when_closed(lifeline, self._pid)  # While it starts, it cannot listen.
         start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), None, log.is_verbose())
         if launch:
-            start = start._replace(front=launch.front, path=launch.path, package=None, folder=str(launch.folder))
+            start = start._replace(
+                front=launch.front, path=launch.path, package=None, folder=str(launch.folder)
+            )
         try:
             messages.send(self._orders, start)
             messages.send(self._orders, setup)
@@ -292,7 +294,9 @@ class Worker:
         """End the processes from another thread. A call in progress raises `SolverError`."""
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
-        if self._setup is None and not self._orders.closed:  # Still importing, so there is no call to orphan.
+        if (
+            self._setup is None and not self._orders.closed
+        ):  # Still importing, so there is no call to orphan.
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
 

@@ -1,6 +1,6 @@
 """The small puzzles that an encoding is tested on, and their solutions by brute force."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from random import Random
 from typing import NamedTuple

@@ -65,7 +65,10 @@ class Policy:
 def check_fault(scheduler: Scheduler, subject: Subject) -> str:
     """Return what the `check` of a subject's own revision finds wrong with it, if anything."""
     log.debug(f"checking {subject.record.label}")
-    keywords: dict[str, object] = {"plugins": subject.revision.plugins, "solvers": dict(subject.job.solvers)}
+    keywords: dict[str, object] = {
+        "plugins": subject.revision.plugins,
+        "solvers": dict(subject.job.solvers),
+    }
     if subject.description.snapshot:  # Release 0.3.0 has neither a snapshot nor this keyword.
         keywords["correctness_only"] = True
     call = harness_call("first_fault", subject.label, keywords)
