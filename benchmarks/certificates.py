@@ -2,7 +2,8 @@
 
 For each unsolvable puzzle that `auto` decides within the limit, this prints the time of the plain
 solve, of producing a certificate and of checking it, with the file's size and the checker's peak
-memory. Each is a call in a fresh process, forked from one that has imported the solvers.
+memory. Each is a call in a fresh process, forked from one that has imported the solvers and
+loaded the compiled kernels.
 """
 
 from argparse import ArgumentParser
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import thermosat
 from thermosat import Puzzle
+from thermosat.proofs.checker.propagation import check as check_kernel
 from thermosat.proofs.producer import prove
 from thermosat.solving.engine import load_all
 from thermosat.solving.extensions import Extensions
@@ -21,11 +23,11 @@ HERE = Path(__file__).resolve()
 HELD_OUT = [HERE.with_name("held-out.jsonl"), HERE.with_name("held-out-frontier.jsonl")]
 SMOKE = [HERE.with_name("corpus") / "ci.jsonl"]
 SOLVE_LIMIT = 10  # Seconds.
-PRODUCE_TARGET, CHECK_TARGET = 5, 10  # Multiples of the plain solve, in total.
 
 
 def import_solvers() -> None:
-    load_all(Extensions(), ["auto"])
+    load_all(Extensions(), ["auto", "local"])
+    check_kernel.compiled  # noqa: B018  # Reading it compiles.
 
 
 def solve(link: object, puzzle: Puzzle) -> None:
@@ -68,17 +70,17 @@ def main() -> None:
             solving += solved.seconds
             producing += produced.seconds
             checking += checked.seconds
-            text, (peak_mb, base_mb) = path.read_text(), checked.usage
+            text, (peak_mb, added_mb) = path.read_text(), checked.usage
             print(
                 f"{puzzle.name:36} {solved.seconds:7.2f} {produced.seconds:10.2f} "
                 f"{checked.seconds:8.2f} {len(text.splitlines()):7} {len(text) / 1000:7.0f} "
-                f"{peak_mb:8.0f} {peak_mb - base_mb:9.0f}",
+                f"{peak_mb:8.0f} {added_mb:9.0f}",
                 flush=True,
             )
     if not solving:
         raise SystemExit("no unsolvable puzzle was decided, so nothing was measured")
-    print(f"producing: {producing / solving:.1f} times the plain solve (target {PRODUCE_TARGET})")
-    print(f"checking: {checking / solving:.1f} times the plain solve (target {CHECK_TARGET})")
+    print(f"producing: {producing / solving:.1f} times the plain solve")
+    print(f"checking: {checking / solving:.1f} times the plain solve")
 
 
 if __name__ == "__main__":

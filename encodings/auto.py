@@ -1,10 +1,10 @@
 """The default strategy: three stages, from the cheapest to the dearest. See docs/auto.md."""
 
+import math
 from collections.abc import Generator, Iterator
-from functools import cache
 from typing import Annotated
 
-from thermosat.plugin import Context, Filling, Puzzle, Search, deduce, strategy
+from thermosat.plugin import Context, Filling, Kernel, Puzzle, deduce, strategy
 
 # A stage yields the solutions that it finds, and returns whether there are no others.
 Stage = Generator[Filling, None, bool]
@@ -14,11 +14,15 @@ FULL_OPENING_CELLS = 400
 # In solutions. If the opening finds this many, clingo lists the rest far sooner. Chosen by trial.
 MAX_OPENING_SOLUTIONS = 500
 
-HINTED_BACKEND = "clingo:restarts=luby"
-# Plain search is there to refute, and `thermosat tune` found these options for that.
-PLAIN_BACKEND = "clingo:scoring=multiset,restarts=luby,interval=2000"
-# On several cores, its threads are alike but for their seeds, and share their nogoods. On generated
-# unsolvable puzzles that was a little faster than splitting the search space.
+# Local search gets half of each round at this entropy, in nats, and its odds grow with this power
+# of the entropy. Both were chosen by trial on generated puzzles.
+EVEN_ENTROPY, STEEPNESS = 245, 7
+MIN_SHARE = 0.04  # Of a round. Local search with less is not worth loading, and clingo has this.
+VISITS_PER_CONFLICT = 500  # Local search visits this many thermometers in the time of a conflict.
+
+# clingo is there to refute, and `thermosat tune` found these options for that.
+CLINGO = "clingo:scoring=multiset,restarts=luby,interval=2000"
+# On several cores, its threads are alike but for their seeds, and share their nogoods.
 PARALLEL_OPTIONS = "parallel=compete,configuration=tweety"
 
 
@@ -32,28 +36,24 @@ def auto(
     context: Context,
     logic: bool = True,
     opening: int = 1000,
-    budget: int = 2000,
-    lead: float = 0.06,
-    reach: int = 100_000,
+    budget: int = 30_000,
     cores: Annotated[int, 1, 64] | None = None,
 ) -> Iterator[Filling]:
     """The default: each stage runs only if the cheaper one before it has not answered.
 
     First comes `logic`: a comparison of the row and column totals, and bounds propagation, which
-    finish most published puzzles. Then `native` has `opening` conflicts. Then `guided`, `hinted`
-    and plain `asp` share rounds of growing length, of which the first has `budget` conflicts. The
-    more solutions the puzzle seems to have, the more goes to `guided`. `hinted` gets most of the
-    rest until it has spent `lead` times the conflicts that a refutation is expected to need, or far
-    more if those are over `reach`. This last stage uses `cores` cores, and one by default.
+    finish most published puzzles. Then `native` has `opening` conflicts. Then `local` and `asp`
+    take turns, in rounds that are worth `budget` conflicts. The larger the search space, the less
+    hope there is of a refutation, and the more of a round goes to `local`. This last stage uses
+    `cores` cores, and one by default.
     Source: a portfolio of the above.
     Strength: that of `native`.
     """
     if logic and (yield from propagation(context.puzzle)):
         return
-    native = context.load(context.encode("native"))
-    if (yield from opening_search(context, native, opening)):
+    if (yield from opening_search(context, opening)):
         return
-    yield from portfolio(context, native, max(1, budget), lead, max(1, reach), cores or 1)
+    yield from turns(context, max(1, budget), cores or 1)
 
 
 def propagation(puzzle: Puzzle) -> Stage:
@@ -64,11 +64,12 @@ def propagation(puzzle: Puzzle) -> Stage:
     return deduced.status != "stalled"
 
 
-def opening_search(context: Context, native: Search, conflicts: int) -> Stage:
+def opening_search(context: Context, conflicts: int) -> Stage:
     """Stage 2: a short search on the formula that is cheapest to build."""
     conflicts = conflicts * FULL_OPENING_CELLS // max(FULL_OPENING_CELLS, len(context.puzzle.cells))
     if conflicts <= 0:
         return False
+    native = context.load(context.encode("native"))
     for _ in range(MAX_OPENING_SOLUTIONS):
         answer = native.solve(conflicts)
         if answer.filling is None:
@@ -78,37 +79,29 @@ def opening_search(context: Context, native: Search, conflicts: int) -> Stage:
     return True
 
 
-def portfolio(
-    context: Context, native: Search, budget: int, lead: float, reach: int, cores: int
-) -> Iterator[Filling]:
-    """Stage 3: guided, hinted and plain search take turns, until no further solution exists."""
-    # These import NumPy, which an easy puzzle should not wait for.
-    from _hints import Estimates
-    from _schedule import Schedule
-    from _team import HintedTeam
-    from guided import GuidedSearch
+def turns(context: Context, budget: int, cores: int) -> Iterator[Filling]:
+    """Stage 3: local search and clingo take turns, until clingo finds no further solution."""
+    share, local, clingo = local_share(context.puzzle), None, None
+    sweeps = int(share * budget * VISITS_PER_CONFLICT / len(context.puzzle.thermometers))
+    if share >= MIN_SHARE and Kernel.can_compile():
+        from local import DEFAULTS, LocalSearch  # It needs NumPy, which an easy puzzle does not.
 
-    guided = GuidedSearch(context, native)
-    schedule = Schedule(guided.estimate, budget, lead, reach, cores)
-    estimates = Estimates(context.puzzle, guided.estimate)
-    team = HintedTeam(context, estimates, HINTED_BACKEND, budget, schedule.hinted_cores)
-    has_spare_cores = schedule.hinted_cores < cores
-
-    @cache
-    def plain() -> Search:
-        threads = f"cores={cores},{PARALLEL_OPTIONS}" if cores > 1 else "cores=1"
-        return context.load(context.encode("asp"), f"{PLAIN_BACKEND},{threads}")
-
+        local = LocalSearch(context, DEFAULTS, list(range(cores)))
+    elif share >= MIN_SHARE:
+        context.note("Numba is not installed, so auto went without local search")
+    threads = f"cores={cores},{PARALLEL_OPTIONS}" if cores > 1 else "cores=1"
     while True:
-        turns = schedule.next_round(team.conflicts_spent)
-        if (yield from team.run_guided(guided, turns.guided)).exhausted:
+        if local:
+            yield from local.fillings(sweeps)
+        clingo = clingo or context.load(context.encode("asp"), f"{CLINGO},{threads}")
+        context.count("plain rounds")
+        conflicts = math.ceil((1 - share) * budget) if local else None
+        if (yield from clingo.fillings(conflicts)).exhausted:
             return
-        if turns.hinted:
-            # Plain search gets the cores that hinted search leaves free.
-            beside = plain() if has_spare_cores else None
-            if (yield from team.run(turns.hinted, turns.may_use_joint, beside)).exhausted:
-                return
-        if turns.plain:
-            context.count("plain rounds")
-            if (yield from plain().fillings(turns.plain)).exhausted:
-                return
+
+
+def local_share(puzzle: Puzzle) -> float:
+    """Return local search's share of a round, from the logarithm of the number of fillings."""
+    entropy = sum(math.log(len(tube) + 1) for tube in puzzle.thermometers)
+    odds = (entropy / EVEN_ENTROPY) ** STEEPNESS
+    return min(1 - MIN_SHARE, odds / (1 + odds))

@@ -1,6 +1,6 @@
 """Search under the assumption that the cells that an estimate is surest of are right."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from random import Random
 
 import numpy as np
@@ -13,8 +13,7 @@ FIRST_THRESHOLD, MIN_THRESHOLD, MAX_THRESHOLD = 0.12, 0.01, 0.4
 THRESHOLD_FACTORS = 0.9, 2.4  # A new threshold is the old one times a factor from this range.
 DROPPED_SHARE = 0.1  # Of the cells in an unsatisfiable core.
 CALL_COST = 10  # In conflicts, so that a budget also ends a run of instant refutations.
-BUDGET_GROWTH = 1.2  # From one round of `guided` to the next. `auto` has a schedule of its own.
-INTERRUPT_CONFLICTS = 1000  # The conflicts between two looks at whether to end a round early.
+BUDGET_GROWTH = 1.2  # From one round of `guided` to the next.
 
 
 @strategy("guided", backend="minicard", needs=("incremental", "assumptions", "budgets", "counters"))
@@ -55,28 +54,20 @@ class GuidedSearch:
         self.doubt = np.insert(self.estimate.doubt, bulbs, np.inf)
         self.assumed = self.doubt < FIRST_THRESHOLD
 
-    def solve(self, conflicts: int, interrupted: Callable[[], bool] | None = None) -> Answer:
-        """Look for one solution. After giving up, the next call assumes other cells.
-
-        Args:
-            conflicts: The budget of this round.
-            interrupted: Is asked from time to time whether to give up early.
-        """
+    def solve(self, conflicts: int) -> Answer:
+        """Look for one solution. After giving up, the next call assumes other cells."""
         self.context.count("guided rounds")
         deadline = self.search.counters()["conflicts"] + conflicts
         while (remaining := deadline - self.search.counters()["conflicts"]) > 0:
-            if interrupted and interrupted():
-                break
-            budget = min(remaining, INTERRUPT_CONFLICTS) if interrupted else remaining
             slots = self._strongest_assumptions()
             values = self.seems_filled[list(slots.values())].tolist()
-            answer = self.search.solve(budget, dict(zip(slots, values)))
+            answer = self.search.solve(remaining, dict(zip(slots, values)))
             if answer.core:
                 self._drop_least_certain([slots[cell] for cell in answer.core])
                 deadline -= CALL_COST
             elif answer.status != "gave up":
                 return answer
-            elif budget == remaining:
+            else:
                 break
         self._draw_new_threshold()
         return Answer("gave up")

@@ -23,7 +23,7 @@ import thermosat
 from thermosat import InputError
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.drat import check_proof
-from thermosat.proofs import certify, exporting
+from thermosat.proofs.producer import certify, exporting
 from thermosat.puzzle import totals_conflict
 
 

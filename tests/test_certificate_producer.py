@@ -22,7 +22,7 @@ from hypothesis import given
 
 import thermosat
 from thermosat import Puzzle, SolverError
-from thermosat.proofs import certify, producer, search
+from thermosat.proofs.producer import certify, producer, search
 
 
 def steps_in(path):

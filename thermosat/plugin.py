@@ -25,11 +25,13 @@ if TYPE_CHECKING:
     from thermosat.solving.search import Answer, Search
     from thermosat.solving.sums import Implied, InputOrder, implied_lines, sum_inputs
     from thermosat.support.errors import NoAnswerError
+    from thermosat.support.kernels import Kernel, kernel
 
 # A plug-in pays at start-up, and in its identity, only for the modules whose names it imports.
 _MODULES = {
     "thermosat.backends.base": ["Solver"],
     "thermosat.support.errors": ["NoAnswerError"],
+    "thermosat.support.kernels": ["Kernel", "kernel"],
     "thermosat.formula.asp": ["Asp"],
     "thermosat.formula.cardinality": ["CardType", "exactly"],
     "thermosat.formula.cnf": ["Cnf"],
@@ -65,6 +67,7 @@ __all__ = [
     "InputOrder",
     "Integers",
     "JointLikelihood",
+    "Kernel",
     "LazyCnf",
     "Likelihood",
     "Line",
@@ -85,6 +88,7 @@ __all__ = [
     "exactly",
     "implied_lines",
     "integer",
+    "kernel",
     "settle",
     "strategy",
     "sum_inputs",

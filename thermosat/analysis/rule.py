@@ -128,7 +128,9 @@ class Assessment:
             return abs(math.log(change.ratio.value))
 
         def is_general(change: Change) -> bool:
-            sharing = [m for m in change.members if size(self.puzzles[m]) > size(change) / 2]
+            whole = math.log(change.ratio.value)
+            parts = [math.log(self.puzzles[member].ratio.value) for member in change.members]
+            sharing = [part for part in parts if 2 * part * whole > whole**2]
             return 2 * len(sharing) > len(change.members)
 
         def breadth(change: Change) -> tuple[int, float, bool]:

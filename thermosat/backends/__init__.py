@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from importlib import import_module
+from typing import NoReturn
 
 from thermosat.backends.base import Backend
+from thermosat.support.errors import SolverError
 
 _MODULES = (
     "pysat_solvers",
@@ -24,3 +26,14 @@ def builtin_backends() -> Iterator[Backend]:
     for name in _MODULES:
         module = import_module(f"{__name__}.{name}")
         yield from (backend._replace(module=module.__name__) for backend in module.BACKENDS)
+    yield Backend(
+        "none",
+        "no solver, for a strategy that searches by itself",
+        _refuse,
+        ["none"],
+        module=__name__,
+    )
+
+
+def _refuse(formula: object) -> NoReturn:
+    raise SolverError("the backend none takes no formula")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from thermosat.cli import common
 from thermosat.proofs.checker.checker import CertificateCheck
-from thermosat.proofs.producer import describe_count
+from thermosat.proofs.producer import CLAIMS, describe_count
 from thermosat.proofs.verifying import examine
 from thermosat.solving.exchange import NoModelError
 from thermosat.support.errors import InputError, plural
@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SOLUTION",
         help="rows of x and ., a solver's output, or a certificate",
     )
+    add("--expect", choices=CLAIMS, help="fail unless the certificate proves this claim")
     common.add_board(parser)
     add("--config", metavar="C", help="what FILE was exported with, to read a solver's model")
     common.add_format(parser)
@@ -40,6 +41,7 @@ def run(options: Namespace) -> int:
                 options.board,
                 options.format,
                 options.config,
+                expect=options.expect,
                 **common.extensions(options),
             )
     except NoModelError as error:

@@ -12,7 +12,7 @@ from thermosat.support.files import digest
 T = TypeVar("T")
 
 Kind = Literal[
-    "cnf", "cnf+cardinality", "cnf+propagator", "smt", "smt+pb", "linear", "integer", "asp"
+    "cnf", "cnf+cardinality", "cnf+propagator", "smt", "smt+pb", "linear", "integer", "asp", "none"
 ]
 Size = dict[str, int]  # Counts by measure, such as "variables" and "clauses".
 

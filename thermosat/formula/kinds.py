@@ -42,6 +42,7 @@ KINDS: dict[Kind, KindInfo] = {
     "smt+pb": KindInfo({"smt2": "smtlib"}, {}, extends="smt"),
     "asp": KindInfo({"asp": "text"}, {}),
     "cnf+propagator": KindInfo(dict.fromkeys(["dimacs", "opb", "lp", "smt2", "asp"], "text"), {}),
+    "none": KindInfo({}, {}),  # That of a strategy which makes no formula.
 }
 
 

@@ -48,7 +48,7 @@ def gather_evidence(
 def _certify(
     link: "Link", puzzle: Puzzle, max_solutions: int, path: Path | None
 ) -> tuple[list[str], bool]:
-    from thermosat.proofs import certify
+    from thermosat.proofs.producer import certify
 
     result = certify(puzzle, max_solutions, path)
     rows = map(partial(to_rows, puzzle), result.solutions)

@@ -113,7 +113,8 @@ class Inputs:
 
     def folder_digest(self, folder: Path) -> str:
         """Return a digest of every file below a folder of the revision."""
-        files = [f for f in folder.rglob("*") if f.is_file() and "__pycache__" not in f.parts]
+        skipped = {"__pycache__", "_bundled"}  # Only an installed copy has the second.
+        files = [f for f in folder.rglob("*") if f.is_file() and skipped.isdisjoint(f.parts)]
         return digest(repr(sorted(self.digests(map(str, files)).items())))
 
     def _source(self, path: Path) -> bytes:

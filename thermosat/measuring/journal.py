@@ -55,6 +55,7 @@ class Journal:
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"{path}: a results file must be an ordinary file")
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._is_new = not self.path.exists()
         self._file = self.path.open("a+b", buffering=0)
         try:
             try:
@@ -101,4 +102,6 @@ class Journal:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._is_new and not os.fstat(self._file.fileno()).st_size:
+            self.path.unlink(missing_ok=True)  # A command that was refused leaves no file behind.
         self._file.close()

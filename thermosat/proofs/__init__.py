@@ -1,5 +1,1 @@
-"""Produce certificates, and export them as DRAT. Nothing here is trusted by the checker."""
-
-from thermosat.proofs.producer import Certification, certify
-
-__all__ = ["Certification", "certify"]
+"""Certificates: producing, checking and exporting them. Only `checker` is trusted."""

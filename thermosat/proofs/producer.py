@@ -17,12 +17,13 @@ from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.support.errors import InputError, SolverError, located, plural
 from thermosat.support.files import MAX_BYTES, PathLike, check_outputs, write_file
 
+CLAIMS = {"unsolvable": 0, "unique": 1}  # The number of solutions that each claim states.
 _COMMENT_WIDTH = 200  # Characters of the puzzle in each comment, as in exported formulas.
 _PUZZLE_COMMENT = re.compile(r"^[^\S\n]*+c puzzle (.*)$", re.MULTILINE)
 
 
 class Proof(NamedTuple):
-    """The solutions that were found, and an unchecked certificate if they are all there are."""
+    """The solutions that were found, and a certificate if they are all there are."""
 
     solutions: list[Filling]
     text: str | None
@@ -64,20 +65,29 @@ def certify(
         InputError: `path` would replace an input.
         SolverError: A solver failed, or the certificate is too large or does not hold.
     """
-    from tempfile import TemporaryDirectory
-
     check_outputs(path)
-    solutions, text = prove(puzzle, max_solutions)
+    solutions, text = checked_proof(puzzle, max_solutions)
     if text is None:
         return Certification(solutions, False)
-    with TemporaryDirectory(prefix="thermosat-") as folder:
-        write_file(draft := Path(folder, "certificate"), text)
-        check = check_steps(puzzle, CertificateFile(draft).steps(puzzle))
-    if check.solution_count != len(solutions):
-        raise SolverError(f"the checker rejected the certificate: {check.failure}")
     if path is not None:
         write_file(path, text)
     return Certification(solutions, True, text.count("\n"), len(text))
+
+
+def checked_proof(
+    puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()
+) -> Proof:
+    """Do what `prove` does, and raise `SolverError` unless the checker accepts the text."""
+    from tempfile import TemporaryDirectory
+
+    proof = prove(puzzle, max_solutions, known)
+    if proof.text is not None:
+        with TemporaryDirectory(prefix="thermosat-") as folder:
+            write_file(draft := Path(folder, "certificate"), proof.text)
+            check = check_steps(puzzle, CertificateFile(draft).steps(puzzle))
+        if check.solution_count != len(proof.solutions):
+            raise SolverError(f"the checker rejected the certificate: {check.failure}")
+    return proof
 
 
 def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()) -> Proof:

@@ -6,7 +6,7 @@ from contextlib import closing
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from thermosat.proofs.producer import Proof, prove
+from thermosat.proofs.producer import Proof, checked_proof
 from thermosat.puzzle import Board, Filling, Puzzle
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.engine import Engine, SolutionCallback
@@ -137,7 +137,7 @@ def _prove_within(
     """Return the proof for these solutions, or the reason why it could not be finished."""
     if seconds is None and memory is None:
         try:
-            return prove(puzzle, len(solutions), solutions)
+            return checked_proof(puzzle, len(solutions), solutions)
         except (SolverError, MemoryError) as error:
             return str(error) or "memory ran out"
     if seconds is not None and seconds <= 0:
@@ -156,4 +156,4 @@ def _import_solver() -> None:
 
 
 def _prove_in_worker(link: "Link", puzzle: Puzzle, solutions: list[Filling]) -> Proof:
-    return prove(puzzle, len(solutions), solutions)
+    return checked_proof(puzzle, len(solutions), solutions)

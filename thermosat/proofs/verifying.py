@@ -1,13 +1,15 @@
 """The public `verify`, which tells a certificate from a solution by the content of the file."""
 
 from collections.abc import Iterable, Mapping, Set
+from typing import Literal
 
 from thermosat.proofs.checker.checker import CertificateCheck, check_steps
 from thermosat.proofs.checker.reader import CertificateFile
+from thermosat.proofs.producer import CLAIMS, describe_count
 from thermosat.proofs.solving import BOARD_REFUSAL
 from thermosat.puzzle import Board, Cell, Puzzle
 from thermosat.solving.exchange import PipedText, read_puzzle, verify_solution
-from thermosat.support.errors import InputError, located
+from thermosat.support.errors import InputError, located, unknown
 from thermosat.support.files import PathLike, decode, display_name
 
 
@@ -20,6 +22,7 @@ def verify(
     config: str | None = None,
     plugins: Iterable[PathLike] = (),
     solvers: Mapping[str, str] | None = None,
+    expect: Literal["unsolvable", "unique"] | None = None,
 ) -> list[str]:
     """Check a solution, a board or a certificate, and return what is wrong with it.
 
@@ -37,6 +40,7 @@ def verify(
         config: The configuration that the formula was exported with.
         plugins: Files of encodings, strategies or backends.
         solvers: The command lines of solver programs, by backend name.
+        expect: The claim that the certificate must prove. By default any count will do.
 
     Returns:
         Each broken rule in words, or the first line of a certificate that does not follow. The
@@ -45,7 +49,7 @@ def verify(
     Raises:
         InputError: A file is malformed, holds no model, or is another puzzle's certificate.
     """
-    outcome = examine(puzzle, solution, board, format, config, plugins, solvers)
+    outcome = examine(puzzle, solution, board, format, config, plugins, solvers, expect)
     if isinstance(outcome, CertificateCheck):
         return [] if outcome.holds else [outcome.failure]
     return outcome
@@ -59,8 +63,11 @@ def examine(
     config: str | None,
     plugins: Iterable[PathLike],
     solvers: Mapping[str, str] | None,
+    expect: str | None,
 ) -> list[str] | CertificateCheck:
     """Do what `verify` does, but return the whole outcome for a certificate."""
+    if expect is not None and expect not in CLAIMS:
+        raise unknown("claim", expect, CLAIMS)
     puzzle, terms = (puzzle, []) if isinstance(puzzle, Puzzle) else read_puzzle(puzzle, format)
     candidate: Set[Cell] | PathLike | PipedText | None = solution
     if solution is not None and not isinstance(solution, Set):
@@ -69,7 +76,17 @@ def examine(
             if file.is_certificate():
                 if board is not None:
                     raise InputError(BOARD_REFUSAL)
-                return check_steps(puzzle, file.steps(puzzle))
+                return _against(check_steps(puzzle, file.steps(puzzle)), expect)
             if file.piped is not None:
                 candidate = PipedText(name, decode(file.piped))
+    if expect:
+        raise InputError(f"only a certificate can prove that a puzzle is {expect}")
     return verify_solution(puzzle, terms, candidate, board, config, plugins, solvers)
+
+
+def _against(check: CertificateCheck, expect: str | None) -> CertificateCheck:
+    """Return the check, turned into a failure if it proves another claim than the expected one."""
+    if expect is None or check.solution_count in (None, CLAIMS[expect]):
+        return check
+    proved = describe_count(check.solution_count or 0)
+    return CertificateCheck(None, f"it proves that {proved}, and not that it is {expect}")

@@ -14,6 +14,7 @@ from thermosat.solving.encoder import run_encoder
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import Registry, registry_for
 from thermosat.support.errors import InputError, excerpt
+from thermosat.support.kernels import NO_NUMBA, Kernel
 from thermosat.support.options import Option, Value, resolve, spell
 
 DEFAULT = "auto"
@@ -146,6 +147,8 @@ def _check_backend(config: Config) -> None:
     backend, objection = config.backend, None
     if not backend.available:
         raise UnusableError(f"{backend.name} is not installed: {backend.install}")
+    if config.method.kernels and not Kernel.can_compile():
+        raise UnusableError(NO_NUMBA)
     against_hints = backend.disabled(config.target.options).get("hints")
     if (backend.objection or against_hints) and config.method.encoder:
         sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
@@ -193,6 +196,8 @@ def _configure(text: str, registry: Registry) -> Config:
         return bool(best_route(kinds, other)) and set(method.needs) <= set(other.abilities)
 
     if not fits(backend):
+        if kinds == ["none"]:
+            raise UnusableError(f"{name} uses no solver, so it takes no backend")
         wants = " with ".join(filter(None, [f"{kinds[0]} formulas", " and ".join(method.needs)]))
         fitting = [other.name for other in registry.backends().values() if fits(other)]
         raise UnusableError(

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from thermosat.puzzle import Cell, Puzzle
+from thermosat.puzzle import Cell, Filling, Puzzle
 from thermosat.solving.blocking import BlockingClauses
 from thermosat.solving.clock import Clock
 from thermosat.solving.config import Config, Target, aim, split
@@ -13,6 +13,7 @@ from thermosat.solving.encoder import no_collections, run_encoder
 from thermosat.solving.problem import Problem
 from thermosat.solving.search import Search
 from thermosat.support.errors import SolverError
+from thermosat.support.kernels import Kernel
 from thermosat.support.options import Value
 
 
@@ -53,6 +54,7 @@ class Context:
         puzzle: The puzzle to solve.
         settled: The cells that are known beforehand, from presolve or from a board. Each maps to
             whether it is filled. Every formula that is loaded has them fixed.
+        seed: The seed of this run's shuffle, or 0. A randomised strategy should draw from it.
     """
 
     def __init__(
@@ -64,7 +66,7 @@ class Context:
         options: RunOptions,
         state: RunState,
     ) -> None:
-        self.puzzle, self.settled = puzzle, settled
+        self.puzzle, self.settled, self.seed = puzzle, settled, options.shuffle or 0
         self._config, self._clock = config, clock
         self._options, self._state = options, state
 
@@ -105,6 +107,19 @@ class Context:
         state.searches.append(search)
         return search
 
+    def compile(self, kernel: Kernel) -> Callable[..., Any]:
+        """Return a kernel as machine code. No clock and no limit counts the wait for that."""
+        with self._clock.paused():
+            return kernel.compiled
+
+    def is_new(self, filling: Filling) -> bool:
+        """Return whether the strategy has not yielded this filling yet."""
+        return filling not in self._state.blocked
+
+    def note(self, message: str) -> None:
+        """Add a sentence that is shown with the answer."""
+        self._state.notes[message] = None
+
     def offers(self, what: str) -> bool:
         """Return whether the backend has this ability, or takes this formula kind natively."""
         backend = self._config.backend
@@ -125,7 +140,7 @@ class Context:
                 with self._clock.paused():
                     lowered = lowered.shuffled(options.shuffle)
         if ignored := backend.ignored(lowered.formula.hints.values()):
-            self._state.notes[f"{backend.name} cannot use the {ignored} of hints"] = None
+            self.note(f"{backend.name} cannot use the {ignored} of hints")
         if self._state.problem is None:
             self._state.problem = lowered
             if options.on_first_problem:

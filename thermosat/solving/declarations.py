@@ -9,6 +9,7 @@ from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.formula.base import Formula, Kind
 from thermosat.puzzle import Cell, Filling
 from thermosat.support.errors import InputError, unknown
+from thermosat.support.kernels import Kernel
 from thermosat.support.options import Option, options_of, valid_name
 
 DECLARED = "__thermosat__"  # The module attribute that collects a file's declarations.
@@ -36,6 +37,7 @@ class Method(NamedTuple):
     needs: Collection[Ability] = ()
     is_portfolio: bool = False
     is_complete: bool = True  # Whether running out of solutions means that there are no others.
+    kernels: Sequence[Kernel] = ()  # Those that it cannot run without.
     module: str = ""  # The one that declares it.
 
     @property
@@ -86,13 +88,15 @@ def strategy(
     needs: Collection[Ability] = (),
     portfolio: bool = False,
     complete: bool = True,
+    kernels: Sequence[Kernel] = (),
 ) -> Callable[[Strategy], Strategy]:
     """Declare a generator that takes a `Context`, and yields every solution once.
 
     `formula` is the kind that it loads, or those that it picks from, and `needs` the abilities
     that its backend must have. A `portfolio` picks among other methods, so the virtual best solver
     leaves it out. A strategy that is not `complete`, such as a local search, only looks for one
-    solution: if it ends without one, it has given up.
+    solution: if it ends without one, it has given up. Its `kernels` are compiled before any run,
+    and it is refused where they cannot be.
     """
     kinds = [formula] if isinstance(formula, str) else formula
     declared = _declarations(name, kinds, needs)
@@ -109,6 +113,7 @@ def strategy(
             needs=needs,
             is_portfolio=portfolio,
             is_complete=complete,
+            kernels=kernels,
         )
         declared.append(method)
         setattr(audited, METHOD, method)

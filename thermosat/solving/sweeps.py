@@ -151,4 +151,5 @@ _TYPICAL = {
     "linear": "mip",
     "integer": "cp",
     "asp": "asp",
+    "none": "local",
 }

@@ -92,6 +92,8 @@ def preload(config: Config) -> None:
     for module in sorted(found.modules | late):
         with suppress(Exception):  # Not every name is a module, and a run reports what it lacks.
             import_module(module)
+    for kernel in config.method.kernels:
+        kernel.compiled  # noqa: B018  # Reading it compiles.
     if folder := folder_of(config.method.module):
         for name in found.files:
             if name.endswith(".py") and (folder.path / name).is_file():

@@ -47,4 +47,4 @@ def _open_cell_entropy(puzzle: Puzzle, bounds: Bounds) -> float:
     filled = Likelihood(puzzle).filled[is_open]
     chances = np.concatenate([filled, 1 - filled]).clip(max=1)
     chances = chances[chances > 0]
-    return float(chances @ np.log2(1 / chances))
+    return abs(float(chances @ np.log2(chances)))

@@ -10,8 +10,6 @@ inference", UAI 2001).
 Arrays are padded: a row for each thermometer, then its levels, then the lines that it crosses.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -41,8 +39,6 @@ class JointLikelihood:
     Args:
         puzzle: The puzzle.
         steps: The number of updates.
-        interrupted: Is asked before each update, here and in `vary`, whether to settle for the
-            estimate so far.
 
     Raises:
         ValueError: If `suits(puzzle)` is false.
@@ -55,9 +51,7 @@ class JointLikelihood:
         crossed = min(longest + 1, puzzle.height + puzzle.width)
         return len(puzzle.thermometers) * (longest + 1) * crossed <= _MAX_ENTRIES
 
-    def __init__(
-        self, puzzle: Puzzle, steps: int = 30, *, interrupted: Callable[[], bool] = lambda: False
-    ) -> None:
+    def __init__(self, puzzle: Puzzle, steps: int = 30) -> None:
         if not self.suits(puzzle):
             raise ValueError("the puzzle is too large for a joint estimate; ask suits() first")
         bounds, clues = Bounds.of(puzzle), [*puzzle.row_sums, *puzzle.col_sums]
@@ -80,7 +74,6 @@ class JointLikelihood:
         self._is_cell = np.arange(shape[1]) < np.array(list(map(len, crossings)))[:, None]
         self._clues = np.array([*[clue or 0 for clue in clues], 0.0])
         self._pairs = self._lines[:, :, None] * len(self._clues) + self._lines[:, None, :]
-        self._interrupted = interrupted
         self._rng = np.random.default_rng(0)
         self._means, self._spreads = self._moments(self._prior)
         self._settle(steps)
@@ -95,8 +88,6 @@ class JointLikelihood:
     def _settle(self, steps: int) -> None:
         with _libraries.limit(limits=1), np.errstate(all="ignore"):
             for _ in range(steps):
-                if self._interrupted():
-                    break
                 try:
                     self._step()
                 except np.linalg.LinAlgError:  # As with no solution. The last weights will do.

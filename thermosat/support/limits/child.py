@@ -47,12 +47,32 @@ class Link:
     def __init__(self, urgent: Connection, quiet: Connection) -> None:
         self._urgent, self._quiet = urgent, quiet
         self._base_mb = _peak_mb(resource.getrusage(resource.RUSAGE_SELF))
+        self._excused_mb = 0.0
+        self._deadline = self._suspended = messages.Deadline(0, None)
+        self._peak_before_loading = 0.0
 
     def allow(self, seconds: float | None, any_memory: bool = False) -> None:
         """Move the deadline to this many seconds from now, and lift the memory limit if asked."""
-        backstop = 0 if seconds is None else max(0, seconds) + _BACKSTOP_SECONDS
+        self._set(messages.Deadline(time.monotonic(), seconds, any_memory, self._excused_mb))
+
+    def _set(self, deadline: messages.Deadline) -> None:
+        backstop = 0 if deadline.seconds is None else max(0, deadline.seconds) + _BACKSTOP_SECONDS
         signal.setitimer(signal.ITIMER_REAL, backstop)
-        messages.send(self._quiet, messages.Deadline(time.monotonic(), seconds, any_memory))
+        messages.send(self._quiet, deadline)
+        self._deadline = deadline
+
+    def excuse_loading(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Keep the time and the memory of loading a `Kernel` out of the limits. An audit hook."""
+        if event != "thermosat.loading":
+            return
+        peak_mb = _peak_mb(resource.getrusage(resource.RUSAGE_SELF))
+        if arguments[0]:
+            self._suspended, self._peak_before_loading = self._deadline, peak_mb
+            self.allow(None, any_memory=True)
+        else:
+            self._excused_mb += peak_mb - self._peak_before_loading
+            set_at = self._suspended.set_at + time.monotonic() - self._deadline.set_at
+            self._set(self._suspended._replace(set_at=set_at, excused_mb=self._excused_mb))
 
     def note(self, value: object) -> None:
         """Leave a value that survives a kill. The parent is not woken, so no timing is upset."""
@@ -70,7 +90,8 @@ class Link:
         )
         # A child inherits our peak, so only a clearly higher figure is known to be its own.
         program = children if children > own + 1 else 0
-        return round(max(own, program), 1), round(max(own - self._base_mb, program), 1)
+        added = max(own - self._base_mb - self._excused_mb, program)
+        return round(max(own, program), 1), round(added, 1)
 
 
 @cache
@@ -110,6 +131,7 @@ def _serve(urgent: Connection, quiet: Connection) -> None:
     link = Link(urgent, quiet)
     deadline, call = messages.receive(urgent), messages.receive(urgent)
     link.allow(deadline.seconds)
+    sys.addaudithook(link.excuse_loading)
     outcome: messages.Returned | messages.Raised
     try:
         value = _function(call.target)(link, *call.arguments)

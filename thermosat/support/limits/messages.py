@@ -28,6 +28,7 @@ class Deadline(NamedTuple):
     set_at: float  # On the monotonic clock, which all processes share.
     seconds: float | None
     any_memory: bool = False  # Whether the limit on memory is lifted meanwhile.
+    excused_mb: float = 0  # The memory that loading kernels has taken, which no limit counts.
 
 
 class News(NamedTuple):

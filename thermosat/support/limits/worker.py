@@ -132,6 +132,7 @@ class Worker:
         """Start the supervisor, and return its process id."""
         scratch = self._resources.enter_context(scratch_folder())
         environment = worker_environment() | {"TMPDIR": str(scratch)}
+        environment[log.TERMINAL_VARIABLE] = log.terminal()
         if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
             environment["PYTHONDONTWRITEBYTECODE"] = ""
         python = launch.python if launch else sys.executable
@@ -191,7 +192,8 @@ class Worker:
                 self._wait(urgent, 1)  # It ends by itself, and so in order.
             ended = self._kill()
             watch.catch_up()
-        usage = Usage(round(ended.peak_mb, 1), round(max(0, ended.peak_mb - base_mb), 1))
+        added_mb = max(0, ended.peak_mb - base_mb - watch.deadline.excused_mb)
+        usage = Usage(round(ended.peak_mb, 1), round(added_mb, 1))
         usage = Usage(*outcome.usage) if isinstance(outcome, tuple) else usage
         stopped = ended.was_stopped or (isinstance(outcome, tuple) and outcome.was_stopped)
         if memory and usage.memory_mb > memory and not watch.deadline.any_memory:
@@ -223,8 +225,10 @@ class Worker:
                 watch.catch_up()
                 if watch.remaining() < 0:
                     return "overdue"
-                if memory and not watch.deadline.any_memory and self._added_mb() > memory:
-                    return "too large"
+                if memory and self._added_mb() > memory + watch.deadline.excused_mb:
+                    watch.catch_up()  # It may have begun to load a kernel since the last look.
+                    if not watch.deadline.any_memory:
+                        return "too large"
 
     def _added_mb(self) -> float:
         """Return the memory that the call and its descendants use beyond what they inherited."""
@@ -342,7 +346,7 @@ class _Watch:
         return time.monotonic() - self.deadline.set_at
 
     def remaining(self) -> float:
-        set_at, seconds, _ = self.deadline
+        set_at, seconds = self.deadline.set_at, self.deadline.seconds
         return POLL_SECONDS if seconds is None else set_at + seconds - time.monotonic()
 
 

@@ -128,6 +128,10 @@ class _Checker:
 
     def run(self, small: Sequence[Case], large: Sequence[Case]) -> Check:
         report, is_encoding = Check(self.config.label), self.config.method.encoder is not None
+        if not self.config.method.is_complete:
+            small = [case for case in small if case.solutions]
+            large = [case for case in large if case.solutions]
+            report.notes.append("it is incomplete, so only the fillings that it gives were tested")
         for cases in small, large:
             index, fault = self._first_fault(cases)
             if fault and fault.kind == "hang" and cases is large and not is_encoding:

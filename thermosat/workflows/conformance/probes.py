@@ -11,6 +11,7 @@ from thermosat.solving.config import Config, configure
 from thermosat.solving.context import RunOptions
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
+from thermosat.solving.result import solve_and_verify
 from thermosat.workflows.conformance.cases import Case
 from thermosat.workflows.conformance.faults import Fault
 from thermosat.workflows.conformance.propagating import (
@@ -60,6 +61,8 @@ def sizes(link: "Link", extensions: Extensions, label: str, seed: int) -> Sizes:
 
 def find_fault(config: Config, case: Case) -> Fault | None:
     """Run every test that applies to this configuration on one case, and return any fault."""
+    if not config.method.is_complete:
+        return _search_fault(config, case)
     is_encoding = config.method.encoder is not None
     if is_encoding and "cnf+propagator" in config.backend.formulas:
         # This comes first, because an unsound reason is the cause of any solution that is lost.
@@ -96,6 +99,13 @@ def solution_fault(config: Config, case: Case, every_cell: bool = True) -> Fault
         message = f"a solution is lost: {len(seen)} found of {len(case.solutions)}"
         return Fault("lost", message, min(lost, key=sorted))
     return None
+
+
+def _search_fault(config: Config, case: Case) -> Fault | None:
+    """Return a fault if an incomplete method gives an illegal filling. It is free to give up."""
+    with Attempt(case.puzzle, config, options=RunOptions(board=case.board)) as attempt:
+        result = solve_and_verify(attempt)
+    return Fault("allowed", result.message) if result.status == "wrong" else None
 
 
 def _assumption_fault(config: Config, case: Case) -> Fault | None:
