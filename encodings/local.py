@@ -33,7 +33,7 @@ NOISE_OFFSETS = 4096  # A visit reads the table of noise from one of this many p
 
 
 class Settings(NamedTuple):
-    """The options of `local`, with the defaults that `thermosat tune` found."""
+    """The options of `local`, with defaults that were tuned on generated puzzles."""
 
     beta: float = 3.6
     step: float = 2.7
