@@ -1,9 +1,12 @@
 """Lagrangian local search over the levels of the thermometers.
 
-A line's excess e is its count minus its clue, and each line has a multiplier m. The energy is the
-sum over the clued lines of beta * e**2 + m * e. A sweep draws a new level for each thermometer, with
-a probability proportional to exp(-energy), and then moves each multiplier towards its excess. A
-line that stays wrong is thus pushed harder and harder, which is what drives the search.
+A line's excess e is its count minus its clue. Its pull p is e less a share of the excess of the two
+lines beside it: a thermometer runs through neighbouring lines, so their errors tend to go together.
+Each line also has a multiplier m, and the energy is the sum over the lines of (beta * p + m) * e.
+
+A sweep draws a new level for each thermometer, with a probability proportional to exp(-energy), and
+then adds the pull to each multiplier. A line that stays wrong is thus pushed harder and harder,
+which is what drives the search.
 """
 
 from collections.abc import Iterator
@@ -35,10 +38,11 @@ NOISE_OFFSETS = 4096  # A visit reads the table of noise from one of this many p
 class Settings(NamedTuple):
     """The options of `local`, with defaults that were tuned on generated puzzles."""
 
-    beta: float = 3.6
-    step: float = 2.7
+    beta: float = 5.4
+    step: float = 4.0
+    coupling: float = 0.3
     decay: float = 0.015
-    cutoff: float = 45.0
+    cutoff: float = 52.0
 
 
 DEFAULTS = Settings()
@@ -46,7 +50,7 @@ DEFAULTS = Settings()
 
 @kernel(
     "(i8[:,::1], u4[::1], u4[::1], f4[::1], f4[::1], f4[::1], i8[::1], f4[::1], f4[::1], f4[::1],"
-    " f4, f4, u8)"
+    " f4, f4, f4, u8)"
 )
 def sweep(
     ranges: NDArray[np.int64],
@@ -59,6 +63,7 @@ def sweep(
     noise: Floats,
     betas: Floats,
     steps: Floats,
+    coupling: float32,
     decay: float32,
     cutoff: float32,
     random: uint64,
@@ -66,66 +71,57 @@ def sweep(
     """Make one sweep for each beta, or stop at a solution. Return the number of sweeps begun.
 
     Cells are numbered along the thermometers, and a level is the number of the first empty cell.
+    Lines are numbered with a spare one, which has no clue, before and after the rows and columns.
     Indices are unsigned where they can be, since Numba then emits no test for negative ones.
     """
-    # Adding a cell to a line changes the energy by slope + bend / 2, and the slope by bend.
-    slope, bend = np.empty_like(excess), np.empty_like(excess)
-    half, wrong = float32(0.5), 0
+    pull = np.zeros_like(excess)
+    flipped = np.zeros_like(excess)  # The cells of each line that the present walk has passed.
+    wrong = 0
     for line in range(len(excess)):
         wrong += excess[line] != 0
     for turn in range(len(betas)):
-        for line in range(len(excess)):
-            bend[line] = 2 * betas[turn] * is_clued[line]
-            slope[line] = bend[line] * excess[line] + multipliers[line]
+        beta = betas[turn]
+        for line in range(1, len(excess) - 1):
+            pull[line] = excess[line] - coupling * (excess[line - 1] + excess[line + 1])
+            multipliers[line] += steps[turn] * pull[line] - decay * multipliers[line]
         for tube in range(len(levels)):
             random ^= random << uint64(13)  # Marsaglia's xorshift generator.
             random ^= random >> uint64(7)
             random ^= random << uint64(17)
-            lowest, highest, old = ranges[tube, 0], ranges[tube, 1], levels[tube]
-            offset = np.int64(random % uint64(NOISE_OFFSETS)) - lowest
+            old = levels[tube]
+            offset = np.int64(random % uint64(NOISE_OFFSETS)) - ranges[tube, 0]
             # The least of energy plus Gumbel noise is a draw from the Gibbs distribution.
             new, least = old, noise[uint32(offset + old)]
-
-            level, energy = old, float32(0)
-            while level < highest and energy < cutoff:
-                row, column = rows[uint32(level)], columns[uint32(level)]
-                energy += half * (bend[row] + bend[column]) + slope[row] + slope[column]
-                slope[row] += bend[row]
-                slope[column] += bend[column]
-                level += 1
-                drawn = energy + noise[uint32(offset + level)]
-                if drawn < least:
-                    new, least = level, drawn
-            for cell in range(old, level):
-                for line in rows[uint32(cell)], columns[uint32(cell)]:
-                    slope[line] -= bend[line]
-
-            level, energy = old, float32(0)
-            while level > lowest and energy < cutoff:
-                level -= 1
-                row, column = rows[uint32(level)], columns[uint32(level)]
-                energy += half * (bend[row] + bend[column]) - slope[row] - slope[column]
-                slope[row] -= bend[row]
-                slope[column] -= bend[column]
-                drawn = energy + noise[uint32(offset + level)]
-                if drawn < least:
-                    new, least = level, drawn
-            for cell in range(level, old):
-                for line in rows[uint32(cell)], columns[uint32(cell)]:
-                    slope[line] += bend[line]
+            for direction, end in (-1, ranges[tube, 0]), (1, ranges[tube, 1]):
+                level, energy, sign = old, float32(0), float32(direction)
+                while level != end and energy < cutoff:
+                    cell = uint32(min(level, level + direction))
+                    for line in rows[cell], columns[cell]:
+                        beside = flipped[uint32(line - 1)] + flipped[uint32(line + 1)]
+                        pulled = sign * pull[line] + flipped[line] - coupling * beside
+                        change = beta * (pulled + pulled + float32(1)) + sign * multipliers[line]
+                        energy += is_clued[line] * change
+                        flipped[line] += is_clued[line]
+                    level += direction
+                    drawn = energy + noise[uint32(offset + level)]
+                    if drawn < least:
+                        new, least = level, drawn
+                for passed in range(min(old, level), max(old, level)):
+                    flipped[rows[uint32(passed)]] = flipped[columns[uint32(passed)]] = 0
 
             if new != old:
                 levels[tube], sign = new, float32(1 if new > old else -1)
-                for cell in range(min(old, new), max(old, new)):
-                    for line in rows[uint32(cell)], columns[uint32(cell)]:
+                for passed in range(min(old, new), max(old, new)):
+                    for line in rows[uint32(passed)], columns[uint32(passed)]:
+                        change = sign * is_clued[line]
                         wrong -= excess[line] != 0
-                        excess[line] += sign * is_clued[line]
+                        excess[line] += change
                         wrong += excess[line] != 0
-                        slope[line] += sign * bend[line]
+                        pull[line] += change
+                        pull[uint32(line - 1)] -= coupling * change
+                        pull[uint32(line + 1)] -= coupling * change
                 if wrong == 0:
                     return turn + 1
-        for line in range(len(excess)):
-            multipliers[line] += steps[turn] * excess[line] - decay * multipliers[line]
     return len(betas)
 
 
@@ -136,19 +132,22 @@ def local(
     seed: Annotated[int, 0, 2**32] = 0,
     beta: Annotated[float, 0, 100] = DEFAULTS.beta,
     step: Annotated[float, 0, 100] = DEFAULTS.step,
+    coupling: Annotated[float, 0, 0.5] = DEFAULTS.coupling,
     decay: Annotated[float, 0, 1] = DEFAULTS.decay,
     cutoff: Annotated[float, 1, 10**9] = DEFAULTS.cutoff,
 ) -> Iterator[Filling]:
     """Local search, which finds solutions of hard puzzles but never shows that there is none.
 
     It gives up after `sweeps` visits to every thermometer. `beta` weighs the squared errors of the
-    lines. Their multipliers grow by `step` times the error, and shrink by the share `decay`. A
-    level is not considered if the energy rises by more than `cutoff` on the way to it.
+    lines, and `coupling` forgives those that neighbouring lines share. The multipliers grow by
+    `step` times the error, and shrink by the share `decay`. A level is not considered if the
+    energy rises by more than `cutoff` on the way to it.
     Source: the discrete Lagrangian method (Shang and Wah, Journal of Global Optimization, 1998),
     with Gibbs sampling and annealed restarts.
     Strength: none; it does not propagate.
     """
-    yield from LocalSearch(context, Settings(beta, step, decay, cutoff), [seed]).fillings(sweeps)
+    settings = Settings(beta, step, coupling, decay, cutoff)
+    yield from LocalSearch(context, settings, [seed]).fillings(sweeps)
 
 
 class LocalSearch:
@@ -160,8 +159,9 @@ class LocalSearch:
         self._cells = list(chain.from_iterable(puzzle.thermometers))
         self._lengths = np.array([len(tube) for tube in puzzle.thermometers])
         self._rows, self._columns = np.array(self._cells, uint32).T.copy()
-        self._columns += puzzle.height
-        clues = [*puzzle.row_sums, *puzzle.col_sums]
+        self._rows += 1
+        self._columns += puzzle.height + 2
+        clues = [None, *puzzle.row_sums, None, *puzzle.col_sums, None]
         self._clues = np.array([clue or 0 for clue in clues])
         self._is_clued = np.array([clue is not None for clue in clues], float32)
 
@@ -226,6 +226,7 @@ class LocalSearch:
                     noise,
                     betas[turns],
                     steps[turns],
+                    settings.coupling,
                     settings.decay,
                     settings.cutoff,
                     rng.integers(1, 2**63),

@@ -145,16 +145,21 @@ def backend(
 
 
 def _audited(name: str, function: Function) -> Function:
-    """Return the function of a method, wrapped so that an audit hook sees each call.
+    """Return the function of a method, wrapped so that an audit hook sees its first call.
 
     The identity of a run can then leave out the bodies of the methods that it never calls.
     """
     if code := getattr(function, "__code__", None):
         sys.audit("thermosat.declare", name, code.co_filename, code.co_firstlineno)
 
+    is_first_call = True
+
     @wraps(function)
     def audited(*arguments: Any, **options: Any) -> Any:
-        sys.audit("thermosat.call", name)
+        nonlocal is_first_call
+        if is_first_call:  # Later calls may be on the clock.
+            is_first_call = False
+            sys.audit("thermosat.call", name)
         return function(*arguments, **options)
 
     return cast(Function, audited)
