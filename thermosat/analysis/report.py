@@ -128,7 +128,7 @@ def _two(study: Study, texts: Sequence[str]) -> list[str]:
 
 
 def _reference(study: Study, part: Study, text: str) -> str:
-    """Return the reference's label in one part, which may hold the same method on another solver."""
+    """Return the reference's label in one part, where it may be on another solver."""
     named, own = labels_matching(study, text), {run.config.label: run.config for run in part.runs}
     if len(own.keys() & named) > 1:
         return _one(part, text)

@@ -122,7 +122,7 @@ class Assessment:
         return {member for c in leaning + self.undecided(threshold) for member in c.members}
 
     def most_telling(self, changes: Sequence[Change]) -> Change:
-        """Return the widest of these changes that most of its puzzles share, or else the largest."""
+        """Return the widest change that most of its puzzles share, or else the largest."""
 
         def size(change: Change) -> float:
             return abs(math.log(change.ratio.value))

@@ -114,7 +114,7 @@ class Standing:
         return Paired(base.values[rows], self.values[rows], (base.censored & self.censored)[rows])
 
     def comparable_with(self, base: "Standing") -> NDArray[np.bool_]:
-        """Return where both runs bear a test. Two times do only if one command took them in turns."""
+        """Return where both runs bear a test. Times do only if they were taken in turns."""
         is_together: NDArray[np.bool_] = self.invocations == base.invocations
         return is_together if METRICS[self.metric].kind == "time" else np.ones_like(is_together)
 
@@ -137,7 +137,7 @@ class Standing:
         alpha: float,
         rows: NDArray[np.bool_] | slice = slice(None),
     ) -> Ratio | None:
-        """Return the ratio to the costs of `base`, which has no interval if drift could explain it."""
+        """Return the ratio to `base`, which has no interval if drift could explain it."""
         ratio = self.against(base, rows).ratio(test, alpha)
         if ratio and not self.is_interleaved_with(base):
             return ratio._replace(low=0.0, high=math.inf)

@@ -12,9 +12,8 @@ from thermosat.analysis.grouping import (
     group_runs,
 )
 from thermosat.analysis.luck import PuzzleWin, puzzle_wins, shows_luck
-from thermosat.analysis.ranking import Ranking
+from thermosat.analysis.ranking import Ranking, bonferroni_alpha
 from thermosat.analysis.ratios import ALPHA
-from thermosat.analysis.separation import bonferroni_alpha
 from thermosat.analysis.standings import Standing
 from thermosat.measuring.judge import known_answers
 from thermosat.measuring.merging import Study, grouped
@@ -102,7 +101,7 @@ class Summary:
 
     @property
     def swaps(self) -> list[tuple[str, str, str, str, bool]]:
-        """The pairs A and B that change places: A, B, a group led by each, and whether it is shown."""
+        """Each pair that changes places, a group led by each, and whether that is shown."""
         leads: dict[tuple[str, str], tuple[bool, str]] = {}
         for group, ranking in zip(self.groups, self.group_rankings):
             for (i, a), (j, b) in combinations(enumerate(ranking.with_known_cost), 2):
@@ -117,7 +116,7 @@ class Summary:
 
     @cached_property
     def puzzle_wins(self) -> list[PuzzleWin] | None:
-        """The puzzles on which a configuration differs from the first compared, if that can be told."""
+        """The puzzles on which a row differs from the first compared, if that can be told."""
         if len(self.compared) < 2 or not shows_luck(self.compared):
             return None
         base, *others = self.compared

@@ -47,7 +47,7 @@ class Quantity(NamedTuple):
     ratio: Ratio | None
 
 
-class Strength(NamedTuple):
+class StrengthShares(NamedTuple):
     """The shares of the cells forced by bounds and by lookahead that unit propagation finds."""
 
     share: float
@@ -91,7 +91,7 @@ class Decomposition:
     top_puzzles: list[PuzzleGap]
     is_interleaved: bool
     unanswered: tuple[int, int]
-    strengths: list[Strength | None] = field(default_factory=list)
+    strengths: list[StrengthShares | None] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

@@ -24,7 +24,7 @@ def worst(statuses: Iterable[int]) -> int:
 
 
 def complain(message: object) -> None:
-    """Print a message to standard error. Further lines, such as a program's output, are indented."""
+    """Print a message to standard error. Any lines after the first are indented."""
     lines = map(printable, str(message).split("\n"))
     print("thermosat: " + "\n    ".join(lines), file=sys.stderr)
 

@@ -172,8 +172,13 @@ def _summary_table(groups: list[dict[str, Any]]) -> str:
     grades = ["propagation", "lookahead", "search"]
     rows = [
         [
-            *(group["size"], group["shape"], group["puzzles"], f"{group['thermometers']:.1f}"),
-            *(f"10^{group['log10_fillings']:.1f}", totals(group), _percent(group["share_filled"])),
+            group["size"],
+            group["shape"],
+            group["puzzles"],
+            f"{group['thermometers']:.1f}",
+            f"10^{group['log10_fillings']:.1f}",
+            totals(group),
+            _percent(group["share_filled"]),
             *[group[grade] for grade in grades],
         ]
         for group in groups

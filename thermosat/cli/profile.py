@@ -95,7 +95,9 @@ def _function_table(result: Profile) -> Table:
         headers = ["before", "now", "share of growth", "calls"]
         figures = [
             [
-                *(Seconds(f.base_seconds or 0), Seconds(f.seconds), percent(f.share)),
+                Seconds(f.base_seconds or 0),
+                Seconds(f.seconds),
+                percent(f.share),
                 f"{f.base_calls} to {f.calls}" if f.file else "",
             ]
             for f in shown

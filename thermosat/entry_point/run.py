@@ -9,7 +9,7 @@ from thermosat.solving.attempt import Attempt
 from thermosat.solving.clock import PHASES, Clock
 from thermosat.solving.config import Config
 from thermosat.solving.context import RunOptions
-from thermosat.solving.problem import Problem
+from thermosat.solving.encoder import Problem
 from thermosat.solving.result import Result, solve_and_verify
 
 MAX_COUNT = 1e18  # A results file holds no larger number, so a larger counter is left out.

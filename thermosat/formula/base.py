@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from random import Random
-from typing import Generic, Literal, NamedTuple, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, NoReturn, Self, TypeVar
 
 from thermosat.support.errors import SolverError
 from thermosat.support.files import digest
@@ -16,6 +16,7 @@ Kind = Literal[
 ]
 Size = dict[str, int]  # Counts by measure, such as "variables" and "clauses".
 
+_WITHOUT_VARIABLES = (str, bool, float, type(None))  # Values that a shuffle leaves as they are.
 MAX_PRIORITY = 2**15 - 1  # clingo stores the value of a heuristic modifier in 16 signed bits.
 
 
@@ -121,27 +122,22 @@ class Formula(ABC, Generic[T]):
         other = self.copy()
         other.hints = {rename(term): hint for term, hint in self.hints.items()}
         other.group_variables = []  # Renamed variables are no longer consecutive.
-        added = vars(self).keys() - vars(plain()).keys()
-        withheld = {n for n in added if not isinstance(vars(self)[n], str | bool | float | None)}
-        if withheld:
-            for name in withheld:
-                del vars(other)[name]
-            refusals = {name: _Withheld(name) for name in withheld}
-            other.__class__ = type(type(self).__name__, (type(self),), refusals)
+        added = vars(self).keys() - vars(plain()).keys() - {"_withheld"}
+        withheld = {n for n in added if not isinstance(vars(self)[n], _WITHOUT_VARIABLES)}
+        for name in withheld:
+            del vars(other)[name]
+        vars(other)["_withheld"] = withheld
         return other
 
+    if not TYPE_CHECKING:
 
-class _Withheld:
-    """An attribute that cannot be read until a subclass's own `shuffled` has set it again."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, formula: object, owner: type) -> NoReturn:
-        raise SolverError(
-            f"--shuffle cannot rename the variables in the formula's attribute {self._name}; "
-            "override shuffled() to do so"
-        )
+        def __getattr__(self, name: str) -> NoReturn:
+            if name in vars(self).get("_withheld", ()):
+                raise SolverError(
+                    f"--shuffle cannot rename the variables in the formula's attribute {name}; "
+                    "override shuffled() to do so"
+                )
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
 def permuted(items: Sequence[T], rng: Random) -> list[T]:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from thermosat.formula.cnf import Cnf
-from thermosat.formula.propagation import Propagator
+from thermosat.formula.propagation import UnitPropagator
 
 Certificate = Literal["certified", "refuted", "not checked"]
 
@@ -24,7 +24,7 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
     check takes longer than `seconds`.
     """
     deadline = time.monotonic() + seconds
-    state = Propagator(cnf)
+    state = UnitPropagator(cnf)
     if not state.refuted and not is_drat(proof):
         return "not checked"
     live: defaultdict[frozenset[int], list[list[int]]] = defaultdict(list)
@@ -67,12 +67,12 @@ def as_drat(proof: bytes) -> bytes:
     return b"\n".join(map(b" ".join, steps))
 
 
-def _is_rup(state: Propagator, clause: list[int]) -> bool:
+def _is_rup(state: UnitPropagator, clause: list[int]) -> bool:
     """Return whether the clause follows by reverse unit propagation (RUP)."""
     return state.consequences([-literal for literal in clause]) is None
 
 
-def _is_rat(state: Propagator, lemma: list[int]) -> bool:
+def _is_rat(state: UnitPropagator, lemma: list[int]) -> bool:
     """Return whether the lemma is a resolution asymmetric tautology (RAT) on its first literal."""
     return bool(lemma) and all(
         _is_rup(state, lemma + [literal for literal in clause if literal != -lemma[0]])

@@ -91,6 +91,3 @@ class UnitPropagator:
                 kept.append(clause)
                 pending.append(clause[0])
         watchers[false] = kept
-
-
-Propagator = UnitPropagator  # The name under which `drat` imports it.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from thermosat.measuring.records import GitState, Meter
 from thermosat.measuring.runner import HARNESS
-from thermosat.solving.cores import usable_cores
+from thermosat.solving.config import usable_cores
 from thermosat.support.files import PathLike, digest
 from thermosat.support.limits import worker
 

@@ -86,7 +86,7 @@ class Inputs:
         return all(self.digest(name) == stored for name, stored in digests.items())
 
     def digest(self, name: str) -> str:
-        """Return the digest of an input as it first was seen. It is empty if the input is absent."""
+        """Return the digest of an input as it first was seen, or "" if it is absent."""
         if name not in self._digests:
             self._digests[name] = self._digest(name)
         return self._digests[name]

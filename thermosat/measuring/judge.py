@@ -50,11 +50,8 @@ class Judge:
         return run if verdict == run.verdict else replace(run, verdict=verdict)
 
     def _objection(self, run: Run) -> str | None:
-        finders, expect, claim = (
-            self._finders.get(run.puzzle.id, {}),
-            run.puzzle.expect,
-            run.measurement,
-        )
+        finders = self._finders.get(run.puzzle.id, {})
+        expect, claim = run.puzzle.expect, run.measurement
         if claim.status == "unsolvable":
             if claim.certificate == "refuted":
                 return f"it claims no solution, but {claim.certificate_reason}"

@@ -367,19 +367,15 @@ class Header(Struct, frozen=True, kw_only=True, tag_field="type", tag="plan"):
     versions: dict[str, str]
     machine: dict[str, str | int]
     git: GitState | None = None
-    against: str = (
-        ""  # The revision that ran beside the working tree, and the command that built it.
-    )
-    build: str = ""
+    against: str = ""  # The revision that ran beside the working tree.
+    build: str = ""  # The command that built each revision.
     names: dict[str, str] = {}  # What reports call some configurations.
     folder: str = ""  # Where its relative paths start.
     racing: bool = False  # From `tune`, which never means to run all that it plans.
     certificates: str = ""  # The folder that `--certificates` named.
     configs: list[ConfigRecord]
     puzzles: list[str]
-    unfiled: list[
-        dict[str, Any]
-    ] = []  # The puzzles that came from no file, so that a bundle has them.
+    unfiled: list[dict[str, Any]] = []  # The puzzles that came from no file, for a bundle.
 
     def to_line(self) -> Line:
         line: Line = msgspec.to_builtins(self)

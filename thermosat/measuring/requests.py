@@ -52,7 +52,7 @@ class Conditions:
 
     @cached_property
     def identity(self) -> str:
-        """The part of a run's identity that these make. The limits are not in it: see `Run.under`."""
+        """Their part of a run's identity. The limits are not in it: see `Run.under`."""
         given = self.settings
         proof = (given.certify_timeout, given.drat_trim) if given.certify else None
         parts = [given.task, given.seed, given.shuffle, proof, self.role, self.occasion]

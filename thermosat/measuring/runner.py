@@ -37,7 +37,7 @@ METER_SLACK_SECONDS = 0.002  # A generous bound on the CPU time that reading the
 class Job(NamedTuple):
     """What a worker is prepared for: some configurations of one revision.
 
-    Without `launch`, the revision is the running one. A `snapshot` replaces `plugins` and `solvers`.
+    Without `launch`, the revision is the running one. `snapshot` replaces `plugins` and `solvers`.
     """
 
     labels: tuple[str, ...]
@@ -77,7 +77,7 @@ def harness_call(function: str, *arguments: object) -> Call:
 
 
 def start_valgrind(launch: Launch | None) -> Worker:
-    """Start a Python under valgrind, which takes seconds, for counting workers to be forked from."""
+    """Start a Python under valgrind, which takes seconds, to fork counting workers from."""
     bare = launch and Launch(launch.python, (), None, Path("/"))
     worker = Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND)
     try:

@@ -16,6 +16,7 @@ from thermosat.proofs.producer import describe_count, embedded_puzzle
 from thermosat.proofs.search import clues, gap_clauses
 from thermosat.puzzle import Puzzle, totals_conflict
 from thermosat.solving.exchange import export_formula
+from thermosat.solving.extensions import Configuration
 from thermosat.support.errors import InputError, located
 from thermosat.support.files import PathLike, display_name
 
@@ -37,7 +38,7 @@ class DratExport(NamedTuple):
 @overload
 def export(
     puzzle: Puzzle,
-    config: str,
+    config: Configuration,
     to: str | None = None,
     *,
     shuffle: int | None = None,
@@ -50,7 +51,7 @@ def export(
 ) -> DratExport: ...
 def export(
     puzzle: Puzzle | PathLike,
-    config: str | None = None,
+    config: Configuration | None = None,
     to: str | None = None,
     *,
     shuffle: int | None = None,

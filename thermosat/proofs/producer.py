@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from thermosat.proofs.checker.checker import check_steps, variable
 from thermosat.proofs.checker.reader import VERSION, CertificateFile
-from thermosat.proofs.search import Clause, Enumeration, Line, refute
+from thermosat.proofs.search import Clause, Enumeration, ProofLine, refute
 from thermosat.puzzle import KEYS, Filling, Puzzle, totals_conflict
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.support.errors import InputError, SolverError, located, plural
@@ -93,14 +93,14 @@ def checked_proof(
 def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()) -> Proof:
     """Complete the `known` solutions, and write a certificate unless there are too many."""
     if totals_conflict(puzzle):
-        return Proof([], _text(puzzle, [], [Line("t", ())]))
+        return Proof([], _text(puzzle, [], [ProofLine("t", ())]))
     found = Enumeration(puzzle, max_solutions)
     for solution in known:
         found.add(solution)
     bounds = Bounds.of(puzzle)
     bounds.log = []
     is_consistent = bounds.propagate()
-    lines = [Line("", clause) for clause in _deduced_units(puzzle, bounds)]
+    lines = [ProofLine("", clause) for clause in _deduced_units(puzzle, bounds)]
     if is_consistent and bounds.open_cells:
         lines += refute(found, [line.literals for line in lines])
     elif is_consistent and not found.solutions:
@@ -132,10 +132,12 @@ def describe_count(count: int) -> str:
     return f"the puzzle has {amount}"
 
 
-def _text(puzzle: Puzzle, solutions: list[Filling], lines: list[Line]) -> str:
+def _text(puzzle: Puzzle, solutions: list[Filling], lines: list[ProofLine]) -> str:
     data = json.dumps({key: getattr(puzzle, key) for key in KEYS}, separators=(",", ":"))
     starts = range(0, len(data), _COMMENT_WIDTH)
-    listed = [Line("s", tuple(sorted(variable(puzzle, c) for c in cells))) for cells in solutions]
+    listed = [
+        ProofLine("s", tuple(sorted(variable(puzzle, c) for c in cells))) for cells in solutions
+    ]
     parts = [
         f"p thermosat {VERSION} {puzzle.id}",
         *[f"c puzzle {data[start : start + _COMMENT_WIDTH]}" for start in starts],

@@ -28,7 +28,7 @@ CLINGO_OPTIONS = ("--score-res=multiset", "--restarts=L,2000")
 _CLINGO_STATUSES = (0, 10, 20, 30)  # Its Python launcher exits with 0, and the program with these.
 
 
-class Line(NamedTuple):
+class ProofLine(NamedTuple):
     """A step of a certificate that is yet to be written. The kind of a clause is ""."""
 
     kind: str
@@ -57,7 +57,7 @@ class Enumeration:
         self.add(frozenset(self.puzzle.cells[literal - 1] for literal in model if literal > 0))
 
 
-def refute(found: Enumeration, units: Sequence[Clause]) -> list[Line]:
+def refute(found: Enumeration, units: Sequence[Clause]) -> list[ProofLine]:
     """Add the remaining solutions to `found`, and return steps that refute any further one.
 
     The steps may rely on the `units` and on all the blocking clauses. They mean nothing if the
@@ -70,7 +70,7 @@ def refute(found: Enumeration, units: Sequence[Clause]) -> list[Line]:
         if found.has_too_many:
             return []
         if answer is False:
-            return [Line("", clause) for clause in solver.newly_learned()]
+            return [ProofLine("", clause) for clause in solver.newly_learned()]
     # What clingo learns while it enumerates is no proof, so the last run must find nothing new.
     while not found.has_too_many:
         if (lemmas := _run_clingo(found, units)) is not None:
@@ -135,13 +135,13 @@ class _Gluecard:
         self._solver.delete()
 
 
-def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Iterator[Line]:
+def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Iterator[ProofLine]:
     """Yield clingo's lemmas, each after any clauses that it needs in order to follow."""
     with closing(_Gluecard(puzzle, premises)) as solver:
         for lemma in _shortened(puzzle, lemmas):
-            yield from (Line("", clause) for clause in [*solver.derive(lemma), lemma])
+            yield from (ProofLine("", clause) for clause in [*solver.derive(lemma), lemma])
             solver.add(lemma)
-        yield from (Line("", clause) for clause in solver.derive(()))
+        yield from (ProofLine("", clause) for clause in solver.derive(()))
 
 
 def _shortened(puzzle: Puzzle, clauses: Iterable[Clause]) -> Iterator[Clause]:

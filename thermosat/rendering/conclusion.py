@@ -40,7 +40,10 @@ def no_difference_found(ranking: Ranking, better: int, worse: int) -> str:
             "which a machine's speed drifts; run them together, with --rerun '*'"
         )
     if a.unconfirmed.any():
-        return f"{names} are not told apart, because the lead of {a.label} could rest on its unconfirmed claims"
+        return (
+            f"{names} are not told apart, because the lead of {a.label} could rest on its "
+            "unconfirmed claims"
+        )
     parts = [f"no difference found: {names} cannot be told apart on {puzzles}"]
     base, other = (b, a) if b is ranking.reference else (a, b)
     ratio = other.ratio_to(base, "sign-flip", ranking.pair_alpha)
@@ -67,9 +70,10 @@ def _against_the_reference(ranking: Ranking) -> Iterator[str]:
         if pair not in ranking.significant_wins:
             yield no_difference_found(ranking, *pair)
             continue
+        verb, ratio = better if place < at else worse, with_interval(ranking.par2_ratio(row))
         yield (
-            f"on these {plural(ranking.puzzles, 'puzzle')}, {row.label} {better if place < at else worse} "
-            f"than {rows[at].label}: its PAR-2 is {with_interval(ranking.par2_ratio(row))} times as high"
+            f"on these {plural(ranking.puzzles, 'puzzle')}, {row.label} {verb} than "
+            f"{rows[at].label}: its PAR-2 is {ratio} times as high"
         )
 
 

@@ -119,7 +119,8 @@ class _Figures:
     def _curve(self, axes: Axes, label: str, x: Any, y: Any, **more: Any) -> None:
         # The page's script finds a configuration's curves by the end of their ids.
         place = f"{axes.figure.axes.index(axes)}-{len(axes.lines)}"
-        gid = f"{axes.figure.get_label()}{self._summary.solver}{place}-series-{self._labels.index(label)}"
+        figure = f"{axes.figure.get_label()}{self._summary.solver}"
+        gid = f"{figure}{place}-series-{self._labels.index(label)}"
         style: dict[str, Any] = self.styles[label]._asdict()
         style |= {"markersize": 3.2, "linewidth": 1.1} | more
         # The space keeps a label that starts with "_" from being taken for an unnamed line's.
@@ -360,7 +361,7 @@ class _Figures:
 
 
 def _sorted_costs(standing: Standing) -> tuple[Any, Any]:
-    """Return the ranks and the values of the costs of answered puzzles, thinned to at most `MAX_POINTS`."""
+    """Return the ranks and the costs of answered puzzles, thinned to at most `MAX_POINTS`."""
     ordered = np.sort(standing.means[standing.finished])
     shown = np.linspace(0, len(ordered) - 1, min(len(ordered), MAX_POINTS)).round().astype(int)
     return shown + 1, ordered[shown]

@@ -21,7 +21,7 @@ _EXIT_STATUSES = {"failed": 1, "nothing comparable": 3}
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that the gate found. The attributes from `ratio` on are None where they do not apply.
+    """One thing that the gate found. Attributes that do not apply are None.
 
     Attributes:
         layer: What was judged: `answers`, `work`, `time` or `memory`.

@@ -114,8 +114,9 @@ def _methods_by_solvers(report: Report) -> Table:
             cells.setdefault(method, {})[summary.solver] = text
     solvers = [summary.solver for summary in report.summaries]
     rows = [[Name(method), *[row.get(s, "") for s in solvers]] for method, row in cells.items()]
+    reference = report.question.relative_to or "the best"
     legend = (
-        f"Each cell has the PAR-2, its ratio to {report.question.relative_to or 'the best'} on that "
+        f"Each cell has the PAR-2, its ratio to {reference} on that "
         "solver, and its tier. Solvers count differently, so compare only within a column."
     )
     title = f"Encodings by solvers, in {METRICS[report.metric].noun}"
@@ -166,9 +167,14 @@ def _ranking(ranking: Ranking) -> Table:
     def row(place: str, standing: Standing, tier: str) -> list[Entry]:
         par2, typical = _costs(ranking, standing)
         return [
-            *(place, Name(standing.label), tier, _solved(standing)),
-            *(par2, _ratio(ranking, standing, ranking.par2_ratio(standing))),
-            *(typical, _ratio(ranking, standing, ranking.typical_ratio(standing))),
+            place,
+            Name(standing.label),
+            tier,
+            _solved(standing),
+            par2,
+            _ratio(ranking, standing, ranking.par2_ratio(standing)),
+            typical,
+            _ratio(ranking, standing, ranking.typical_ratio(standing)),
         ]
 
     scores = [standing.par2 for standing in ranking.ranked]
@@ -191,16 +197,19 @@ def _ranking_legend(ranking: Ranking) -> str:
     noun, kind, _ = METRICS[ranking.metric]
     par2 = "PAR-2 is the mean time, where a timeout would count as twice the limit."
     if kind != "time":
-        par2 = f"A run's cost is its {noun}{' plus one' if kind == 'counter' else ''}, and PAR-2 is the mean cost."
-    is_first = ranking.reference in ranking.ranked[:1] or not ranking.reference
-    base = "the first row" if is_first or not ranking.reference else ranking.reference.label
+        cost = f"{noun} plus one" if kind == "counter" else noun
+        par2 = f"A run's cost is its {cost}, and PAR-2 is the mean cost."
+    base = "the first row"
+    if ranking.reference and ranking.reference is not ranking.ranked[0]:
+        base = ranking.reference.label
     sentences = [f"{par2} Typical is the geometric mean. Ratios are to {base}."]
     if ranking.is_tested:
         sentences.append("Rows that share a letter are not shown to differ.")
     if any(standing.censored_runs for standing in ranking.ranked):
+        limit = "the time limit" if kind == "time" else "what the conflict limit allowed"
         sentences.append(
             f"A cost marked {CENSORED_MARK} includes censored runs, which were stopped without an "
-            f"answer and count as twice {'the time limit' if kind == 'time' else 'what the conflict limit allowed'}."
+            f"answer and count as twice {limit}."
         )
     if ranking.virtual_best:
         sentences.append(

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from thermosat.analysis.comparison import Edit
 from thermosat.analysis.costs import METRICS, MIN_SECONDS, cost, reached_conflict_limit
-from thermosat.analysis.edits import Edit
 from thermosat.analysis.ranking import Ranking
 from thermosat.analysis.report import Report
 from thermosat.analysis.summary import Summary
@@ -73,8 +73,9 @@ def _on_ranking(summary: Summary) -> Iterator[str]:
 
 def _unconfirmed(runs: Sequence[Run]) -> Iterator[str]:
     for label, group in by_label([run for run in runs if run.is_unconfirmed]).items():
+        names = sorted({run.puzzle.name for run in group})
         yield (
-            f"{label}: nothing confirms its claim on {listing(sorted({r.puzzle.name for r in group}))}, "
+            f"{label}: nothing confirms its claim on {listing(names)}, "
             "so those runs cannot help it to win; --certify would try to prove them"
         )
 

@@ -104,7 +104,7 @@ def why_sentences(why: Decomposition) -> list[str]:
     """Return two or three sentences that describe what was measured, and claim no cause."""
     differences = list(_differences_beside_time(why))
     if not why.is_interleaved:
-        drift = f"The times of {why.a} and {why.b} come from different commands, so they are not tested."
+        drift = f"The times of {why.a} and {why.b} come from different commands, so are not tested."
         return [drift, f"{why.b} {listing(differences)}."] if differences else [drift]
     sentences = [_total_sentence(why), _parts_sentence(why)]
     if differences:

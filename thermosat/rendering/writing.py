@@ -31,13 +31,14 @@ def report_files(report: Report, path: Path) -> dict[Path, str]:
     }
     if path.suffix.lower() not in writers:
         raise InputError(
-            f"{path}: a report's name ends in {', '.join(writers)} or .tex; --plots writes SVG and PDF"
+            f"{path}: a report's name ends in {', '.join(writers)} or .tex; "
+            "--plots writes SVG and PDF"
         )
     return {path: writers[path.suffix.lower()](report)}
 
 
 def as_text(report: Report, shown: Sequence[tables.Table] = ()) -> str:
-    """Return the report for a terminal: the tables to be `shown`, the remarks, and the conclusion."""
+    """Return the report for a terminal: the tables `shown`, the remarks and the conclusion."""
     if not shown and report.decomposition and not report.question.by:
         shown = rankings(report) + asked_for(report)
     parts = [

@@ -53,8 +53,9 @@ class Attempt:
 
     def context(self, settled: Mapping[Cell, bool] | None = None) -> Context:
         """Return the context through which the method reaches encodings and solvers."""
-        parts = self.config, self.clock, self.options, self.state
-        return Context(self.puzzle, settled or {}, *parts)
+        return Context(
+            self.puzzle, settled or {}, self.config, self.clock, self.options, self.state
+        )
 
     def counters(self) -> dict[str, int]:
         """Return the sum of the counters of the strategy and of all its solvers."""

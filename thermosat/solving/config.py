@@ -1,8 +1,10 @@
 """Configurations: `METHOD[:option=value,...][@BACKEND[:option=value,...]]`."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from thermosat.backends.base import Backend
@@ -13,7 +15,7 @@ from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.solving.encoder import run_encoder
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import Registry, registry_for
-from thermosat.support.errors import InputError, excerpt
+from thermosat.support.errors import InputError, excerpt, plural
 from thermosat.support.kernels import NO_NUMBA, Kernel
 from thermosat.support.options import Option, Value, resolve, spell
 
@@ -211,3 +213,36 @@ def _configure(text: str, registry: Registry) -> Config:
     if target.cores > 1 and kinds[0] == "cnf+propagator":
         raise UnusableError(f"{name} has propagators written in Python, which run on one core")
     return Config("".join(text.split()), method, options, presolve, target, registry)
+
+
+def require_cores(config: Config) -> Config:
+    """Return the configuration, or raise `InputError` if it needs more cores than we may use."""
+    if config.cores > 1 and config.cores > (usable := usable_cores()):
+        raise InputError(
+            f"{config.label} needs {config.cores} cores, "
+            f"and this process has {plural(usable, 'core')}"
+        )
+    return config
+
+
+def usable_cores() -> int:
+    """Return the number of cores that this process may use, by affinity and by CPU quota."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return max(1, min([count, *_cpu_quotas()]))
+
+
+def _cpu_quotas(
+    root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> Iterator[int]:
+    """Yield the whole cores that our control group, and each one above it, may use."""
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            group = Path(name.lstrip("/"))
+            for folder in [root / controllers / each for each in (group, *group.parents)]:
+                # Version 2 has "QUOTA PERIOD" in one file, and version 1 has a file for each.
+                files = [folder / n for n in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+                words = " ".join(file.read_text() for file in files if file.exists()).split()
+                if words and words[0].isdigit():
+                    yield int(words[0]) // int(words[1])

@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from thermosat.puzzle import Cell, Filling, Puzzle
-from thermosat.solving.blocking import BlockingClauses
 from thermosat.solving.clock import Clock
 from thermosat.solving.config import Config, Target, aim, split
 from thermosat.solving.declarations import Encoded
-from thermosat.solving.encoder import no_collections, run_encoder
-from thermosat.solving.problem import Problem
-from thermosat.solving.search import Search
+from thermosat.solving.encoder import Problem, no_collections, run_encoder
+from thermosat.solving.search import BlockingClauses, Search
 from thermosat.support.errors import SolverError
 from thermosat.support.kernels import Kernel
 from thermosat.support.options import Value
@@ -102,8 +100,16 @@ class Context:
         if self._options.proof:
             solver_options["proof"] = True
         state = self._state
-        parts = self._clock, state.blocked, state.conflicts_left, self._config.cores > 1
-        search = Search(self.puzzle, problem, target.backend, solver_options, *parts)
+        search = Search(
+            puzzle=self.puzzle,
+            problem=problem,
+            backend=target.backend,
+            options=solver_options,
+            clock=self._clock,
+            blocked=state.blocked,
+            conflicts_left=state.conflicts_left,
+            may_run_in_background=self._config.cores > 1,
+        )
         state.searches.append(search)
         return search
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict
 from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import DEFAULT, Config, configure, incomplete_refusal
+from thermosat.solving.config import DEFAULT, Config, configure, incomplete_refusal, require_cores
 from thermosat.solving.context import RunOptions
-from thermosat.solving.cores import require_cores
 from thermosat.solving.extensions import Configuration, Extensions, with_functions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.result import Result, solve_and_verify

@@ -7,20 +7,18 @@ from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
-from thermosat.formula.answers import answered_format, read_claim
+from thermosat.formula.answers import answered_format, parse_terms, read_claim
 from thermosat.formula.base import Size
 from thermosat.formula.kinds import KINDS, kinds_written_as, route, write
 from thermosat.formula.smt import to_text
-from thermosat.formula.smt_models import parse_terms
 from thermosat.puzzle import Board, Cell, Filling, Puzzle, formats, violations
 from thermosat.puzzle.formats.solutions import as_board, read_filling
 from thermosat.solving.config import DEFAULT, Config, configure
-from thermosat.solving.encoder import run_encoder
+from thermosat.solving.encoder import Problem, run_encoder
 from thermosat.solving.engine import Engine
 from thermosat.solving.extensions import Configuration, Extensions, with_functions
 from thermosat.solving.mistakes import mistakes
 from thermosat.solving.presolve import settle
-from thermosat.solving.problem import Problem
 from thermosat.solving.registry import registry_for
 from thermosat.support.errors import InputError, SolverError, located, unknown
 from thermosat.support.files import PathLike, display_name, read_text

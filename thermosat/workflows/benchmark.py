@@ -6,8 +6,8 @@ from random import Random
 
 from msgspec.structs import replace
 
+from thermosat.analysis.comparison import edits
 from thermosat.analysis.costs import check_metric
-from thermosat.analysis.edits import edits
 from thermosat.measuring.certifying import certificate_path
 from thermosat.measuring.inputs import WHOLE_TREE
 from thermosat.measuring.judge import corpus_errors

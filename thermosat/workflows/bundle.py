@@ -108,6 +108,7 @@ class _Bundle:
             place = homes[Path(plugin.folder)]
             self.files |= {f"{root}{place}/{name}": content for name, content in plugin.files}
             entries.append(f"{place}/{plugin.entry}")
+        plugin_files = {Path(each.folder, name) for each in plugins for name, _ in each.files}
         launch, inputs = revision.launch, revision.inputs
         on_path = [Path(entry).resolve() for entry in (launch.front if launch else sys.path)]
         working = launch.folder if launch else inputs.root
@@ -120,30 +121,26 @@ class _Bundle:
                 continue
             # A file goes wherever the run could look for it: beside a plug-in, on the import path,
             # or in the working folder.
-            places = {
-                folder: place for folder, place in homes.items() if path.is_relative_to(folder)
-            }
+            places = {folder: homes[folder] for folder in homes if path.is_relative_to(folder)}
             importable = [folder for folder in on_path if path.is_relative_to(folder)]
-            if (
-                path.suffix in (".py", ".so")
-                and importable
-                and not any(path == Path(p.folder, k) for p in plugins for k, _ in p.files)
-            ):
-                places[folder := max(importable, key=lambda each: len(each.parts))] = "lib"
-                module = ".".join(path.relative_to(folder).with_suffix("").parts).removesuffix(
-                    ".__init__"
-                )
-                if hasattr(sys.modules.get(module), DECLARED):  # An installed plug-in.
-                    entries.append(f"lib/{path.relative_to(folder)}")
-            for folder, place in places.items():
-                self.files.setdefault(
-                    f"{root}{place}/{path.relative_to(folder)}", path.read_bytes()
-                )
-            if path.is_relative_to(working) and (
-                name in late or not places or path.suffix != ".py"
-            ):
-                self.files.setdefault(f"{root}{path.relative_to(working)}", path.read_bytes())
+            if path.suffix in (".py", ".so") and importable and path not in plugin_files:
+                innermost = max(importable, key=lambda folder: len(folder.parts))
+                places[innermost] = "lib"
+                if _is_installed_plugin(path.relative_to(innermost)):
+                    entries.append(f"lib/{path.relative_to(innermost)}")
+            targets = [f"{place}/{path.relative_to(folder)}" for folder, place in places.items()]
+            may_be_data = name in late or not places or path.suffix != ".py"
+            if may_be_data and path.is_relative_to(working):
+                targets.append(str(path.relative_to(working)))
+            for target in targets:
+                self.files.setdefault(root + target, path.read_bytes())
         return entries
+
+
+def _is_installed_plugin(file: Path) -> bool:
+    """Return whether a file, relative to the import path, is a module that declares methods."""
+    module = ".".join(file.with_suffix("").parts).removesuffix(".__init__")
+    return hasattr(sys.modules.get(module), DECLARED)
 
 
 def _is_ours(path: Path) -> bool:

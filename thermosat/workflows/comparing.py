@@ -96,12 +96,16 @@ def _reasons(found: Difference, threshold: float) -> Iterator[str]:
         yield f"{run.verdict.status} on {run.puzzle.name}: {cause}"
     if wrong := found.base.statuses["wrong"]:
         verb = "has too" if found.verdict == "wrong" else "fixes"
-        yield f"the base has {plural(wrong, 'wrong run')}, which the head {verb}, so no cost is compared"
+        runs = plural(wrong, "wrong run")
+        yield f"the base has {runs}, which the head {verb}, so no cost is compared"
     if unconfirmed := int(found.head.unconfirmed.sum()):
         yield f"the head has {plural(unconfirmed, 'unconfirmed claim')}"
     if assessment := found.assessment:
         if names := found.head.without_ratio(found.base):
-            yield f"the ratio leaves out {plural(len(names), 'puzzle')} with a fault, or with no answer on either side: {listing(names)}"
+            yield (
+                f"the ratio leaves out {plural(len(names), 'puzzle')} with a fault, or with no "
+                f"answer on either side: {listing(names)}"
+            )
         if parts := [change for change in assessment.slower(threshold) if change.family]:
             worst = figures("time", found.config, assessment, assessment.most_telling(parts))
             yield f"slower: {worst.message}"

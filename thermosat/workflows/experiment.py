@@ -23,7 +23,7 @@ from thermosat.measuring.revision import Description, Revision, Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.puzzle.logic.features import puzzle_features
-from thermosat.solving.cores import usable_cores
+from thermosat.solving.config import usable_cores
 from thermosat.solving.extensions import Extensions, PluginFiles
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural
@@ -158,7 +158,7 @@ def plan_header(
     against: str | None = None,
     out: PathLike | None = None,
 ) -> Header:
-    """Return the line that describes a plan. That of a cache or a history names no configuration."""
+    """Return the line that describes a plan. A cache's or a history's names no configuration."""
     paths = [os.fspath(plugin) for plugin in plan.plugins if not isinstance(plugin, PluginFiles)]
     functions = [plugin for plugin in plan.plugins if isinstance(plugin, PluginFiles)]
     specs = [record.spec for record in records if not record.revision]

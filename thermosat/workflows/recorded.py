@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
-from thermosat.analysis.why import Strength
+from thermosat.analysis.why import StrengthShares
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.commands import plans_by_setup
 from thermosat.measuring.plan import make_plan
@@ -63,7 +63,7 @@ def reloaded(
         yield scheduler, subjects
 
 
-def measure_strength(record: ConfigRecord, plans: Sequence[Header]) -> Strength:
+def measure_strength(record: ConfigRecord, plans: Sequence[Header]) -> StrengthShares:
     """Return the propagation strength of a recorded encoding, measured as `check` measures it.
 
     Raises:
@@ -81,4 +81,4 @@ def measure_strength(record: ConfigRecord, plans: Sequence[Header]) -> Strength:
         raise InputError(f"the measurement ended with the status {outcome.status}")
     if outcome is None:
         raise InputError("its solver does not get a CNF formula")
-    return Strength(outcome.share, outcome.lookahead_share)
+    return StrengthShares(outcome.share, outcome.lookahead_share)

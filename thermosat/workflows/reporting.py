@@ -148,7 +148,7 @@ def _read(results: Sources, task: str | None, question: Question) -> Study:
 
 
 def _explained(answer: Report, known: Report | None = None) -> Report:
-    """Add the propagation strength of the two sides of `--why`, or take it from a `known` report."""
+    """Add the propagation strength of both sides of `--why`, or take it from a `known` report."""
     if (why := answer.decomposition) is None:
         return answer
     if known and known.decomposition:

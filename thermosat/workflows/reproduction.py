@@ -31,7 +31,8 @@ def verdict(stored: Sequence[Run], rerun: Sequence[Run]) -> tuple[bool, list[str
         return False, [*differences[:MAX_LISTED], summary]
     if untested == len(stored):
         return False, ["NOT REPRODUCED: every run reached a limit on time or memory"]
-    summary = f"Reproduced: the answers, formulas and counters of {plural(len(stored) - untested, 'run')} are as stored"
+    tested = plural(len(stored) - untested, "run")
+    summary = f"Reproduced: the answers, formulas and counters of {tested} are as stored"
     return True, [
         summary + (f"; {untested:,} more reached a limit on time or memory" if untested else "")
     ]

@@ -15,7 +15,6 @@ from thermosat.backends.base import Solver
 from thermosat.play.diagnosing.backbone import checked, native_search
 from thermosat.play.diagnosing.by_logic import LineCounter, dive, suspects
 from thermosat.play.diagnosing.relaxation import GaveUpError, RelaxedClues, is_satisfiable
-from thermosat.play.diagnosing.twins import Twins
 from thermosat.puzzle import Clue, Puzzle, QuickCheck
 from thermosat.puzzle.logic.bounds import Bounds, Layout
 from thermosat.solving.engine import solve
@@ -27,6 +26,8 @@ _MAX_CONFLICTS_WITH_EXCHANGE = 10_000  # An exchange of the axes already explain
 _MAX_CONFLICTS_PER_CANDIDATE = 2000  # For a single change that propagation does not decide.
 
 _MAX_REPAIRS = 20_000  # Several times the most that a generated 20x20 has shown.
+
+_MAX_REMEMBERED = 500  # Switching components; by trial, more take longer than the solver does.
 
 
 class LineClue(NamedTuple):
@@ -201,3 +202,40 @@ def _repairs_of_size(
         yield _repair(puzzle, clues, unique=other is None)
         solver.forbid(literals, [True] * len(literals))
     raise GaveUpError
+
+
+class _Switch(NamedTuple):
+    """A switching component. Each set of cells is the number whose bytes are its marks."""
+
+    tubes: int  # The thermometers that take part.
+    levels: tuple[int, int]  # The two ways to fill them.
+
+
+class Twins:
+    """A cache of switching components, as discrete tomography calls changes that keep all counts.
+
+    Two fillings with the same counts differ on a few thermometers. Any other filling that has
+    those at the same levels can make the same switch. A filling is given as marks: one byte for
+    each cell in reading order, which is 1 if the cell is filled.
+    """
+
+    def __init__(self, puzzle: Puzzle) -> None:
+        self._puzzle = puzzle
+        self._switches: list[_Switch] = []
+
+    def learn(self, marks: bytes, twin: bytes) -> None:
+        """Remember how two fillings with the same counts differ."""
+        puzzle = self._puzzle
+        tube_at = [puzzle.places[cell][0] for cell in puzzle.cells]
+        differing = {tube for tube, ours, theirs in zip(tube_at, marks, twin) if ours != theirs}
+        tubes = int.from_bytes(map(differing.__contains__, tube_at))
+        levels = int.from_bytes(marks) & tubes, int.from_bytes(twin) & tubes
+        self._switches = [_Switch(tubes, levels), *self._switches[: _MAX_REMEMBERED - 1]]
+
+    def recall(self, marks: bytes) -> bytes | None:
+        """Return another filling with the same counts. After None, there may still be one."""
+        filled = int.from_bytes(marks)
+        for tubes, levels in self._switches:
+            if filled & tubes in levels:
+                return (filled ^ levels[0] ^ levels[1]).to_bytes(len(marks))
+        return None

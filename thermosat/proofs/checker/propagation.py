@@ -3,10 +3,10 @@
 A lemma is accepted if assuming its literals false propagates to a conflict (Goldberg and Novikov,
 "Verification of proofs of unsatisfiability for CNF formulas", DATE 2003).
 
-The literal of variable v is 2 * v if positive and 2 * v + 1 if negative, so `^ 1` negates it. Clause
-c watches its first two literals, as the watches 2 * c and 2 * c + 1. The watches of a literal form
-a linked list, which ends in -1. A clue is two at-most constraints, one on the filled cells of its
-line and one on the empty cells, and their slack is how many more literals may become true.
+The literal of variable v is 2 * v if positive and 2 * v + 1 if negative, so `^ 1` negates it.
+Clause c watches its first two literals, as the watches 2 * c and 2 * c + 1. The watches of a
+literal form a linked list, which ends in -1. A clue is two at-most constraints, one on the filled
+cells of its line and one on the empty cells. Their slack is how many more literals may become true.
 """
 
 from collections.abc import MutableSequence

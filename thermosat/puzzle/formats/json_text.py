@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from thermosat.puzzle import Puzzle
-from thermosat.puzzle.formats import data_sets
+from thermosat.puzzle.formats import records
 from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
 from thermosat.puzzle.formats.text import without_trailing_commas
 from thermosat.support.errors import InputError, located
@@ -56,7 +56,7 @@ def _puzzles(text: str) -> Iterator[Puzzle]:
         line += text.count("\n", counted, position)
         counted = position
         with located(f"line {line}"):
-            found = data_sets.read(record) or [from_record(record)]
+            found = records.read(record) or [from_record(record)]
         yield from found
 
 

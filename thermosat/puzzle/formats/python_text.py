@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from thermosat.puzzle import KEYS, Puzzle
-from thermosat.puzzle.formats import data_sets
+from thermosat.puzzle.formats import records
 from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
 from thermosat.support.errors import InputError, located
 
@@ -57,7 +57,7 @@ def read_literals(text: str) -> Iterator[Puzzle]:
                 raise SyntaxError
             with located(f"line {item.lineno}"):
                 record = _value(item, {})
-                puzzles = data_sets.read(record) or [from_record(record)]
+                puzzles = records.read(record) or [from_record(record)]
             yield from puzzles
 
 

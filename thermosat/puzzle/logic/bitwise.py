@@ -1,6 +1,6 @@
 """`deduce`, and bit-parallel bounds propagation on all thermometers at once.
 
-The bit-parallel form reaches the same fixed point as `thermosat.puzzle.logic.bounds`, several times sooner
+The bit-parallel form reaches the same fixed point as `bounds`, several times sooner
 on grids of published size, but it cannot explain a deduction or take an assumption.
 
 The cells are the bits of one integer, numbered along their thermometers with a zero bit after each

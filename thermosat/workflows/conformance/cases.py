@@ -1,4 +1,4 @@
-"""The small puzzles that an encoding is tested on, and their solutions by brute force."""
+"""The small puzzles that `check` tests on, their solutions, and the faults that it finds."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -14,6 +14,24 @@ _BACKBITES_PER_CELL, _MAX_BACKBITES = 6, 3000  # Enough to make a path wind; cho
 
 _SIZES = [(1, 2), (2, 1), (2, 2), (1, 5), (2, 3), (3, 2), (3, 3), (2, 5), (3, 4), (4, 3), (1, 13)]
 _SIZES += [(7, 2), (3, 5), (4, 4), (2, 8), (5, 5), (4, 7), (6, 6)]
+
+
+class Fault(NamedTuple):
+    """One fault of a configuration.
+
+    Attributes:
+        kind: `lost` (a solution is missed), `allowed` (an illegal filling is given), `repeated`,
+            `excluded` (a reason clause rules out a solution), `assumptions`, `hang`, `crash`
+            or `memout`.
+        message: The fault in words.
+        filling: The filling that is lost, allowed, repeated or excluded.
+        traceback: Python's traceback of a crash, if there is one.
+    """
+
+    kind: str
+    message: str
+    filling: Filling | None = None
+    traceback: str = ""
 
 
 class Case(NamedTuple):

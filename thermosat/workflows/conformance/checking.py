@@ -16,8 +16,7 @@ from thermosat.solving.sweeps import exercising, expand
 from thermosat.support.files import PathLike
 from thermosat.support.limits import Call, Failure, Worker
 from thermosat.workflows.conformance import probes
-from thermosat.workflows.conformance.cases import Case, small_cases
-from thermosat.workflows.conformance.faults import Fault
+from thermosat.workflows.conformance.cases import Case, Fault, small_cases
 from thermosat.workflows.conformance.planting import SHAPES, planted_cases
 from thermosat.workflows.conformance.propagating import Strength
 from thermosat.workflows.conformance.shrinking import simpler_cases

@@ -9,9 +9,8 @@ from thermosat.formula.base import Size
 from thermosat.formula.cnf import Clauses
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.solving.config import Config
-from thermosat.solving.encoder import run_encoder
+from thermosat.solving.encoder import Problem, run_encoder
 from thermosat.solving.presolve import settle
-from thermosat.solving.problem import Problem
 from thermosat.workflows.conformance.sizing import UNGROUPED, group_sizes
 
 LOWERING = "lowering"  # The name for the variables that a lowering or the solver has added.

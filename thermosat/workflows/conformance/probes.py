@@ -12,8 +12,7 @@ from thermosat.solving.context import RunOptions
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 from thermosat.solving.result import solve_and_verify
-from thermosat.workflows.conformance.cases import Case
-from thermosat.workflows.conformance.faults import Fault
+from thermosat.workflows.conformance.cases import Case, Fault
 from thermosat.workflows.conformance.propagating import (
     Strength,
     encoded_problem,

@@ -9,8 +9,7 @@ from thermosat.formula.propagation import UnitPropagator
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.solving.config import Config
-from thermosat.solving.encoder import run_encoder
-from thermosat.solving.problem import Problem
+from thermosat.solving.encoder import Problem, run_encoder
 from thermosat.workflows.conformance.cases import planted
 
 # The sample of planted puzzles, chosen by trial. Changing it changes every published figure.

@@ -15,9 +15,8 @@ from thermosat.formula.lazy import LazyCnf, Propagator
 from thermosat.formula.propagation import UnitPropagator
 from thermosat.puzzle import Puzzle, violations
 from thermosat.solving.config import Config
-from thermosat.solving.problem import Problem
-from thermosat.workflows.conformance.cases import Case
-from thermosat.workflows.conformance.faults import Fault
+from thermosat.solving.encoder import Problem
+from thermosat.workflows.conformance.cases import Case, Fault
 from thermosat.workflows.conformance.propagating import RootPropagation
 
 # All chosen by trial, to catch a literal missing from a reason at a small share of `check`'s cost.

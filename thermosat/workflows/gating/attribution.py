@@ -47,7 +47,7 @@ def profiles(
 
 
 def processor_reading(runs: Iterable[Run]) -> str:
-    """Return what the profiler should read to see these runs' work, which may be another program's."""
+    """Return what the profiler should read to see these runs' work, even a child process's."""
     return "wall" if any(map(starts_programs, runs)) else "process"
 
 

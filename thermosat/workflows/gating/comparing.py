@@ -146,9 +146,9 @@ class RevisionComparison:
         answers = answers_finding(label, list(map(self.scheduler.judged, runs)))
         if answers.result == "fail":
             return [answers]
-        if self.policy.checks and label in self._changed:
-            if failures := check_findings(self.scheduler, subject):
-                return failures
+        needs_check = self.policy.checks and label in self._changed
+        if needs_check and (failures := check_findings(self.scheduler, subject)):
+            return failures
         if label not in self.base.subjects:
             message = f"added: {self.base.revision.name} does not have it, so it is not compared"
             return [answers, Finding("time", label, "warning", message)]

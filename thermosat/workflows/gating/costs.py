@@ -50,7 +50,7 @@ def judged(layer: Layer, label: str, assessment: Assessment, thresholds: Thresho
 def cost_findings(
     sampler: Sampler, measure: Measure, taken: Taken, thresholds: Thresholds
 ) -> Iterator[Finding]:
-    """Yield the findings on the pairs `taken` in instructions or CPU time, on memory and on waiting."""
+    """Yield the findings on the pairs `taken`: in the measure, in memory and in waiting."""
     label, reading = sampler.head.label, processor_reading(r for p in sampler.first for r in p)
     total = sampler.assess(measure, phase_cost(None), taken)
     phases = {name: sampler.assess(measure, phase_cost(name), taken) for name in _phases(taken)}

@@ -1,4 +1,4 @@
-"""`gate`: judges the working tree's answers, its work against a baseline, and its cost against a revision."""
+"""`gate`: judges the working tree's answers, and compares it with a revision or a baseline."""
 
 import shlex
 import shutil
@@ -31,8 +31,7 @@ from thermosat.support.errors import InputError, unknown
 from thermosat.support.files import PathLike, check_outputs, protecting_inputs, write_file
 from thermosat.workflows.experiment import plan_header
 from thermosat.workflows.gating.comparing import Policy, RevisionComparison, check_findings
-from thermosat.workflows.gating.coverage import coverage_findings
-from thermosat.workflows.gating.requirements import compare_requirements
+from thermosat.workflows.gating.coverage import compare_requirements, coverage_findings
 from thermosat.workflows.gating.waivers import WAIVERS, new_waivers
 from thermosat.workflows.gating.work import work_findings
 from thermosat.workflows.sides import Side, matching_side, planned, working_side

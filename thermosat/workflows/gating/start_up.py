@@ -1,4 +1,4 @@
-"""Compares the cost of starting up: the whole command `solve` on an easy puzzle, with the plug-ins."""
+"""Compares the cost of starting up: a whole `solve` of an easy puzzle, with the plug-ins."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from thermosat.rendering.tables import listing
 from thermosat.support.errors import InputError
 from thermosat.support.files import digest
 from thermosat.workflows.gating.costs import Thresholds, judged
-from thermosat.workflows.gating.requirements import new_requirements
+from thermosat.workflows.gating.coverage import new_requirements
 from thermosat.workflows.gating.sampling import Pair, Sampler, phase_cost
 
 Subjects = tuple[Subject, Subject]  # Of the base, and of the head.
@@ -98,7 +98,7 @@ def _starting(subject: Subject, command: tuple[str, ...]) -> Subject:
 
 
 def _new_imports(base: Subject, head: Subject) -> str:
-    """Return a clause that names what the head loads and the base does not, and any new requirement."""
+    """Return a clause that names what only the head loads, and any new requirement."""
     added = head.code.digests.keys() - base.code.digests.keys()
     names = [Path(name).name for name in added if library_version(name)]
     names = sorted(names or [name.removeprefix("./") for name in added if name.endswith(".py")])

@@ -79,12 +79,16 @@ def _counter(works: Works, name: str, alpha: float) -> Assessment:
     for family, was, now in works:
         recorded = was.counters.get(name, []), now.counters.get(name, [])
         shuffles = min([len(counts) for counts in recorded if counts], default=1)
-        base, head = (
-            [max(0, count) + COUNTER_FLOOR for count in counts[:shuffles] or [0] * shuffles]
-            for counts in recorded
-        )
+        base, head = (_per_shuffle(counts, shuffles) for counts in recorded)
         suite.append(Rounds(now.name, family, base, head))
     return assess(Measure(name, COUNTER_FLOOR), suite, alpha)
+
+
+def _per_shuffle(counts: Sequence[float], shuffles: int) -> list[float]:
+    """Return this many counts, each raised by the floor so that a count of zero has a ratio."""
+    if not counts:
+        counts = [0] * shuffles
+    return [max(0, count) + COUNTER_FLOOR for count in counts[:shuffles]]
 
 
 def _judged(

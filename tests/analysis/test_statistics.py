@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermosat.analysis.paired import Cost, Paired, par2_penalty
+from thermosat.analysis.ranking import bonferroni_alpha, holm_significant_pairs, letters
 from thermosat.analysis.ratios import Ratio, geometric_mean_ratio, t_critical
-from thermosat.analysis.separation import bonferroni_alpha, holm_significant_pairs, letters
 from thermosat.analysis.sign_flips import fewest_puzzles, mean_ratio, p_value, puzzles_needed
 
 RNG = np.random.default_rng(0)

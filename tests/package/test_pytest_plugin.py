@@ -152,7 +152,7 @@ def test_the_plugin_is_registered():
 
 
 def in_a_project(*arguments, cwd="."):
-    return run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments, cwd=cwd)
+    return run(sys.executable, "-m", "pytest", "-p", MODULE, *arguments, cwd=cwd)
 
 
 def test_a_conftest_can_inspect_and_skip_the_items():

@@ -23,7 +23,8 @@ import thermosat
 from thermosat import InputError
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.drat import check_proof
-from thermosat.proofs.producer import certify, exporting
+from thermosat.proofs import exporting
+from thermosat.proofs.producer import certify
 from thermosat.puzzle import totals_conflict
 
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import FOUR, SIX, edit, needs, one, plugin, runs_in, save, stored
 
 import thermosat
-from thermosat.solving.cores import _cpu_quotas
+from thermosat.solving.config import _cpu_quotas
 
 
 @pytest.fixture(scope="module")

@@ -31,8 +31,7 @@ def stage_that_ended(puzzle, config, limit=None):
     work = counters(puzzle, config, limit=limit)
     if not work:
         return "logic"
-    reached = [stage for stage in ("guided", "hinted", "plain") if work.get(f"{stage} rounds")]
-    return reached[-1] if reached else "opening"
+    return "plain" if work.get("plain rounds") else "opening"
 
 
 @pytest.mark.parametrize(
@@ -68,11 +67,10 @@ def test_every_stage_is_reached_and_loses_no_solution():
             "auto:opening=0",
             "auto:opening=2,budget=2",
             STARVED,
-            STARVED + ",lead=1000",
         ):
             assert solutions(puzzle, config) == expected
             reached[stage_that_ended(puzzle, config), bool(expected)] += 1
-    assert len(reached) == 10, reached
+    assert len(reached) == 6, reached
 
 
 def test_guided_proves_that_there_is_no_solution():
@@ -104,7 +102,7 @@ def test_freedom_tells_loose_puzzles_from_tight_ones():
 def test_an_easy_puzzle_imports_no_heavy_library():
     script = (
         "import sys; from thermosat.cli import main; main(['solve', sys.argv[1]]);"
-        "print(sorted({'numpy', 'pysat', 'z3', 'tabulate', 'clingo'} & set(sys.modules)))"
+        "print(sorted({'numba', 'numpy', 'pysat', 'z3', 'tabulate', 'clingo'} & set(sys.modules)))"
     )
     assert run(sys.executable, "-c", script, FOUR).out.endswith(".x..\n[]\n")
 
@@ -127,11 +125,13 @@ def test_the_reaction_term_and_the_joint_estimate_each_sharpen_it(monkeypatch):
     assert joint < 0.9 * corrected < 0.81 * mean_surprise(Likelihood)
 
 
-def test_auto_leans_to_plain_search_where_a_refutation_is_near_and_to_guided_where_it_is_loose():
+def test_auto_leans_to_plain_search_where_a_refutation_is_near_and_to_local_search_where_it_is_loose():
     tight = stored("ci", "random")[0]
     assert counters(tight, "auto")["conflicts"] < 1.5 * counters(tight, "asp")["conflicts"]
     loose = counters(stored("hard", "60x60")[0], "auto")
-    assert {name for name in loose if name.endswith("rounds")} == {"guided rounds"}
+    assert "sweeps" in loose
+    assert "plain rounds" not in loose
+    assert "sweeps" not in counters(tight, "auto")
 
 
 def test_the_suite_ci_reaches_every_stage():
@@ -140,8 +140,6 @@ def test_the_suite_ci_reaches_every_stage():
         "opening",
         "plain",
     }
-    work = [counters(puzzle, "auto:opening=10,budget=10") for puzzle in stored("ci")]
-    assert max(each.get("hinted rounds", 0) for each in work) >= 3
 
 
 @pytest.mark.parametrize("config", ["auto", "asp", "hinted"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from thermosat.workflows.gating.requirements import compare_requirements
+from thermosat.workflows.gating.coverage import compare_requirements
 from thermosat.workflows.gating.waivers import new_waivers
 
 

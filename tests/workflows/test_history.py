@@ -9,7 +9,7 @@ import pytest
 from helpers import THERMOSAT, is_alive, needs, started, wait_until
 from trial_project import COUNTER, PARTS, Project
 
-from thermosat.measuring.journal import Journal
+from thermosat.measuring.store import Journal
 
 pytestmark = [needs("git"), pytest.mark.slow]
 

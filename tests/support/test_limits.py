@@ -7,7 +7,7 @@ import pytest
 from helpers import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, started, stored, wait_until
 
 import thermosat
-from thermosat.solving.cores import usable_cores
+from thermosat.solving.config import usable_cores
 
 HANG = "ctypes.PyDLL(None).sleep(600)"  # In native code, holding the GIL.
 

@@ -25,20 +25,18 @@ from hypothesis import given, settings
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.plugin import JointLikelihood, Likelihood
 from thermosat.solving.attempt import Attempt
 from thermosat.workflows.conformance.cases import planted
 
 # Tiny budgets take a small puzzle through every part of the last stage.
 STARVED = "auto:cores=2,logic=false,opening=0,budget=1"
-HINTS_LEAD = STARVED + ",lead=1000"
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="threads are read from /proc")
 
 
 @pytest.fixture(autouse=True)
 def three_cores(monkeypatch):
-    monkeypatch.setattr("thermosat.solving.cores.usable_cores", lambda: 3)
+    monkeypatch.setattr("thermosat.solving.config.usable_cores", lambda: 3)
     monkeypatch.setattr("thermosat.workflows.experiment.usable_cores", lambda: 3)
 
 
@@ -59,7 +57,7 @@ def strategy(body, options=""):
     return ["mine.py"]
 
 
-@pytest.mark.parametrize("config", [STARVED, HINTS_LEAD, "asp:cores=2"])
+@pytest.mark.parametrize("config", [STARVED, "asp:cores=2"])
 @settings(max_examples=25)
 @given(puzzle=small_puzzles())
 def test_two_cores_agree_with_brute_force(config, puzzle):
@@ -67,8 +65,10 @@ def test_two_cores_agree_with_brute_force(config, puzzle):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("config", [STARVED, HINTS_LEAD, HINTS_LEAD.replace("cores=2", "cores=3")])
-def test_no_solution_is_lost_or_repeated_between_workers(config):
+@pytest.mark.parametrize("config", [STARVED, STARVED.replace("cores=2", "cores=3")])
+def test_no_solution_is_lost_or_repeated_between_workers(config, monkeypatch):
+    auto = sys.modules[configured("auto").method.module]
+    monkeypatch.setattr(auto, "local_share", lambda puzzle: 0.5)
     rng = Random(5)
     for number in range(9):
         puzzle, _ = planted(9, 10, rng, 5)
@@ -165,29 +165,11 @@ def test_the_end_of_a_run_ends_a_search_in_the_background():
     wait_until(lambda: threads() == before, 10)
 
 
-@pytest.mark.parametrize("config", [STARVED, HINTS_LEAD])
-def test_no_worker_runs_while_a_solution_is_handed_over(config):
-    for puzzle in stored("ci", "planted"):
-        with Attempt(puzzle, configured(config)) as attempt:
-            next(attempt.fillings())
-            assert not any(search._running for search in attempt.state.searches)
-
-
-def test_a_joint_estimate_stops_early_once_a_worker_has_answered(monkeypatch):
-    module = sys.modules[configured("hinted").method.module]
-    puzzle, steps = one(FOUR), []
-    estimates = module.Estimates(puzzle, Likelihood(puzzle))
-    monkeypatch.setattr(JointLikelihood, "_step", lambda self: steps.append(1))
-    estimates.interrupted = lambda: len(steps) >= 3
-    estimates.advance()
-    assert len(steps) == 3
-
-
 @on_linux
 @pytest.mark.slow
 def test_ctrl_c_ends_every_worker():
     script = (
-        "import sys, thermosat, thermosat.solving.cores as cores; cores.usable_cores = lambda: 2\n"
+        "import sys, thermosat, thermosat.solving.config as cores; cores.usable_cores = lambda: 2\n"
         "try: thermosat.solve(thermosat.load(sys.argv[1])[0], 'auto:cores=2')\n"
         "except KeyboardInterrupt: print('interrupted')"
     )

@@ -22,7 +22,8 @@ from hypothesis import given
 
 import thermosat
 from thermosat import Puzzle, SolverError
-from thermosat.proofs.producer import certify, producer, search
+from thermosat.proofs import producer, search
+from thermosat.proofs.producer import certify
 
 
 def steps_in(path):

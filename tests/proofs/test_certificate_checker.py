@@ -3,7 +3,6 @@
 import sys
 from pathlib import Path
 from random import Random
-from unittest.mock import patch
 
 import pytest
 from helpers import FOUR, INPUTS, SIX, every_solution, one, run, save, small_puzzles, stored
@@ -12,10 +11,10 @@ from hypothesis import strategies as st
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.proofs.checker import batches, checker
+from thermosat.proofs.checker import checker, propagation
 from thermosat.proofs.checker.checker import blocking_clause, check_steps
 from thermosat.proofs.checker.reader import MAX_LINE_LENGTH, Step
-from thermosat.proofs.producer import prove
+from thermosat.proofs.producer import Proof, prove
 from thermosat.support.files import MAX_BYTES
 
 # Two thermometers that point right, 1 2 and 3 4. Either is half full, and the other is empty.
@@ -234,13 +233,16 @@ def follows_by_definition(puzzle, clauses, clause):
     return any(-literal in true for literal in true)
 
 
+@pytest.fixture(params=["plain", "compiled"])
+def either_form(request, monkeypatch):
+    kernel = propagation.check
+    form = kernel.function if request.param == "plain" else kernel.compiled
+    monkeypatch.setattr(type(kernel), "can_compile", lambda self: form is not kernel.function)
+    monkeypatch.setattr(checker, "STEPS_PER_CALL", 1)
+
+
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("min_batch", [1, 10**6])
-def test_the_checker_agrees_with_the_definition_on_a_damaged_refutation(
-    seed, min_batch, monkeypatch
-):
-    monkeypatch.setattr(checker, "MIN_BATCH", min_batch)
-    monkeypatch.setattr(checker, "MAX_BATCH", 100)
+def test_the_checker_agrees_with_the_definition_on_a_damaged_refutation(seed, either_form):
     rng, puzzle = Random(seed), stored("ci", "unsolvable")[seed % 2]
     steps = steps_of(prove(puzzle, 0).text)
     long_steps = [at for at, step in enumerate(steps) if len(step.literals) > 1]
@@ -256,26 +258,22 @@ def test_the_checker_agrees_with_the_definition_on_a_damaged_refutation(
 
 
 @given(small_puzzles(), st.integers(0, 10**6))
-def test_a_batch_confirms_exactly_the_clauses_that_follow(puzzle, seed):
+def test_the_first_clause_that_does_not_follow_is_found(either_form, puzzle, seed):
     rng, cells = Random(seed), range(1, len(puzzle.cells) + 1)
 
     def clause():
         return {rng.choice([cell, -cell]) for cell in rng.choices(cells, k=rng.randint(1, 6))}
 
-    facts = [rng.choice(cells)] if rng.random() < 0.3 else []
-    premises, lemmas = [clause() for _ in range(3)], [clause() for _ in range(rng.choice([8, 70]))]
-    known = [*[[fact] for fact in facts], *premises]
-    expected = {
-        at
-        for at, lemma in enumerate(lemmas)
-        if follows_by_definition(puzzle, known + lemmas[:at], lemma)
-    }
-    with patch.multiple(batches, MIN_LANES=1, _BLOCK_CLAUSES=2):
-        assert batches.confirmed(puzzle, facts, premises, lemmas) == expected
+    lemmas = []
+    for candidate in [clause() for _ in range(40)]:
+        follows = follows_by_definition(puzzle, lemmas, candidate)
+        steps = numbered([Step(0, "", list(each)) for each in [*lemmas, candidate]])
+        assert check_steps(puzzle, steps).failure.startswith(f"line {len(steps)} ") != follows
+        if follows:
+            lemmas.append(candidate)
 
 
-def test_a_batch_cannot_use_a_deleted_clause(monkeypatch):
-    monkeypatch.setattr(checker, "MIN_BATCH", 1)
+def test_a_deleted_clause_cannot_be_used(either_form):
     puzzle = stored("ci", "unsolvable")[1]
     *lemmas, end = steps_of(prove(puzzle, 0).text)
     last = max(at for at, step in enumerate(lemmas) if len(step.literals) > 1)
@@ -285,3 +283,17 @@ def test_a_batch_cannot_use_a_deleted_clause(monkeypatch):
 
 def test_a_line_that_does_not_follow_is_reported_before_a_later_malformed_one():
     assert check(TWO_WAYS, "1 0\nnonsense\n0\n").failure.startswith("line 3 ")
+
+
+@pytest.mark.parametrize(("expect", "status"), [("unique", 0), ("unsolvable", 1)])
+def test_verify_can_insist_on_a_claim(cli, expect, status):
+    assert cli("solve", FOUR, "--certificate", "four.cert").status == 0
+    assert cli("verify", FOUR, "four.cert", "--expect", expect).status == status
+
+
+def test_solve_writes_no_certificate_that_does_not_hold(monkeypatch):
+    unfounded = Proof([], f"p thermosat 1 {TWO_WAYS.id}\n0\n")
+    monkeypatch.setattr("thermosat.proofs.producer.prove", lambda *arguments: unfounded)
+    result = thermosat.solve(TWO_WAYS, limit=None, certificate="two.cert")
+    assert "rejected" in result.uncertified_reason
+    assert not Path("two.cert").exists()
