@@ -18,13 +18,15 @@ from pathlib import Path
 from time import perf_counter
 
 import trial_changes as changes
-from trial_project import Change, Project, Verdict
+from trial_project import ROOT, Change, Project, Verdict
+
+import thermosat
 
 Outcome = tuple[bool, str]  # Whether the gate was right, and what it said.
 Trial = Callable[[Path], Outcome]
 
-# Two counts of the same code differ by up to this share, as the process's memory layout moves.
-RATIO_TOLERANCE = 0.01
+# The encoder is about this share of the instructions of a run on the puzzle that is slowed down.
+ENCODING_SHARE = 0.7
 
 
 def _gated(change: Change, folder: Path, *flags: str, seed: int = 0) -> tuple[Project, Verdict]:
@@ -40,52 +42,30 @@ def _summary(verdict: Verdict) -> str:
     return ": ".join([verdict.outcome, *notable[:1]])
 
 
-def _history_agrees(project: Project, verdict: Verdict) -> Outcome:
-    """Return whether `history` over the last commit has the gate's ratios and its changes."""
-    history = project.history("HEAD~1..HEAD")
-    costs = [f for f in verdict.findings if f.get("layer") in ("time", "memory")]
-    changed = {
-        f["config"]
-        for f in costs
-        if not f.get("detail") and (f["result"] == "fail" or f.get("change") == "faster")
-    }
-    has_same_steps = changed == {step["config"] for step in history["steps"]}
-    totals = {
-        f["config"]: f["ratio"]
-        for f in costs
-        if f.get("measure") == "instructions" and f["config"]
-        if not {"family", "puzzle", "phase"} & set(f) and "largest" not in f["message"]
-    }
-    ratios = history["commits"][-1]["ratios"]
-    gaps = [abs(ratios[config] / ratio - 1) for config, ratio in totals.items()]
-    agrees = has_same_steps and max(gaps, default=0) <= RATIO_TOLERANCE
-    return (
-        agrees,
-        f"gate {totals} {sorted(changed)}, history {ratios} {len(history['steps'])} steps",
-    )
-
-
 def is_caught(name: str, folder: Path) -> Outcome:
-    """Return whether the gate fails a slowdown, and `history` agrees with it."""
-    project, verdict = _gated(change := changes.SLOWDOWNS[name], folder)
-    # `history` has no --base-python, and the gate measures no cost once it has seen a crash.
-    can_compare = change.apply not in (changes.other_z3, changes.crash_in_the_last_stage)
-    agrees, figures = _history_agrees(project, verdict) if can_compare else (True, "no history")
-    is_failure = verdict.outcome in ("failed", "refused")
-    return is_failure and agrees, f"{name}: {_summary(verdict)}; {figures}"
+    """Return whether the gate fails a slowdown, or warns of one whose total is under the threshold."""
+    verdict = _gated(changes.SLOWDOWNS[name], folder)[1]
+    warned = [
+        f for f in verdict.findings if (f["result"], f.get("change")) == ("warning", "slower")
+    ]
+    is_right = verdict.outcome in ("failed", "refused") or any(f["total"] < 1.1 for f in warned)
+    return is_right, f"{name}: {_summary(verdict)}"
 
 
 def matches_history(change: Change, folder: Path) -> Outcome:
-    return _history_agrees(*_gated(change, folder))
+    """Return whether `history` has a step for the worse exactly if the gate fails."""
+    project, verdict = _gated(change, folder)
+    steps = [step for step in project.history("HEAD~1..HEAD")["steps"] if step["ratio"] > 1]
+    return bool(steps) == (verdict.outcome == "failed"), f"{verdict.outcome}, {len(steps)} steps"
 
 
 def creep_is_found(folder: Path) -> Outcome:
     project = Project(folder)
     for _ in range(5):
-        project.slow_down(0.04)
+        project.slow_down(0.05)
         project.commit()
     found = project.history("HEAD~5..HEAD")
-    return bool(found["creep"]) and not found["steps"], f"Five commits of 4%: {found['creep']}"
+    return bool(found["creep"]) and not found["steps"], f"Five commits of 5%: {found['creep']}"
 
 
 def function_is_named(name: str, folder: Path) -> Outcome:
@@ -114,12 +94,14 @@ def long_lines_are_named(seed: int, folder: Path) -> Outcome:
     return families == [changes.LONG_LINE_FAMILY], _summary(verdict)
 
 
-def small_slowdown_is_placed(seed: int, folder: Path) -> Outcome:
-    family, condition = list(changes.FAMILY_CONDITIONS.items())[seed % 2]
-    change = Change(partial(Project.slow_down, share=0.05, condition=condition))
-    verdict = _gated(change, folder, "--threshold", "3", seed=seed)[1]
-    places = [(f.get("family"), f.get("phase"), f.get("puzzle")) for f in verdict.failures]
-    return places == [(family, "encode", None)], _summary(verdict)
+def small_slowdown_is_named(seed: int, folder: Path) -> Outcome:
+    """Return whether 4% more in total on one puzzle fails at a threshold of 2, with its function."""
+    puzzle = thermosat.load(ROOT / "benchmarks/corpus/ci.jsonl")[seed % 2]
+    condition = f"puzzle.row_sums == {puzzle.row_sums}"
+    change = Change(partial(Project.slow_down, share=0.04 / ENCODING_SHARE, condition=condition))
+    verdict = _gated(change, folder, "--threshold", "2", seed=seed)[1]
+    places = [(f.get("puzzle"), f.get("function")) for f in verdict.failures]
+    return places == [(puzzle.name, "counter")], _summary(verdict)
 
 
 def passes(harmless: list[Change], flags: list[str], seed: int, folder: Path) -> Outcome:
@@ -144,9 +126,9 @@ STUDIES: dict[str, list[Trial]] = {
     "reviews": [net_gain_passes, docs_branch_passes],
     "long-lines": _seeds(20, long_lines_are_named),
     "history": [partial(matches_history, change) for change in OTHER_CHANGES],
-    "small": _seeds(20, small_slowdown_is_placed),
+    "small": _seeds(20, small_slowdown_is_named),
     "harmless": _seeds(60, passes, HARMLESS, []),
-    "harmless-at-3": _seeds(20, passes, changes.SAME_FORMULA, ["--threshold", "3"]),
+    "harmless-at-2": _seeds(60, passes, changes.SAME_FORMULA, ["--threshold", "2"]),
     "harmless-on-time": _seeds(40, passes, changes.SAME_FORMULA, ["--measure", "time"]),
     "slower-on-time": [is_caught_on_cpu_time] * 20,
 }

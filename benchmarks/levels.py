@@ -2,13 +2,18 @@
 
 Simulated runs go through the report's own code. Their times are log-normal, over puzzles that
 differ a great deal. Every column but the last counts false claims, and should stay below 6%.
+
+The second table is for copies of one configuration with shuffled repeats. They differ by luck
+alone, or also by a drift between the commands that ran them.
 """
 
 from argparse import ArgumentParser
 from collections.abc import Callable
 from itertools import product
 from random import Random
+from statistics import fmean
 
+from msgspec.structs import replace
 from tabulate import tabulate
 
 from thermosat.analysis.standings import standings
@@ -18,6 +23,7 @@ from thermosat.measuring.records import ConfigRecord, Measurement, PuzzleInfo, R
 
 PUZZLE_SPREAD = 1.0  # The standard deviation of the logarithm of a puzzle's hardness.
 RUN_NOISE = 0.3  # The same for the noise of one run.
+SHUFFLE_NOISE = 0.5  # The same for the luck of one shuffle.
 LIMITS = {  # The time limit of each scenario, in seconds.
     "plain": 1e6,
     "timeouts": 2.4,  # About a fifth of the runs reach it.
@@ -53,6 +59,37 @@ def simulated_runs(rng: Random, puzzles: int, factors: list[float], scenario: st
     return runs
 
 
+def lucky_runs(rng: Random, puzzles: int, repeats: int, drift: float) -> list[Run]:
+    """Return shuffled runs of three copies. With a `drift`, each copy has its own invocation."""
+    runs = []
+    for repeat in range(repeats):
+        for run in simulated_runs(Random(puzzles), puzzles, [1, 1, 1], "plain"):
+            copy = int(run.config.label[1:])
+            typical = Random(run.puzzle.id).lognormvariate(0, PUZZLE_SPREAD)
+            seconds = typical * (1 + drift) ** copy * rng.lognormvariate(0, SHUFFLE_NOISE)
+            invocation = str(copy) if drift else ""
+            trial = replace(run.trial, repeat=repeat, shuffled=True, invocation=invocation)
+            measurement = replace(run.measurement, measures={"seconds": seconds})
+            runs.append(replace(run, trial=trial, measurement=measurement))
+    return runs
+
+
+def luck(puzzles: int, repeats: int, drift: float, trials: int) -> list[float | None]:
+    """Return the share of studies with a winner or a win on a puzzle, and the virtual best's ratios.
+
+    Those are the mean and the extreme of its PAR-2 over the leader's, or None if it is not shown.
+    """
+    rng, claims, ratios = Random(f"{puzzles} {repeats} {drift}"), 0, []
+    for _ in range(trials):
+        summary = Summary(Study(lucky_runs(rng, puzzles, repeats, drift), []))
+        claims += bool(summary.ranking.winner or summary.puzzle_wins)
+        if best := summary.ranking.virtual_best:
+            ratios.append(best.par2 / summary.ranking.ranked[0].par2)
+    if not ratios:
+        return [claims / trials, None, None]
+    return [claims / trials, fmean(ratios), max(ratios, key=lambda ratio: abs(ratio - 1))]
+
+
 def ranking_claims(runs: list[Run]) -> bool:
     """Return whether the ranking, or that of a family, sets any two configurations apart."""
     summary = Summary(Study(runs, []))
@@ -62,7 +99,7 @@ def ranking_claims(runs: list[Run]) -> bool:
 
 
 def typical_ratio_claims(runs: list[Run]) -> bool:
-    """Return whether the interval that `compare` uses excludes 1."""
+    """Return whether the interval of the typical ratio excludes 1."""
     base, head = standings(by_label(runs), "total")
     ratio = head.against(base).ratio("t")
     return bool(ratio and ratio.distinct)
@@ -123,3 +160,8 @@ if __name__ == "__main__":
         ]
         rows.append([puzzles, scenario, *rates])
     print(tabulate(rows, ["puzzles", "scenario", *COLUMNS], "pipe", floatfmt=".1%"))
+
+    cases = product((10, 40), (3, 5), (0, 0.2))
+    rows = [[*case, *luck(*case, trials // 2 or 1)] for case in cases]
+    headers = ["puzzles", "repeats", "drift", "any win", "virtual best, mean", "extreme"]
+    print("", tabulate(rows, headers, "pipe", floatfmt=".1%", missingval="not shown"), sep="\n")

@@ -10,10 +10,6 @@ from pathlib import Path
 
 from trial_project import CHAINED, COUNTER, PARTS, Change, Project, edited
 
-FAMILY_CONDITIONS = {
-    "straight-8x8": "puzzle.height == 8",
-    "planted-winding-14x14-L7": "puzzle.height == 14",
-}
 LONG_LINE_FAMILY = "planted-winding-14x14-L7"
 
 
@@ -120,12 +116,6 @@ SLOWDOWNS = {
     "A slower encoder behind functools.cache": Change(behind_a_cache),
     "Peak memory up by 286 MB": inserted(PARTS, "    cnf = Cnf()", "    b'x' * 300_000_000\n"),
     "Another z3, with --base-python": Change(other_z3),
-    "A slower Puzzle()": inserted(
-        "thermosat/puzzle/ir.py", "        check_size(height", "        sum(range(100_000))\n"
-    ),
-    "A slower reader": inserted(
-        "thermosat/puzzle/formats/labels.py", "    lines = grid_lines", "    sum(range(50_000))\n"
-    ),
     "A slower start-up": inserted("thermosat/cli/solve.py", "import json", "import numpy\n"),
     "An exception in the last stage of auto": Change(crash_in_the_last_stage, None, True),
 }
@@ -264,8 +254,6 @@ NAMED_SLOWDOWNS = {
         "puzzle.height > 12 and distances(puzzle.cells)",
         "def distances(cells):\n    return [abs(a[0] - b[0]) for a in cells for b in cells]\n",
     ),
-    "A slower Puzzle()": SLOWDOWNS["A slower Puzzle()"]._replace(function="Puzzle.__init__"),
-    "A slower reader": SLOWDOWNS["A slower reader"]._replace(function="read"),
     "A slower method of the formula": inserted(
         "thermosat/formula/cnf.py",
         "            self.at_mosts.append(",

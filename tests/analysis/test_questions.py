@@ -87,7 +87,7 @@ def shuffled(name, cost, repeats=4):
 def test_luck_is_neither_a_win_on_a_puzzle_nor_complementarity():
     data = shuffled("r", lambda label, puzzle: 0.1)
     assert data["puzzle_wins"] == []
-    assert data["virtual_best"]["ratio"] == pytest.approx(1, abs=0.1)
+    assert data["virtual_best"]["par2"] == pytest.approx(data["ranking"][0]["par2"], rel=0.1)
     assert all(row["gain"] == pytest.approx(1, abs=0.05) for row in data["ranking"])
 
 

@@ -181,7 +181,7 @@ def test_cores_are_shown_if_any_configuration_uses_several(cores):
     )
     thermosat.report(path, "r.md", by="size")
     text = Path("r.md").read_text()
-    assert text.count("| cores |") == (5 if cores > 1 else 0)
+    assert text.count("| cores |") == (4 if cores > 1 else 0)
     assert ("its counters do not repeat" in text) == (cores > 1)
 
 

@@ -112,7 +112,7 @@ def test_configurations_that_tie_share_their_place_and_their_wins():
     assert "1 a 4/4" in text
     assert "1 b 4/4" in text
     for label in "ab":
-        assert f"f0 {label} a 2/2 1.00 1.00 2 1.00" in text
+        assert f"f0 {label} 2/2 1.00 1.00 2" in text
 
 
 def test_a_ratio_says_which_puzzles_it_leaves_out():

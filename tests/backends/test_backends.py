@@ -33,7 +33,7 @@ def having(ability):
     return [
         pytest.param(backend, id=name, marks=installed(name))
         for name, backend in REGISTRY.backends().items()
-        if ability is None or ability in backend.abilities
+        if name != "none" and (ability is None or ability in backend.abilities)
     ]
 
 

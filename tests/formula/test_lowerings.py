@@ -61,7 +61,7 @@ PUZZLES = [UNSOLVABLE, Puzzle([3, 0], [1, 1, 1], BARS), Puzzle([2, None, 1], [2,
 
 
 def test_the_pairs_cover_every_kind_and_those_that_users_ask_for():
-    assert BY_KIND.keys() == KINDS.keys()
+    assert BY_KIND.keys() == KINDS.keys() - {"none"}
     assert {"mip@cadical195", "order@z3", "auto@cadical195", "cp@z3"} <= {c.label for c in PAIRS}
 
 

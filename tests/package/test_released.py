@@ -11,7 +11,10 @@ import thermosat
 
 RELEASED = ROOT / "tests/data/released"
 # What the changelog gives an upgrade step for. Users read findings, and never construct one.
-IN_THE_CHANGELOG = r"thermosat\.(report\(rank_by='total'\)|Finding\.(__init__|message))"
+IN_THE_CHANGELOG = (
+    r"thermosat\.(report\(rank_by='total'\)|Finding\.(__init__|message))"
+    r"|auto:(lead|reach)=|.*JointLikelihood.*interrupted"
+)
 PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 
 

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import thermosat
 from thermosat.play.diagnosing.by_logic import dive
-from thermosat.play.diagnosing.twins import Twins
+from thermosat.play.diagnosing.repairs import Twins
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.workflows.conformance.cases import planted
 

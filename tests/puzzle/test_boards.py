@@ -35,7 +35,12 @@ def agreeing(puzzle, board):
 
 
 @pytest.mark.parametrize(
-    "config", [c.label for c in expand(["*", "auto|order:presolve=lookahead"], REGISTRY)]
+    "config",
+    [
+        c.label
+        for c in expand(["*", "auto|order:presolve=lookahead"], REGISTRY)
+        if c.method.is_complete
+    ],
 )
 @given(case=with_a_board())
 @settings(max_examples=20)

@@ -28,7 +28,7 @@ from thermosat.workflows.conformance.cases import small_cases
 from thermosat.workflows.conformance.planting import SHAPES, planted_cases
 from thermosat.workflows.conformance.probes import find_fault, solution_fault
 
-ENCODINGS = expand(["*"], REGISTRY)
+ENCODINGS = [config for config in expand(["*"], REGISTRY) if config.method.is_complete]
 
 
 OPTIONS = expand(

@@ -125,7 +125,7 @@ def test_the_reaction_term_and_the_joint_estimate_each_sharpen_it(monkeypatch):
     assert joint < 0.9 * corrected < 0.81 * mean_surprise(Likelihood)
 
 
-def test_auto_leans_to_plain_search_where_a_refutation_is_near_and_to_local_search_where_it_is_loose():
+def test_auto_uses_clingo_on_a_small_search_space_and_local_search_on_a_large_one():
     tight = stored("ci", "random")[0]
     assert counters(tight, "auto")["conflicts"] < 1.5 * counters(tight, "asp")["conflicts"]
     loose = counters(stored("hard", "60x60")[0], "auto")
