@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import FOUR, FOUR_SOLVED, ROOT, run
+from helpers import FOUR, FOUR_SOLVED, ROOT, run, save, stored
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -41,6 +41,8 @@ def test_an_installed_copy_works_outside_the_checkout(route):
     )
     assert run("site/bin/thermosat", "solve", FOUR, env=environment).out.split() == FOUR_SOLVED
     assert "4/4" in run("site/bin/thermosat", "bench", "--filter", "10x10", env=environment).out
+    hard = save(stored("hard", "60x60")[:1])
+    assert run("site/bin/thermosat", "solve", hard, "--timeout=5", env=environment).status == 0
     assert Path("site/thermosat/py.typed").exists()
     assert Path("site/thermosat/rendering/page/page.html").exists()
 

@@ -1,31 +1,54 @@
-"""The code and the commands of docs/tutorial.md work as they are printed."""
+"""The code and the commands of the tutorial and its sequel work as they are printed."""
 
+import os
 import re
-import shlex
+import sys
 from pathlib import Path
 
 import pytest
-from helpers import (
-    ROOT,
-)
+from helpers import ROOT, run
+
+pytestmark = [pytest.mark.slow, pytest.mark.no_cover]
 
 
-@pytest.mark.parametrize(
-    ("part", "names"), [(1, ["walk"]), (2, ["cubes", "leaning"]), (3, ["counting"])]
-)
-@pytest.mark.no_cover
-@pytest.mark.slow
-def test_the_tutorial(cli, part, names):
-    tutorial = (ROOT / "docs/tutorial.md").read_text().split("\n## Part ")[part]
-    sources = re.findall(r"(?s)```python\n(.*?)```", tutorial)
-    for name, source in zip(names, sources, strict=True):
-        assert len(source.splitlines()) < (40 if part == 1 else 50)
-        Path(f"{name}.py").write_text(source)
-    commands = re.findall(r"(?m)^    \$ thermosat (.*)", tutorial)
-    commands = [
-        f"{c} --repeats 1 --filter 'size<=10'" if c.startswith("bench") else c for c in commands
-    ]
-    checked, benched, *others = (cli(*shlex.split(command)) for command in commands)
-    assert [outcome.status for outcome in (checked, benched, *others)] == [0] * len(commands)
-    assert all(f"{name}: passed" in checked.out for name in names)
-    assert all(name in benched.out for name in (*names, "native"))
+def parts(page):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(r"(?s)```python\n(.*?)```", text), re.findall(r"(?m)^    \$ (.*)", text)
+
+
+def shell(command):
+    identity = {
+        f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    command = command.replace("thermosat ", f"'{sys.executable}' -m thermosat ", 1)
+    done = run("sh", "-c", command, env=os.environ | identity)
+    assert done.status == 0, done.err
+    return " ".join(done.out.split())
+
+
+@pytest.mark.needs("git")
+def test_the_walk_through():
+    (walk, _), commands = parts("tutorial.md")
+    Path("walk.py").write_text(walk)
+    shown = " ".join(map(shell, commands))
+    for expected in "walk: passed", "Encodings by solvers", "walk#HEAD", "Puzzles by answer":
+        assert expected in shown
+    for made in "paper/tables-ranking.tex", "paper/figures/cactus.pdf", "artefact/run.sh":
+        assert Path(made).is_file()
+
+
+def test_the_same_from_python():
+    Path("notebook.py").write_text(parts("tutorial.md")[0][1])
+    done = run(sys.executable, "notebook.py")
+    assert done.status == 0, done.err
+    assert re.search(r"encoding +ladder +order", done.out)
+    assert Path("notebook-artefact/run.sh").is_file()
+
+
+@pytest.mark.parametrize(("number", "name"), list(enumerate(["cubes", "counting", "climb"])))
+def test_a_strategy_a_lazy_encoding_and_a_local_search(number, name):
+    sources, commands = parts("strategies.md")
+    Path(f"{name}.py").write_text(sources[number])
+    check, bench = (command for command in commands if f"{name}.py" in command)
+    assert f"{name}: passed" in shell(check)
+    assert name in shell(f"{bench} --repeats 1 --filter 'size<=8'")

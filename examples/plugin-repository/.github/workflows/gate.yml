@@ -9,4 +9,4 @@ jobs:
       - uses: actions/setup-python@v6
         with: { python-version: "3.13" }
       - uses: ./vendor/thermosat # A git submodule that holds thermosat.
-        with: { suite: suite.toml, baseline: baseline.json, requirements: requirements.txt }
+        with: { suite: suite.toml, requirements: requirements.txt }
