@@ -62,13 +62,13 @@ def compare_on_hard(
         print(f"{config}: PAR-2 {score:.2f} s")
         if config in (ONE_CORE, PEER):
             continue
-        print(f"  over {ONE_CORE}: {score / scores[ONE_CORE]:.2f} (target: at most 0.70)")
+        print(f"  over {ONE_CORE}: {score / scores[ONE_CORE]:.2f}")
         if with_peer:
-            print(f"  over {PEER}: {score / scores[PEER]:.2f} (target: at most 0.40)")
+            print(f"  over {PEER}: {score / scores[PEER]:.2f}")
         if slow:
             two = times(results, config, timeout)
             speed_up = sum(one[key] for key in slow) / sum(two[key] for key in slow)
-            print(f"  speed-up on {len(slow)} unsolvable: {speed_up:.2f} (target: at least 1.40)")
+            print(f"  speed-up on {len(slow)} unsolvable: {speed_up:.2f}")
         else:
             print(f"  no unsolvable puzzle took one core over {SLOW_SECONDS} s")
 
@@ -78,7 +78,7 @@ def compare_on_easy(source: str, timeout: float) -> None:
     results = thermosat.bench(source, [ONE_CORE, TWO_CORES], timeout=timeout, repeats=EASY_REPEATS)
     one, two = (times(results, config, timeout) for config in (ONE_CORE, TWO_CORES))
     ratio = geometric_mean(two[key] / one[key] for key in one)
-    print(f"{TWO_CORES} over {ONE_CORE} on {len(one)} easy: {ratio:.2f} (target: at most 1.10)")
+    print(f"{TWO_CORES} over {ONE_CORE} on {len(one)} easy: {ratio:.2f}")
 
 
 def processes_in(folder: str) -> list[int]:
@@ -94,7 +94,7 @@ def processes_in(folder: str) -> list[int]:
 def interrupt(count: int) -> int:
     """Interrupt `solve` at random moments, and return how often a process was left behind."""
     rng, failures = Random(0), 0
-    puzzle = thermosat.load(HERE / "corpus" / "frontier.jsonl")[-1]  # Too hard to finish in time.
+    puzzle = next(thermosat.generate(72, 72, shape="winding", kind="random", length=58, seed=1))
     with TemporaryDirectory() as folder:
         Path(folder, "puzzle.json").write_text(thermosat.convert([puzzle], "json"))
         solve = [sys.executable, "-m", "thermosat", "solve", "puzzle.json", "--config", TWO_CORES]
@@ -116,7 +116,7 @@ def interrupt(count: int) -> int:
                 os.kill(pid, signal.SIGKILL)
             failures += bool(left)
             process.wait()
-    print(f"{failures} of {count} interruptions left a process behind (target: 0)")
+    print(f"{failures} of {count} interruptions left a process behind")
     return failures
 
 

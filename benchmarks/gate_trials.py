@@ -26,7 +26,7 @@ Outcome = tuple[bool, str]  # Whether the gate was right, and what it said.
 Trial = Callable[[Path], Outcome]
 
 # The encoder is about this share of the instructions of a run on the puzzle that is slowed down.
-ENCODING_SHARE = 0.7
+ENCODING_SHARE = 0.39
 
 
 def _gated(change: Change, folder: Path, *flags: str, seed: int = 0) -> tuple[Project, Verdict]:
@@ -43,7 +43,7 @@ def _summary(verdict: Verdict) -> str:
 
 
 def is_caught(name: str, folder: Path) -> Outcome:
-    """Return whether the gate fails a slowdown, or warns of one whose total is under the threshold."""
+    """Return whether the gate fails a slowdown, or warns if its total is under 10%."""
     verdict = _gated(changes.SLOWDOWNS[name], folder)[1]
     warned = [
         f for f in verdict.findings if (f["result"], f.get("change")) == ("warning", "slower")
@@ -95,7 +95,7 @@ def long_lines_are_named(seed: int, folder: Path) -> Outcome:
 
 
 def small_slowdown_is_named(seed: int, folder: Path) -> Outcome:
-    """Return whether 4% more in total on one puzzle fails at a threshold of 2, with its function."""
+    """Return whether 4% more on one puzzle fails at a threshold of 2, with its function."""
     puzzle = thermosat.load(ROOT / "benchmarks/corpus/ci.jsonl")[seed % 2]
     condition = f"puzzle.row_sums == {puzzle.row_sums}"
     change = Change(partial(Project.slow_down, share=0.04 / ENCODING_SHARE, condition=condition))

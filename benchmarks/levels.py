@@ -75,7 +75,7 @@ def lucky_runs(rng: Random, puzzles: int, repeats: int, drift: float) -> list[Ru
 
 
 def luck(puzzles: int, repeats: int, drift: float, trials: int) -> list[float | None]:
-    """Return the share of studies with a winner or a win on a puzzle, and the virtual best's ratios.
+    """Return the share of studies with any win, and two ratios of the virtual best.
 
     Those are the mean and the extreme of its PAR-2 over the leader's, or None if it is not shown.
     """

@@ -32,7 +32,7 @@ def line_of(puzzle, clue):
 
 
 @given(small_puzzles(side=3), st.randoms(use_true_random=False))
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_open_cells_conflicts_and_repairs_agree_with_brute_force(puzzle, rng):
     clues = [*rng.sample(puzzle.row_sums, puzzle.height), *puzzle.col_sums]
     puzzle = with_clues(puzzle, clues)

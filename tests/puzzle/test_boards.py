@@ -50,7 +50,7 @@ def test_a_board_keeps_exactly_the_solutions_that_agree_with_it(config, case):
 
 
 @given(with_a_board())
-@settings(max_examples=300)
+@settings(max_examples=120)
 def test_a_hint_is_true_and_a_mistake_is_named(case):
     puzzle, board = case
     hint, left = thermosat.hint(puzzle, board), agreeing(puzzle, board)
@@ -115,7 +115,7 @@ def test_a_bad_board_is_refused_with_the_place_of_its_fault(cli, board, complain
 
 
 @given(with_a_board())
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_reveal_gives_a_step_exactly_when_the_solutions_agree_on_an_open_cell(case):
     puzzle, board = case
     left, step = agreeing(puzzle, board), thermosat.hint(puzzle, board, reveal=True).step

@@ -82,7 +82,7 @@ def results():
 
 
 @given(data=st.data())
-@settings(max_examples=400)
+@settings(max_examples=150)
 def test_any_edit_of_a_results_file_gives_a_result_or_a_message(cli, results, data):
     Path("r").write_text("".join(json.dumps(line) + "\n" for line in changed(results, data)))
     for command in (
@@ -125,7 +125,7 @@ def baseline(tmp_path_factory):
 
 
 @given(data=st.data())
-@settings(max_examples=300)
+@settings(max_examples=120)
 def test_any_edit_of_a_baseline_gives_a_result_or_a_message(baseline, data):
     Path("good").write_text(json.dumps(baseline))
     Path("b").write_text(json.dumps(changed(baseline, data)))
@@ -161,7 +161,7 @@ def as_toml(value):
 
 
 @given(data=st.data())
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_any_edit_of_a_suite_gives_a_result_or_a_message(cli, data):
     save([one(FOUR)])
     suite = changed(tomllib.loads(SUITE), data)

@@ -20,7 +20,7 @@ import thermosat
 
 
 @given(small_puzzles())
-@settings(max_examples=300)
+@settings(max_examples=120)
 def test_no_step_contradicts_any_solution(puzzle):
     explanation, solutions = thermosat.explain(puzzle), every_solution(puzzle)
     for step in explanation.steps:

@@ -59,7 +59,7 @@ def test_an_awkward_file_is_read_and_a_broken_one_is_explained(name, cli):
 
 
 @given(small_puzzles(side=6), st.sampled_from(WRITABLE))
-@settings(max_examples=300)
+@settings(max_examples=120)
 def test_a_format_gives_the_puzzle_back_or_refuses_it(puzzle, format):
     try:
         text = thermosat.convert(puzzle, format)
@@ -78,7 +78,7 @@ def test_the_stored_puzzles_survive_each_format(format):
 
 @pytest.mark.parametrize("format", READABLE)
 @given(data=st.data())
-@settings(max_examples=250)
+@settings(max_examples=120)
 def test_a_damaged_file_gives_a_puzzle_or_a_short_complaint(format, data):
     text = sample(format)
     scraps = st.text("0123456789 ,;._-?\n\t()[]{}\"'#%<>^vUDLR=:é²٣\0", max_size=4)

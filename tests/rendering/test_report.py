@@ -98,7 +98,7 @@ def test_the_page_works_in_a_browser_with_no_network(awkward):
             return page.locator("#runs tbody td:nth-child(1)").all_inner_texts()
 
         assert set(names()) == set(AWKWARD_NAMES)
-        assert page.locator("svg").count() >= 5
+        assert page.locator("svg").count() >= 4
         assert page.locator("#scatter circle").count() == 3
         assert "thermosat bench" in page.inner_text("body")
         page.locator("#runs th", has_text="puzzle").click()

@@ -46,7 +46,8 @@ def threads(pid="self"):
 
 def out_of_reach():
     """A puzzle that no search finishes while a test runs."""
-    return stored("frontier", "72x72")[0]
+    [puzzle] = thermosat.generate(72, 72, shape="winding", kind="random", length=58, seed=1)
+    return puzzle
 
 
 def strategy(body, options=""):

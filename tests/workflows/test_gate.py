@@ -196,7 +196,9 @@ def test_a_configuration_that_the_revision_lacks_is_listed(tiny_project):
         "suite.toml", plugins=[plugin(name="new")], against="HEAD", measure="time", threshold=100
     )
     assert verdict.outcome == "passed"
-    assert [f.message[:5] for f in verdict.findings if f[:2] == ("time", "new")] == ["added"]
+    assert [f.message[:5] for f in verdict.findings if (f.layer, f.config) == ("time", "new")] == [
+        "added"
+    ]
 
 
 def test_a_side_that_strays_into_the_working_tree_is_refused(cli, project):

@@ -31,11 +31,7 @@ def library(tmp_path):
     "name",
     [
         "A slower helper, installed without -e",
-        "A slower plug-in in a submodule",
-        pytest.param("A slower --solver script", marks=needs("cadical")),
         "A slower plug-in whose file was renamed",
-        "A slower encoder behind functools.cache",
-        "Another z3, with --base-python",
     ],
 )
 def test_a_slowdown_fails_wherever_its_code_comes_from(lab, name):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from thermosat.measuring.records import FunctionCost
@@ -12,9 +12,7 @@ from thermosat.measuring.records import FunctionCost
 Profile = Sequence[FunctionCost]  # Of one run.
 
 SOLVER, ELSEWHERE = "(solver)", "(thermosat and libraries)"
-# A function counts as grown only if it cost more in this share of the paired repeats. With 31
-# repeats, noise alone reaches that once in 600 (by the sign test).
-MIN_SHARE_OF_REPEATS = 0.75
+MIN_GROWTH = 0.03  # Of a function's own cost. Less than this may be noise. Chosen by trial.
 
 
 @dataclass
@@ -30,7 +28,7 @@ class ProfiledFunction:
         calls: How often it was called. A generator counts once each time that it resumes.
         base_seconds: Its cost in the revision that is compared against, if there is one.
         base_calls: Its number of calls there.
-        growth: The median of the paired differences from there, or 0 if they may be noise.
+        growth: How much its cost has grown from there, or 0 if that may be noise.
         caller: The function whose calls to it have grown most, if any have.
     """
 
@@ -111,11 +109,9 @@ def compare_functions(
 
 
 def _growth(base: Sequence[float], head: Sequence[float]) -> float:
-    """Return the median of the paired differences, or 0 if too few of them have its sign."""
-    differences = [new - old for old, new in zip(base, head)]
-    middle = median(differences)
-    agreeing = sum(difference * middle > 0 for difference in differences)
-    return middle if agreeing >= MIN_SHARE_OF_REPEATS * len(differences) else 0.0
+    """Return the change in the cheapest quarter of the repeats, which load disturbs least."""
+    old, new = (fmean(sorted(costs)[: 1 + len(costs) // 4]) for costs in (base, head))
+    return new - old if abs(new - old) > MIN_GROWTH * old else 0.0
 
 
 def _ranked(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -152,6 +153,11 @@ class Experiment:
         self._stack.__exit__(*exception)
 
 
+@cache
+def _source_digest() -> str:
+    return Inputs(PACKAGE).folder_digest(PACKAGE)
+
+
 def plan_header(
     plan: Plan,
     records: Sequence[ConfigRecord] = (),
@@ -174,7 +180,7 @@ def plan_header(
         solvers=plan.solvers,
         versions={
             "thermosat": thermosat.__version__,
-            "thermosat source": Inputs(PACKAGE).folder_digest(PACKAGE),
+            "thermosat source": _source_digest(),
             "python": environment.PYTHON,
         },
         machine=environment.machine(),

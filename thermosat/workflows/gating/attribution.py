@@ -20,7 +20,7 @@ from thermosat.workflows.gating.sampling import Pair, Sampler
 
 PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
 # A profile is repeated until this many seconds have passed, within these limits. Chosen by trial.
-REPEAT_SECONDS, MIN_REPEATS, MAX_REPEATS = 10, 3, 31
+REPEAT_SECONDS, MIN_REPEATS, MAX_REPEATS = 4, 3, 31
 
 
 def profiles(
