@@ -26,10 +26,10 @@ Levels = NDArray[np.int64]
 # Each restart anneals. At these fractions of its length, beta and the multipliers' step are these
 # multiples of their options, with straight lines between. Tight puzzles are solved in the long
 # middle part, and loose ones in the cold end. Chosen by trial on generated puzzles.
-STAGES = (0, 0.05, 0.85, 1)
-BETA_FACTORS = (0, 0.65, 1, 1.7)
-STEP_FACTORS = (0, 0.65, 1, 0.5)
-FIRST_RESTART, LONGEST_RESTART, RESTART_GROWTH = 500, 100_000, 1.3  # The first two in sweeps.
+STAGES = (0, 0.03, 0.9, 1)
+BETA_FACTORS = (0, 0.8, 1, 1.7)
+STEP_FACTORS = (0, 0.8, 1, 0.5)
+FIRST_RESTART, LONGEST_RESTART, RESTART_GROWTH = 500, 120_000, 1.5  # The first two in sweeps.
 
 VISITS_PER_CALL = 100_000  # To thermometers. That is a few milliseconds, so Ctrl-C is prompt.
 NOISE_OFFSETS = 4096  # A visit reads the table of noise from one of this many places.
@@ -38,11 +38,11 @@ NOISE_OFFSETS = 4096  # A visit reads the table of noise from one of this many p
 class Settings(NamedTuple):
     """The options of `local`, with defaults that were tuned on generated puzzles."""
 
-    beta: float = 5.4
-    step: float = 4.0
-    coupling: float = 0.3
-    decay: float = 0.015
-    cutoff: float = 52.0
+    beta: float = 5.0
+    step: float = 3.7
+    coupling: float = 0.25
+    decay: float = 0.035
+    cutoff: float = 44.0
 
 
 DEFAULTS = Settings()

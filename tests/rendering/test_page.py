@@ -45,6 +45,7 @@ def test_it_fits_a_phone_and_opens_with_what_was_asked(page):
 
 
 def test_a_censored_point_leads_to_its_runs_and_their_command(page):
+    page.select_option("#up", label=LONG)
     page.locator("#scatter circle[fill=white]").dispatch_event("click")
     rows = page.locator("#runs tbody tr")
     assert set(rows.locator("td:nth-child(1)").all_inner_texts()) == {"p5"}
@@ -61,7 +62,7 @@ def test_a_row_leads_to_its_error_as_text(page):
 
 
 def test_after_back_the_scatter_shows_the_pair_in_its_menus(page):
-    page.select_option("#up", label="x")
+    page.select_option("#up", label=LONG)
     page.goto("about:blank")
     page.go_back()
     page.wait_for_function(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
 from thermosat.measuring.records import FunctionCost
@@ -109,8 +109,8 @@ def compare_functions(
 
 
 def _growth(base: Sequence[float], head: Sequence[float]) -> float:
-    """Return the change in the cheapest quarter of the repeats, which load disturbs least."""
-    old, new = (fmean(sorted(costs)[: 1 + len(costs) // 4]) for costs in (base, head))
+    """Return the change in the lower quartile of the repeats, which neither load nor luck moves."""
+    old, new = (sorted(costs)[len(costs) // 4] for costs in (base, head))
     return new - old if abs(new - old) > MIN_GROWTH * old else 0.0
 
 
