@@ -81,12 +81,13 @@ class Command(NamedTuple):
         """
         values = {name: spell(value) for name, value in options.items()}
         values |= {self.input.strip("{}"): formula, "proof": proof or os.devnull}
-        return [
-            _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), word)
-            for before, word in zip(["", *self.words], self.words)
-            # After a flag, it may be that flag's value, and so cannot be left out.
-            if proof or PROOF not in word or (word == PROOF and before.startswith("-"))
-        ]
+        words = []
+        for before, word in zip(["", *self.words], self.words):
+            # An unwanted proof file is left out, unless a flag would then lack its value.
+            may_be_a_flags_value = word == PROOF and before.startswith("-")
+            if proof or PROOF not in word or may_be_a_flags_value:
+                words.append(_PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), word))
+        return words
 
     def counts(self, output: str) -> dict[str, int]:
         """Return, for each counter, the last number that its pattern finds in the output."""

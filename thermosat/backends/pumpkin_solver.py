@@ -56,7 +56,7 @@ class PumpkinSolver(Solver[Bound]):
 
     def _boolean(self, term: Bound) -> Any:
         variable, value = term
-        if variable < 0:
+        if variable < 0:  # The bound is -x >= value, which is the negation of x >= 1 - value.
             return self._boolean((-variable, 1 - value)).negate()
         if term not in self._booleans:
             at_least = self._library.Comparator.GreaterThanOrEqual

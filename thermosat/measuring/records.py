@@ -1,6 +1,7 @@
 """The typed records of a results file. In the file, the parts of a run lie flat in one object."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -322,7 +323,7 @@ class Run(Struct, frozen=True):
     @classmethod
     def from_line(cls, line: Line) -> "Run":
         stated = validated(line, Verdict)
-        names = dict.fromkeys(["seconds", *[k for k in line if k.endswith(("_seconds", "_mb"))]])
+        names = _measure_names(tuple(line))
         try:
             measures = validated({name: line.get(name) for name in names}, dict[str, Amount])
         except InputError:  # msgspec does not say which key it was.
@@ -341,6 +342,11 @@ class Run(Struct, frozen=True):
             measurement,
             stated,
         )
+
+
+@lru_cache(maxsize=64)  # The lines of a file have only a few sets of keys.
+def _measure_names(keys: tuple[str, ...]) -> list[str]:
+    return ["seconds", *[key for key in keys if key.endswith(("_seconds", "_mb"))]]
 
 
 class GitState(Struct, frozen=True):

@@ -127,7 +127,8 @@ class Scheduler:
                 continue
             if not subject.revision.inputs.are_unchanged(run.measurement.inputs):
                 if run.config.revision == subject.record.revision:
-                    return None  # A report takes the latest inputs for the current ones.
+                    # An older run may match again, but reports would go on showing this later one.
+                    return None
             elif restated := run.under(settings):
                 return self.judged(replace(restated, config=request.conditions.record(subject)))
         return None

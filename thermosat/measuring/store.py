@@ -29,10 +29,7 @@ _RUN_TYPES = ("run", "reference", "start-up")
 def read_journal(path: PathLike, parse: Parser) -> bool:
     """Pass each line of a journal to `parse`, and return whether a torn last one was left out."""
     with located(display_name(path)):
-        data = read_bytes(path, MAX_BYTES)
-        # A power cut can leave zeros where the last line was to be.
-        text = decode(data.rstrip(b"\0") if data.startswith(b'{"') else data)
-        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        lines = _numbered_lines(path)
         for number, line in lines:
             is_first = number == lines[0][0]
             try:
@@ -47,6 +44,13 @@ def read_journal(path: PathLike, parse: Parser) -> bool:
             with located(f"line {number}"):
                 parse(value)
     return False
+
+
+def _numbered_lines(path: PathLike) -> list[tuple[int, str]]:
+    data = read_bytes(path, MAX_BYTES)
+    # A power cut can leave zeros where the last line was to be.
+    text = decode(data.rstrip(b"\0") if data.startswith(b'{"') else data)
+    return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
 def _decode(line: str) -> Any:

@@ -25,7 +25,7 @@ class RelaxedClues:
 
     def __init__(self, puzzle: Puzzle) -> None:
         self.puzzle, self.clues = puzzle, [*puzzle.row_sums, *puzzle.col_sums]
-        self._rows_lead = sum(filter(None, puzzle.row_sums)) - sum(filter(None, puzzle.col_sums))
+        self._row_surplus = sum(filter(None, puzzle.row_sums)) - sum(filter(None, puzzle.col_sums))
         self._cnf = cnf = Cnf()
         filled = cnf.variables(puzzle.cells)
         for before, after in puzzle.steps:
@@ -50,7 +50,8 @@ class RelaxedClues:
 
     def room_to_even_the_totals(self, line: int) -> int:
         """Return how far this clue could move towards the other axis's total."""
-        clue, too_high = self.clues[line] or 0, (line < self.puzzle.height) == (self._rows_lead > 0)
+        clue, is_row = self.clues[line] or 0, line < self.puzzle.height
+        too_high = self._row_surplus > 0 if is_row else self._row_surplus <= 0
         return clue if too_high else len(self._digits[line]) - clue
 
     def loaded(self, max_changes: int | None = None) -> "closing[Solver[Any]]":
@@ -61,7 +62,7 @@ class RelaxedClues:
         # Both axes count the same cells. Clause learning needs exponential time to find that.
         if max_changes == 1 and None not in self.clues:
             self._even_the_totals(cnf)
-        elif max_changes == 2 and not self._rows_lead and None not in self.clues:
+        elif max_changes == 2 and not self._row_surplus and None not in self.clues:
             self._cancel_out(cnf)
         else:
             axes = self._digits[:height], self._digits[height:]
@@ -71,7 +72,7 @@ class RelaxedClues:
     def _even_the_totals(self, cnf: Cnf) -> None:
         """Require that a single change makes up the whole difference between the totals."""
         for line, selector in self.selectors.items():
-            step = -self._rows_lead if line < self.puzzle.height else self._rows_lead
+            step = -self._row_surplus if line < self.puzzle.height else self._row_surplus
             if abs(step) > self.room_to_even_the_totals(line):
                 cnf.add([selector])
             else:

@@ -59,7 +59,7 @@ class CertificateFile:
                     # The lines before the long one may hold the header.
                     yield block[: block.rfind("\n", 0, _BLOCK_LENGTH) + 1]
                     raise InputError(f"a line is longer than {MAX_LINE_LENGTH:,} characters")
-                yield block.rstrip("\x1a")
+                yield block.rstrip("\x1a")  # Some DOS editors end a file with Ctrl-Z.
 
     def header(self) -> list[str]:
         """Return the words of the first line that is not a comment."""
