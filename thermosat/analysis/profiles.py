@@ -1,5 +1,6 @@
 """Summarises the profiles of repeated runs by function, and compares those of two revisions."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,9 @@ from thermosat.measuring.records import FunctionCost
 Profile = Sequence[FunctionCost]  # Of one run.
 
 SOLVER, ELSEWHERE = "(solver)", "(thermosat and libraries)"
-MIN_GROWTH = 0.03  # Of a function's own cost. Less than this may be noise. Chosen by trial.
+# A function counts as grown only if it cost more in three quarters of the paired repeats, or, with
+# many repeats, in this many standard deviations more than half. Noise does that once in 400.
+SIGN_TEST_DEVIATIONS = 2.8
 
 
 @dataclass
@@ -109,9 +112,12 @@ def compare_functions(
 
 
 def _growth(base: Sequence[float], head: Sequence[float]) -> float:
-    """Return the change in the lower quartile of the repeats, which neither load nor luck moves."""
-    old, new = (sorted(costs)[len(costs) // 4] for costs in (base, head))
-    return new - old if abs(new - old) > MIN_GROWTH * old else 0.0
+    """Return the median of the paired differences, or 0 if too few of them have its sign."""
+    differences = [new - old for old, new in zip(base, head)]
+    middle, count = median(differences), len(differences)
+    agreeing = sum(difference * middle > 0 for difference in differences)
+    needed = min(0.75 * count, (count + SIGN_TEST_DEVIATIONS * math.sqrt(count)) / 2)
+    return middle if agreeing >= needed else 0.0
 
 
 def _ranked(

@@ -19,8 +19,9 @@ from thermosat.solving.engine import MAX_TIMEOUT
 from thermosat.workflows.gating.sampling import Pair, Sampler
 
 PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
-# A profile is repeated until this many seconds have passed, within these limits. Chosen by trial.
-REPEAT_SECONDS, MIN_REPEATS, MAX_REPEATS = 4, 3, 31
+# A profile is repeated this often, or until this many seconds have passed. Chosen by trial.
+REPEATS, REPEAT_SECONDS, MIN_REPEATS = 31, 4, 3
+PATIENCE = 6  # If no function is seen to have grown, a second try takes this many times as long.
 
 
 def profiles(
@@ -29,14 +30,15 @@ def profiles(
     entry: Entry,
     conditions: Conditions,
     phase: str | None = None,
+    patience: int = 1,
 ) -> list[list[ProfiledFunction]]:
     """Profile some subjects in turns, and return the functions of each, in one phase or in all."""
     timeout = min(MAX_TIMEOUT, PROFILER_SLOWDOWN * conditions.settings.timeout)
     settings = msgspec.structs.replace(conditions.settings, timeout=timeout)
     requests = [Request(each, entry, replace(conditions, settings=settings)) for each in subjects]
     rounds: list[list[list[FunctionCost]]] = []
-    deadline, step = monotonic() + REPEAT_SECONDS, 1
-    while len(rounds) < (MAX_REPEATS if monotonic() < deadline else MIN_REPEATS):
+    deadline, step = monotonic() + patience * REPEAT_SECONDS, 1
+    while len(rounds) < (patience * REPEATS if monotonic() < deadline else MIN_REPEATS):
         runs = scheduler.run([requests[::step]])[::step]
         rounds.append([run.measurement.functions for run in runs])
         step = -step  # The one that goes second finds the caches warmer.
@@ -56,8 +58,12 @@ def with_cause(finding: Finding, sampler: Sampler, index: int, reading: str) -> 
     first, entry = sampler.first[index], sampler.entries[index]
     conditions = replace(sampler.conditions, profile=reading)
     subjects = sampler.base, sampler.head
-    base, head = profiles(sampler.scheduler, subjects, entry, conditions, finding.phase)
-    for top in compare_functions(base, head)[:1]:
+    for patience in 1, PATIENCE:
+        both = profiles(sampler.scheduler, subjects, entry, conditions, finding.phase, patience)
+        functions = compare_functions(*both)
+        if any(function.share for function in functions):
+            break
+    for top in functions[:1]:
         # If thermosat itself is profiled, the solver's time lands in its backend's wrapper.
         if first.search_differs and (top.file or "").startswith("thermosat/backends/"):
             top = ProfiledFunction(SOLVER, None, None, share=top.share)
