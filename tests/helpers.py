@@ -68,6 +68,11 @@ def stored(corpus, family=""):
     return [puzzle for puzzle in puzzles if family in puzzle.family]
 
 
+def out_of_reach():
+    """A puzzle that no search finishes while a test runs."""
+    return next(thermosat.generate(72, 72, shape="winding", kind="random", length=58, seed=1))
+
+
 def renamed(puzzle, name, **notes):
     return puzzle.replace(name=name, notes=notes)
 

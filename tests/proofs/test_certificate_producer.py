@@ -11,6 +11,7 @@ from helpers import (
     UNSOLVABLE,
     every_solution,
     one,
+    out_of_reach,
     plugin,
     renamed,
     save,
@@ -140,7 +141,7 @@ def test_a_timeout_writes_no_certificate(cli):
 
 
 def test_the_time_limit_also_covers_the_certificate():
-    hard = stored("frontier")[-1]
+    hard = out_of_reach()
     plugins = [plugin("lines = []", "cnf.add([1]); cnf.add([-1])")]
     result = thermosat.solve(hard, "mine", plugins=plugins, timeout=0.5, certificate="proof")
     assert result.uncertified_reason.startswith("timeout")

@@ -13,6 +13,7 @@ from helpers import (
     every_solution,
     installed,
     one,
+    out_of_reach,
     save,
     small_puzzles,
     solutions,
@@ -42,12 +43,6 @@ def three_cores(monkeypatch):
 
 def threads(pid="self"):
     return len(list(Path(f"/proc/{pid}/task").iterdir()))
-
-
-def out_of_reach():
-    """A puzzle that no search finishes while a test runs."""
-    [puzzle] = thermosat.generate(72, 72, shape="winding", kind="random", length=58, seed=1)
-    return puzzle
 
 
 def strategy(body, options=""):
