@@ -195,6 +195,7 @@ def rerun(bundle):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_bundle_of_two_versions_reproduces_them_and_notices_a_difference(lab, monkeypatch):
     monkeypatch.chdir(lab.folder)
     lab.edit("lab/counter.py", '"seqcounter"', 'open("kind.txt").read()')

@@ -15,10 +15,10 @@ from helpers import (
     installed,
     is_alive,
     one,
+    out_of_reach,
     plugin,
     save,
     started,
-    stored,
     wait_until,
 )
 
@@ -42,7 +42,7 @@ STOPS = [signal.SIGINT, signal.SIGTERM]
 @pytest.mark.no_cover
 @pytest.mark.slow
 def test_a_signal_ends_a_long_solve_on_any_backend(config, stop):
-    path = save([one(FOUR), stored("frontier", "72x72")[0], one(SIX)])
+    path = save([one(FOUR), out_of_reach(), one(SIX)])
     with started(*THERMOSAT, "solve", path, "--json", "--config", config) as process:
         assert b"solved" in process.stdout.readline()
         with pytest.raises(subprocess.TimeoutExpired):
@@ -101,7 +101,7 @@ def test_ctrl_c_inside_ctypes_reaches_a_program_that_uses_the_library():
 
 @pytest.mark.parametrize("limit", [1, None])
 def test_ctrl_c_in_clingo_reaches_a_program_that_uses_the_library(limit):
-    hard = stored("frontier", "72x72")[0]
+    hard = out_of_reach()
     path = save([hard if limit else hard.replace(row_sums=[None] * 72, col_sums=[None] * 72)])
     script = (
         "import thermosat, clingo\ntry:\n    print(flush=True); "

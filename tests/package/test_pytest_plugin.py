@@ -110,6 +110,7 @@ def test_the_gate_needs_a_suite():
 
 @needs("git")
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_gate_fails_a_slowdown():
     flag = suite()
     for step in ["init"], ["add", "."], ["commit", "-m", "First"]:

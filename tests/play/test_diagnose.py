@@ -9,6 +9,7 @@ from helpers import (
     THREE_WAYS,
     UNSOLVABLE,
     every_solution,
+    out_of_reach,
     save,
     small_puzzles,
     stored,
@@ -156,7 +157,7 @@ def test_other_commands_point_to_diagnose(cli):
 
 
 def test_a_limit_gives_not_known(cli):
-    path = save(stored("frontier", "72x72")[:1])
+    path = save([out_of_reach()])
     outcome = cli("diagnose", path, "--timeout", 0.3, "--json")
     assert outcome.status == 3
     assert outcome.records[0]["status"] == "timeout"

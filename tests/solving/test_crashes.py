@@ -10,10 +10,10 @@ from helpers import (
     FOUR,
     MISBEHAVE,
     THERMOSAT,
+    out_of_reach,
     plugin,
     run,
     save,
-    stored,
 )
 
 import thermosat
@@ -43,9 +43,7 @@ def test_memory_that_runs_out_under_the_shells_limit_is_no_answer():
 def test_a_limit_set_in_z3_is_no_answer():
     script = "import sys, thermosat, z3; z3.set_param('timeout', 50)\n"
     script += "print(thermosat.solve(*thermosat.load(sys.argv[1]), 'smt-pb').status)"
-    assert (
-        run(sys.executable, "-c", script, save(stored("frontier", "72x72")[:1])).out == "timeout\n"
-    )
+    assert run(sys.executable, "-c", script, save([out_of_reach()])).out == "timeout\n"
 
 
 @pytest.mark.parametrize(

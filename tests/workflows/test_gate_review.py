@@ -56,6 +56,7 @@ def test_profile_against_a_revision_lists_the_function_that_grew_first(shared_sl
 
 
 @pytest.mark.parametrize("name", ["A sleep", "A large table"])
+@pytest.mark.thorough
 def test_waiting_and_memory_fail_and_name_their_function(lab, name):
     NAMED_SLOWDOWNS[name].apply(lab)
     failures = lab.gate(*ON_TIME).failures
@@ -63,6 +64,7 @@ def test_waiting_and_memory_fail_and_name_their_function(lab, name):
 
 
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_growth_inside_the_solver_is_shown_with_the_change_in_the_formula(lab):
     lab.edit(COUNTER, "    return Encoded", "    cnf.clauses *= 30\n    return Encoded")
     verdict = lab.gate(*ON_TIME)
@@ -92,6 +94,7 @@ def test_the_manuals_command_places_a_small_slowdown(lab):
 
 @needs("valgrind")
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_the_printed_waiver_accepts_the_whole_change_up_to_its_percentage(lab):
     start = lab.git("rev-parse", "HEAD")
     lab.slow_down(2)
@@ -137,6 +140,7 @@ def test_what_is_no_longer_gated_is_named(lab):
         assert part in warnings
 
 
+@pytest.mark.thorough
 def test_a_change_of_solver_leads_the_finding(lab):
     lab.edit(COUNTER, '"minisat22"', '"cadical195"')
     lab.slow_down(9)
@@ -149,6 +153,7 @@ def test_a_symmetry_breaking_clause_that_loses_solutions_fails(lab):
     assert "a solution is lost" in lab.gate(*ON_TIME).failures[0]["message"]
 
 
+@pytest.mark.thorough
 def test_a_slow_import_is_named_with_its_requirement(lab):
     lab.edit(COUNTER, "from lab", "import numpy\nfrom lab")
     lab.append("requirements.txt", "numpy>=1")
@@ -175,6 +180,7 @@ def search(context):
 
 @needs("valgrind")
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_a_strategy_without_a_formula_fails_on_the_one_puzzle_where_it_does_more(lab):
     lab.write("search.py", BACKTRACKING)
     lab.arguments = ["suite.toml", "--plugin", "search.py", "--config", "search"]
@@ -184,6 +190,7 @@ def test_a_strategy_without_a_formula_fails_on_the_one_puzzle_where_it_does_more
 
 
 @needs("cadical")
+@pytest.mark.thorough
 def test_a_program_is_compared_only_if_each_side_builds_its_own(lab):
     once = 'cadical -q "$1"'
     lab.write("solver.in", f"#!/bin/sh\n{once}\n")
@@ -215,6 +222,7 @@ def test_an_ignored_file_that_the_code_needs_is_named_and_can_be_built(lab):
 
 @needs("valgrind")
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_the_cache_is_reused_only_for_the_same_commit_and_suite(lab):
     """The base logs each puzzle that it encodes."""
     log = Path("log").resolve()

@@ -34,12 +34,14 @@ def library(tmp_path):
         "A slower plug-in whose file was renamed",
     ],
 )
+@pytest.mark.thorough
 def test_a_slowdown_fails_wherever_its_code_comes_from(lab, name):
     SLOWDOWNS[name].apply(lab)
     verdict = lab.gate(*ON_TIME)
     assert verdict.outcome == "failed", verdict
 
 
+@pytest.mark.thorough
 def test_private_modules_can_be_renamed_and_a_slowdown_after_that_still_fails(library):
     """The command belongs to an editable install of a third tree, which neither side may use."""
     library.command = [str(Path(sys.executable).with_name("thermosat"))]
@@ -117,6 +119,7 @@ def test_a_base_python_without_thermosat_is_refused(lab):
 
 
 @needs("valgrind")
+@pytest.mark.thorough
 def test_thermosats_own_start_up_is_counted(library):
     library.append("thermosat/cli/solve.py", "sum(range(10**6))\n")
     assert [failure["phase"] for failure in library.gate().failures] == ["start-up"]
@@ -137,6 +140,7 @@ def test_release_0_3_is_still_measured(library):
     assert any(f["config"] == "native" and f.get("measure") == "CPU time" for f in verdict.findings)
 
 
+@pytest.mark.thorough
 def test_a_submodules_older_commit_is_fetched_into_a_shallow_clone(lab):
     SLOWDOWNS["A slower plug-in in a submodule"].apply(lab)
     lab.git("push", "-q", "origin", "HEAD:refs/heads/later", inside="lab")

@@ -92,6 +92,7 @@ def test_a_commit_that_hangs_on_one_puzzle_is_a_step(lab):
 
 
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_more_work_in_a_child_process_is_a_step(lab):
     lab.edit(COUNTER, "    return Encoded", IN_A_CHILD + "    return Encoded")
     lab.append(COUNTER, "import subprocess, sys\n")
@@ -103,6 +104,7 @@ def test_more_work_in_a_child_process_is_a_step(lab):
 
 
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_a_slowdown_on_two_of_eight_puzzles_is_a_step(lab):
     lab.edit("suite.toml", "size<=8", "size<=14")
     lab.commit()
