@@ -142,7 +142,9 @@ def _floats(table: Table, short: Mapping[str, str], prefix: str, setting: str) -
         for row in zip(*columns)
     )
     for place, column in enumerate(numbers, len(texts)):
-        header[place] = r"\shortstack[r]{" + r"\\".join(map(latex_text, _stacked(column[0]))) + "}"
+        header[place] = (
+            r"\shortstack[r]{\strut " + r"\\".join(map(latex_text, _stacked(column[0]))) + "}"
+        )
     head, *body = (" & ".join(row) + r" \tabularnewline" for row in [header, *rows])
     keys = "".join(rf"\thermosatlabel{{tab:{each}-{table.key}}}" for each in (prefix, "thermosat"))
     kind, floats = "table" if total <= _COLUMN else "table*", []
@@ -159,7 +161,8 @@ def _floats(table: Table, short: Mapping[str, str], prefix: str, setting: str) -
         lines = [
             rf"\begin{{{kind}}}[tp]",
             rf"\caption{{{caption}}}{keys}",
-            rf"\centering{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
+            rf"\smallskip\centering{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}",
+            r"\renewcommand{\arraystretch}{1.15}",
             rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}",
             r"\hline",
             head,
