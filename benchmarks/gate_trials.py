@@ -45,9 +45,7 @@ def _summary(verdict: Verdict) -> str:
 def is_caught(name: str, folder: Path) -> Outcome:
     """Return whether the gate fails a slowdown, or warns if its total is under 10%."""
     verdict = _gated(changes.SLOWDOWNS[name], folder)[1]
-    warned = [
-        f for f in verdict.findings if (f["result"], f.get("change")) == ("warning", "slower")
-    ]
+    warned = [f for f in verdict.findings if f["result"] == "warning" and "total" in f]
     is_right = verdict.outcome in ("failed", "refused") or any(f["total"] < 1.1 for f in warned)
     return is_right, f"{name}: {_summary(verdict)}"
 
