@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from thermosat.proofs.producer import Proof, checked_proof
 from thermosat.puzzle import Board, Filling, Puzzle
+from thermosat.solving import engine
 from thermosat.solving.config import DEFAULT
 from thermosat.solving.engine import Engine, SolutionCallback
 from thermosat.solving.extensions import Configuration, Extensions, with_functions
@@ -78,17 +79,22 @@ def solve(
     >>> result.status, sorted(result.filled), result.unique
     ('solved', [(0, 0), (1, 0), (1, 1)], True)
     """
-    if certificate is not None and board is not None:
-        raise InputError(BOARD_REFUSAL)
-    decided: Board = {}
+    if certificate is None:
+        return engine.solve(
+            puzzle,
+            config,
+            limit=limit,
+            each=each,
+            board=board,
+            timeout=timeout,
+            memory=memory,
+            plugins=plugins,
+            solvers=solvers,
+        )
     if board is not None:
-        from thermosat.puzzle.formats.solutions import as_board
-
-        decided = as_board(board, puzzle)
+        raise InputError(BOARD_REFUSAL)
     [label], given = with_functions([config], plugins)
     with Engine(label, Extensions.read(given, solvers), timeout, memory) as solver:
-        if certificate is None:
-            return solver.solve(puzzle, limit, each, decided)
         return solve_and_certify(solver, puzzle, limit, each, certificate)
 
 
