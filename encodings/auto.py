@@ -17,7 +17,8 @@ MAX_OPENING_SOLUTIONS = 500
 # Local search gets half of each round at this entropy, in nats, and its odds grow with this power
 # of the entropy. Both were chosen by trial on generated puzzles.
 EVEN_ENTROPY, STEEPNESS = 245, 7
-MIN_SHARE = 0.04  # Of a round. Local search with less is not worth loading, and clingo has this.
+# clingo always gets at least this share of a round. Local search is not loaded for a smaller one.
+MIN_SHARE = 0.04
 VISITS_PER_CONFLICT = 500  # Local search visits this many thermometers in the time of a conflict.
 
 # clingo is there to refute, and `thermosat tune` found these options for that.

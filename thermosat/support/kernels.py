@@ -12,9 +12,10 @@ NO_NUMBA = "Numba is not installed; it may have no wheel for this version of Pyt
 
 
 class Kernel:
-    """A function that can be compiled. It releases the GIL, and so it also ignores Ctrl-C.
+    """A function that Numba can compile. `Context.compile` returns the compiled function.
 
-    Keep each call to a few milliseconds. `Context.compile` returns the compiled function.
+    Compiled code releases the GIL and does not notice Ctrl-C, so keep each call to a few
+    milliseconds.
 
     Attributes:
         function: The plain Python function.
