@@ -15,8 +15,8 @@ import thermosat
 from thermosat import Puzzle
 from thermosat.proofs.checker.propagation import check as check_kernel
 from thermosat.proofs.producer import prove
-from thermosat.solving.engine import load_all
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.config import configured
+from thermosat.solving.usage import preload
 from thermosat.support.limits import Call, Failure, Reply, Worker
 
 HERE = Path(__file__).resolve()
@@ -26,19 +26,19 @@ SOLVE_LIMIT = 10  # Seconds.
 
 
 def import_solvers() -> None:
-    load_all(Extensions(), ["auto", "local"])
+    preload(configured("auto"), configured("local"))
     check_kernel.compiled  # noqa: B018  # Reading it compiles.
 
 
-def solve(link: object, puzzle: Puzzle) -> None:
+def solve(puzzle: Puzzle) -> None:
     assert thermosat.solve(puzzle).status == "unsolvable"
 
 
-def produce(link: object, puzzle: Puzzle, path: Path) -> None:
+def produce(puzzle: Puzzle, path: Path) -> None:
     path.write_text(prove(puzzle, 0).text)
 
 
-def check(link: object, puzzle: Puzzle, path: Path) -> None:
+def check(puzzle: Puzzle, path: Path) -> None:
     assert thermosat.check_certificate(puzzle, path).solution_count == 0
 
 

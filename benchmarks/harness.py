@@ -10,7 +10,6 @@ from statistics import median
 from time import perf_counter
 
 import thermosat
-from thermosat.entry_point.run import with_cached_views
 from thermosat.measuring.plan import CORE_CONFIGS
 from thermosat.measuring.warm_up import warm_up_order, warm_up_puzzles
 from thermosat.solving.attempt import Attempt
@@ -27,8 +26,10 @@ def bare_loop(puzzle: thermosat.Puzzle, label: str) -> tuple[float, float]:
     """
     config, times = configure(label, registry_for(Extensions())), []
     rounds = 15 if label == "native" else 6
-    warm_up = with_cached_views(warm_up_puzzles()[warm_up_order(puzzle, 1)[0]])
-    for each in [warm_up] * (rounds // 2) + [with_cached_views(puzzle)] * rounds:
+    warm_up = warm_up_puzzles()[warm_up_order(puzzle, 1)[0]]
+    for each in warm_up, puzzle:
+        each.steps, each.places, each.clued_lines  # noqa: B018  # No run pays for these.
+    for each in [warm_up] * (rounds // 2) + [puzzle] * rounds:
         with Attempt(each, config) as attempt:
             start = perf_counter()
             next(attempt.fillings(), None)

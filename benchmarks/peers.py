@@ -18,8 +18,8 @@ from tabulate import tabulate
 
 import thermosat
 from thermosat.puzzle import violations
-from thermosat.solving.engine import load_all
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.config import configured
+from thermosat.solving.usage import preload
 from thermosat.support.limits import Call, Failure, Worker
 
 CONFIGS = ["auto", "asp:presolve=bounds", "native", "asp"]
@@ -83,7 +83,7 @@ def timed(link, name, data, timeout):
 
 
 def prepare(configs):
-    load_all(Extensions(), configs)
+    preload(*map(configured, configs))
     if "thermometers-mip-solver" in PEERS:
         import_module("thermometers_mip_solver")
 
@@ -97,7 +97,9 @@ def measure(puzzles, configs, timeout):
         for puzzle in puzzles:
             data = list(puzzle.row_sums), list(puzzle.col_sums), puzzle.thermometer_waypoints
             for name in rng.sample(names, len(names)):
-                outcome = worker.call(Call(f"{here}:timed", (name, data, timeout)), timeout).value
+                outcome = worker.call(
+                    Call(f"{here}:timed", (name, data, timeout), True), timeout
+                ).value
                 if isinstance(outcome, Failure):
                     assert outcome.status == "timeout", outcome
                     seconds = 2 * timeout

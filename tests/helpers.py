@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 
 import thermosat
 from thermosat import Puzzle
+from thermosat.proofs.producer import checked_proof
 from thermosat.puzzle import violations
 from thermosat.solving.attempt import Attempt
 from thermosat.solving.config import configure
@@ -247,3 +248,11 @@ def on_a_terminal(*arguments, columns=100):
                 shown += chunk
     os.close(reader)
     return shown.decode().replace("\r", "")
+
+
+def certify(puzzle, most, path=None):
+    """Prove a count, and write the certificate if there is one."""
+    proof = checked_proof(puzzle, most)
+    if path and proof.text:
+        Path(path).write_text(proof.text)
+    return proof

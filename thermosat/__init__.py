@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from thermosat.measuring.commands import replay
     from thermosat.measuring.merging import Results, load_results
     from thermosat.play.diagnosing.diagnosis import Diagnosis, diagnose
-    from thermosat.play.diagnosing.hints import Hint, explain, hint
+    from thermosat.play.diagnosing.hints import Hint, hint
     from thermosat.play.diagnosing.repairs import Repair
     from thermosat.play.drawing import draw
     from thermosat.play.generation.requests import generate
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from thermosat.proofs.verifying import verify
     from thermosat.puzzle import Puzzle
     from thermosat.puzzle.formats import convert, load
-    from thermosat.puzzle.logic.explanation import Explanation, summarise
+    from thermosat.puzzle.logic.explanation import Explanation, explain, summarise
     from thermosat.puzzle.logic.steps import Step
     from thermosat.rendering.data import RankingRow, RankingTable
     from thermosat.rendering.findings import Finding, Ruling
@@ -110,7 +110,7 @@ _NAMES = {
     "thermosat.measuring.commands": ["replay"],
     "thermosat.measuring.merging": ["Results", "load_results"],
     "thermosat.play.diagnosing.diagnosis": ["Diagnosis", "diagnose"],
-    "thermosat.play.diagnosing.hints": ["Hint", "explain", "hint"],
+    "thermosat.play.diagnosing.hints": ["Hint", "hint"],
     "thermosat.play.diagnosing.repairs": ["Repair"],
     "thermosat.play.drawing": ["draw"],
     "thermosat.play.generation.requests": ["generate"],
@@ -120,7 +120,7 @@ _NAMES = {
     "thermosat.proofs.verifying": ["verify"],
     "thermosat.puzzle": ["Puzzle"],
     "thermosat.puzzle.formats": ["convert", "load"],
-    "thermosat.puzzle.logic.explanation": ["Explanation", "summarise"],
+    "thermosat.puzzle.logic.explanation": ["Explanation", "explain", "summarise"],
     "thermosat.puzzle.logic.steps": ["Step"],
     "thermosat.rendering.data": ["RankingRow", "RankingTable"],
     "thermosat.rendering.findings": ["Finding", "Ruling"],

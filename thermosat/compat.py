@@ -6,10 +6,10 @@ from typing import Any, cast
 
 from thermosat.backends.scip_solver import MipSolver
 from thermosat.formula.linear import Linear
-from thermosat.puzzle import Cell, Clue, Puzzle, check_size, totals_conflict, violations
+from thermosat.proofs.solving import solve
+from thermosat.puzzle import Cell, Clue, Puzzle, check_size, checked, totals_conflict, violations
 from thermosat.puzzle.geometry import trace
 from thermosat.solving.encoder import encode
-from thermosat.solving.engine import solve
 from thermosat.support.errors import InputError, SolverError, needs_extra
 
 __all__ = ["Thermometer", "ThermometerPuzzle", "ThermometersSolver"]
@@ -163,8 +163,7 @@ class ThermometersSolver:
         if filled is None:
             say(f"Solver status: {status}\nNo solution found")
             return None
-        if broken := violations(self._ir, filled):
-            raise SolverError(f"{info['solver_type']} gave an illegal filling: {broken[0]}")
+        checked(self._ir, frozenset(filled), info["solver_type"])
         say("Solver status: OPTIMAL")
         if self.solver is not None:
             say(f"Objective value: {self.solver.Objective().Value()}")

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from thermosat.formula.sums import SumMethod, unary_sum
     from thermosat.puzzle import Cell, Filling, Line, Puzzle
     from thermosat.puzzle.logic.bitwise import deduce
+    from thermosat.puzzle.logic.bounds import settle
     from thermosat.puzzle.logic.joint import JointLikelihood
     from thermosat.puzzle.logic.likelihood import Likelihood
     from thermosat.solving.context import Context
     from thermosat.solving.declarations import Encoded, backend, encoding, strategy
     from thermosat.solving.encoder import encode
-    from thermosat.solving.presolve import settle
     from thermosat.solving.search import Answer, Search
     from thermosat.solving.sums import Implied, InputOrder, implied_lines, sum_inputs
     from thermosat.support.errors import NoAnswerError
@@ -48,7 +48,7 @@ _MODULES = {
     "thermosat.solving.context": ["Context"],
     "thermosat.solving.declarations": ["Encoded", "backend", "encoding", "strategy"],
     "thermosat.solving.encoder": ["encode"],
-    "thermosat.solving.presolve": ["settle"],
+    "thermosat.puzzle.logic.bounds": ["settle"],
     "thermosat.solving.search": ["Answer", "Search"],
     "thermosat.solving.sums": ["Implied", "InputOrder", "implied_lines", "sum_inputs"],
 }

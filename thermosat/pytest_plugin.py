@@ -59,18 +59,15 @@ class SuiteCollector(pytest.Collector):
         """Yield an item for each configuration, and one for the gate if it was requested."""
         from thermosat.measuring.plan import make_plan
         from thermosat.measuring.revision import Revision
-        from thermosat.solving.extensions import Extensions
         from thermosat.workflows.sides import planned
 
         try:
             with chdir(_folder_of_the_suite(self.config)):
                 plan = make_plan(self.config.option.thermosat, (), {})
-                described = planned(
-                    Revision.running(Extensions.read(plan.plugins, plan.solvers)), plan
-                )
+                described = planned(Revision.running(plan.plugins, plan.solvers), plan)
         except thermosat.InputError as error:
             raise self.CollectError(f"--thermosat: {error}") from None
-        for config in described.configs or ():
+        for config in described:
             yield AnswersItem.from_parent(self, label=config.record.label)
         if self.config.option.thermosat_against is not None:
             yield GateItem.from_parent(self, name="gate")

@@ -178,7 +178,7 @@ def test_pysmt_keeps_the_counters_of_its_first_call():
     first, both = (counters(puzzle, "smt-bv@pysmt-z3", limit=limit) for limit in (1, 2))
     with Attempt(puzzle, configured("smt-bv@pysmt-z3")) as attempt:
         solve_and_verify(attempt, 2)
-        second = dict(iter(attempt.state.searches[0]._solver._solver.z3.statistics()))
+        second = dict(iter(attempt.searches[0]._solver._solver.z3.statistics()))
     assert both["conflicts"] == first["conflicts"] + second["sat conflicts"]
 
 

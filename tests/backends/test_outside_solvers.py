@@ -22,8 +22,7 @@ from helpers import (
 import thermosat
 from thermosat.formula.drat import check_proof
 from thermosat.plugin import encode
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.context import RunOptions
+from thermosat.solving.attempt import Attempt, RunOptions
 
 PROGRAMS = {
     "cadical": "cadical -q {cnf} {proof}",
@@ -111,7 +110,7 @@ def refutation():
     config = configured("cardnet@glucose4")
     with Attempt(stored("ci", "unsolvable")[1], config, options=RunOptions(proof=True)) as attempt:
         assert list(attempt.fillings()) == []
-        return attempt.state.problem.formula, attempt.state.searches[0]._solver.proof()
+        return attempt.problem.formula, attempt.searches[0]._solver.proof()
 
 
 def test_a_solvers_proof_is_certified(refutation):

@@ -22,8 +22,7 @@ from helpers import (
 import thermosat
 from thermosat.plugin import LazyCnf, Propagator, encode
 from thermosat.puzzle import violations
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.context import RunOptions
+from thermosat.solving.attempt import Attempt, RunOptions
 from thermosat.workflows.conformance.cases import planted
 
 LAZY = (ROOT / "encodings/lazy.py").read_text()

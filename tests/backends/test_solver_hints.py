@@ -11,8 +11,7 @@ from helpers import (
 from plugin_files import write_plugin
 
 import thermosat
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.context import RunOptions
+from thermosat.solving.attempt import Attempt, RunOptions
 
 HINTS = """
 @encoding("told", backend="minicard", formula="{kind}")

@@ -20,9 +20,8 @@ import thermosat
 from thermosat import Puzzle
 from thermosat.formula.kinds import KINDS, lower, route
 from thermosat.plugin import Linear
-from thermosat.solving.attempt import Attempt
+from thermosat.solving.attempt import Attempt, RunOptions
 from thermosat.solving.config import configure
-from thermosat.solving.context import RunOptions
 from thermosat.solving.sweeps import expand
 
 BY_KIND = {

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -162,7 +163,7 @@ def test_a_solve_that_is_killed_at_its_limit_reports_the_time_that_it_took():
 
 @pytest.mark.parametrize("label", ["native", "order", "auto"])
 def test_a_run_finds_every_module_imported_already(label):
-    with LocalExecutor() as executor:
+    with closing(LocalExecutor()) as executor:
         [runner] = executor.start([Job((label,))])
         [measured] = runner.measure(Batch(label, [(staircase(9, True), 0)], Settings(), "cpu"))
     assert (measured.status, measured.inputs) == ("solved", {})

@@ -15,6 +15,8 @@ IN_THE_CHANGELOG = (
     r"thermosat\.(report\(rank_by='total'\)|Finding\.(__init__|message))"
     r"|auto:(lead|reach)=|.*JointLikelihood.*interrupted"
 )
+# What no manual has shown: two helpers, and the constructors of what only thermosat makes.
+NEVER_SHOWN = r".*\.(InputError\.at|Linear\.from_cnf|(Search|Context)\.__init__\()"
 PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 
 
@@ -24,7 +26,9 @@ PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 @pytest.mark.parametrize("part", surface.PARTS)
 def test_nothing_released_is_lost(pinned, part):
     lost = set(json.loads(pinned.read_text()).get(part.__name__, [])) - set(part())
-    assert {entry for entry in lost if not re.match(IN_THE_CHANGELOG, entry)} == set()
+    assert {
+        entry for entry in lost if not re.match(f"{IN_THE_CHANGELOG}|{NEVER_SHOWN}", entry)
+    } == set()
 
 
 @pytest.mark.parametrize(

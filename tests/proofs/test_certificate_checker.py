@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import pytest
 from helpers import FOUR, INPUTS, SIX, every_solution, one, run, save, small_puzzles, stored
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 import thermosat
 from thermosat import InputError, Puzzle
 from thermosat.proofs.checker import checker, propagation
-from thermosat.proofs.checker.checker import blocking_clause, check_steps
+from thermosat.proofs.checker.checker import blocking_clause
 from thermosat.proofs.checker.reader import MAX_LINE_LENGTH, Step
 from thermosat.proofs.producer import Proof, prove
 from thermosat.support.files import MAX_BYTES
@@ -105,7 +106,7 @@ def test_a_deleted_clause_is_no_longer_a_premise():
         ("t 1 0\n0\n", "no literals"),
         (TWO_WAYS_PROOF + "p thermosat 1 another\n", "line 6"),
         ("a\0\x02\0\n0\n", "binary"),
-        pytest.param("1 " * MAX_LINE_LENGTH + "0\n0\n", "a line is longer", id="enormous line"),
+        pytest.param("1 " * MAX_LINE_LENGTH + "0\n0\n", "line 3 is longer", id="enormous line"),
     ],
 )
 def test_a_malformed_certificate_is_bad_input(cli, body, message):
@@ -193,8 +194,11 @@ def steps_of(text):
     return [Step(0, kind, list(map(int, words[:-1]))) for kind, words in zip(kinds, lines)]
 
 
-def numbered(steps):
-    return [step._replace(line=number) for number, step in enumerate(steps, 1)]
+def check_steps(puzzle, steps):
+    """Check these steps, each of which is on the line of its number, as if there were no header."""
+    numbered = [step._replace(line=number) for number, step in enumerate(steps, 1)]
+    with patch.object(checker, "read_steps", return_value=numbered):
+        return checker.check_text(puzzle, "")
 
 
 @settings(max_examples=150)
@@ -202,14 +206,14 @@ def numbered(steps):
 def test_no_mutated_or_random_certificate_proves_a_false_count(puzzle, seed):
     rng, solutions = Random(seed), sorted(every_solution(puzzle), key=sorted)
     valid = steps_of(prove(puzzle, None).text)
-    assert check_steps(puzzle, numbered(valid)).solution_count == len(solutions)
+    assert check_steps(puzzle, valid).solution_count == len(solutions)
     for _ in range(20):
         steps = valid[:-1] if rng.random() < 0.7 else []
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(steps) + 1)
             new = [random_step(puzzle, solutions, rng) for _ in range(rng.randrange(2))]
             steps[at : at + rng.randrange(2)] = new
-        count = check_steps(puzzle, numbered([*steps, valid[-1]])).solution_count
+        count = check_steps(puzzle, [*steps, valid[-1]]).solution_count
         assert count in (None, len(solutions))
 
 
@@ -254,7 +258,7 @@ def test_the_checker_agrees_with_the_definition_on_a_damaged_refutation(seed, ei
     follows = (follows_by_definition(puzzle, clauses[:at], c) for at, c in enumerate(clauses))
     failures = (f"line {line} " for line, holds in enumerate(follows, 1) if not holds)
     expected = next(failures, "")
-    assert check_steps(puzzle, numbered(steps)).failure.partition("does not")[0] == expected
+    assert check_steps(puzzle, steps).failure.partition("does not")[0] == expected
 
 
 @given(small_puzzles(), st.integers(0, 10**6))
@@ -267,7 +271,7 @@ def test_the_first_clause_that_does_not_follow_is_found(either_form, puzzle, see
     lemmas = []
     for candidate in [clause() for _ in range(40)]:
         follows = follows_by_definition(puzzle, lemmas, candidate)
-        steps = numbered([Step(0, "", list(each)) for each in [*lemmas, candidate]])
+        steps = [Step(0, "", list(each)) for each in [*lemmas, candidate]]
         assert check_steps(puzzle, steps).failure.startswith(f"line {len(steps)} ") != follows
         if follows:
             lemmas.append(candidate)
@@ -278,7 +282,7 @@ def test_a_deleted_clause_cannot_be_used(either_form):
     *lemmas, end = steps_of(prove(puzzle, 0).text)
     last = max(at for at, step in enumerate(lemmas) if len(step.literals) > 1)
     steps = [each for step in lemmas[:last] for each in (step, step._replace(kind="d"))]
-    assert not check_steps(puzzle, numbered([*steps, *lemmas[last:] * 9, end])).holds
+    assert not check_steps(puzzle, [*steps, *lemmas[last:] * 9, end]).holds
 
 
 def test_a_line_that_does_not_follow_is_reported_before_a_later_malformed_one():

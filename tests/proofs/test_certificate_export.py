@@ -9,6 +9,7 @@ from helpers import (
     SIX,
     THREE_WAYS,
     UNSOLVABLE,
+    certify,
     edit,
     needs,
     one,
@@ -24,7 +25,6 @@ from thermosat import InputError
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.drat import check_proof
 from thermosat.proofs import exporting
-from thermosat.proofs.producer import certify
 from thermosat.puzzle import totals_conflict
 
 
@@ -36,7 +36,7 @@ def six():
 
 @given(small_puzzles())
 def test_the_proof_refutes_the_cnf(puzzle):
-    if totals_conflict(puzzle) or not certify(puzzle, 20, "proof").certified:
+    if totals_conflict(puzzle) or not certify(puzzle, 20, "proof").text:
         return
     exported, cnf = thermosat.export("proof", to="drat"), Cnf()
     cnf.clauses += CNF(from_string=exported.cnf).clauses

@@ -1,4 +1,4 @@
-"""Producing certificates, with `solve --certificate` and with `certify`."""
+"""Producing certificates, with `solve --certificate` and from the producer itself."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from helpers import (
     SIX,
     THREE_WAYS,
     UNSOLVABLE,
+    certify,
     every_solution,
     one,
     out_of_reach,
@@ -24,7 +25,6 @@ from hypothesis import given
 import thermosat
 from thermosat import Puzzle, SolverError
 from thermosat.proofs import producer, search
-from thermosat.proofs.producer import certify
 
 
 def steps_in(path):
@@ -40,21 +40,15 @@ def without_the_opening(monkeypatch):
 @given(small_puzzles())
 def test_certify_finds_the_solutions_that_brute_force_finds(puzzle):
     certification = certify(puzzle, None)
-    assert certification.certified
+    assert certification.text
     assert set(certification.solutions) == every_solution(puzzle)
 
 
 def test_certify_stops_at_one_solution_too_many():
     certification = certify(without_clues(9), 4, "proof")
     assert len(certification.solutions) == 5
-    assert not certification.certified
+    assert not certification.text
     assert not Path("proof").exists()
-
-
-def test_certify_reports_the_size_of_the_file_that_it_keeps():
-    certification = certify(one(THREE_WAYS), 3, "proof")
-    assert certification.size == Path("proof").stat().st_size
-    assert certification.lines == len(Path("proof").read_text().splitlines())
 
 
 def test_certify_keeps_nothing_that_the_checker_rejects(monkeypatch):
@@ -65,12 +59,12 @@ def test_certify_keeps_nothing_that_the_checker_rejects(monkeypatch):
 
 
 def test_clingos_lemmas_become_a_refutation(without_the_opening):
-    assert certify(stored("default", "unsolvable")[0], 0).certified
+    assert certify(stored("default", "unsolvable")[0], 0).text
 
 
 def test_clingo_completes_a_count(without_the_opening):
     certification = certify(one(THREE_WAYS), None)
-    assert certification.certified
+    assert certification.text
     assert len(certification.solutions) == 3
 
 
@@ -81,13 +75,13 @@ def test_clingo_stops_at_one_solution_too_many(without_the_opening):
 def test_the_replay_fills_the_gaps_in_a_log(without_the_opening, monkeypatch):
     run_clingo = search._run_clingo
     monkeypatch.setattr(search, "_run_clingo", lambda *arguments: run_clingo(*arguments)[::2])
-    assert certify(stored("default", "unsolvable")[0], 0).certified
+    assert certify(stored("default", "unsolvable")[0], 0).text
 
 
 def test_a_puzzle_that_logic_finishes_needs_about_a_line_for_each_deduction():
     side = 60
     rows = [[(row, 0), (row, side - 1)] for row in range(side)]
-    assert certify(Puzzle(range(side), [None] * side, rows), 1, "proof").certified
+    assert certify(Puzzle(range(side), [None] * side, rows), 1, "proof").text
     assert len(steps_in("proof")) <= 2 * side + 2
 
 

@@ -27,6 +27,7 @@ from hypothesis import given, settings
 import thermosat
 from thermosat import InputError, Puzzle
 from thermosat.solving.attempt import Attempt
+from thermosat.solving.context import Context
 from thermosat.workflows.conformance.cases import planted
 
 # Tiny budgets take a small puzzle through every part of the last stage.
@@ -85,7 +86,7 @@ def test_clingo_lists_many_solutions_once_each_on_two_cores():
 def test_cpsat_gets_as_many_workers_as_cores():
     with Attempt(one(FOUR), configured("cpsat:cores=2")) as attempt:
         next(attempt.fillings())
-        assert attempt.state.searches[0]._solver._solver.parameters.num_workers == 2
+        assert attempt.searches[0]._solver._solver.parameters.num_workers == 2
 
 
 def test_an_easy_puzzle_starts_no_worker():
@@ -134,17 +135,17 @@ def test_a_strategy_cannot_use_cores_that_it_has_not_declared(body):
 
 def test_a_solution_that_was_yielded_meanwhile_is_not_given_again():
     with Attempt(one(FOUR), configured("auto:cores=2")) as attempt:
-        context = attempt.context()
+        context = Context(attempt, {})
         search = context.load(context.encode("asp"), "clingo")
         search.start()
         wait_until(search.wait)
-        attempt.state.blocked.add(thermosat.solve(one(FOUR)).filled)
+        attempt.blocked.add(thermosat.solve(one(FOUR)).filled)
         assert search.stop().status == "gave up"
 
 
 def test_a_search_that_is_stopped_early_claims_nothing():
     with Attempt(out_of_reach(), configured("auto:cores=2")) as attempt:
-        context = attempt.context()
+        context = Context(attempt, {})
         search = context.load(context.encode("asp"), "clingo")
         search.start()
         assert search.stop().status == "gave up"
@@ -153,7 +154,7 @@ def test_a_search_that_is_stopped_early_claims_nothing():
 @on_linux
 def test_the_end_of_a_run_ends_a_search_in_the_background():
     with Attempt(out_of_reach(), configured("auto:cores=2")) as attempt:
-        context = attempt.context()
+        context = Context(attempt, {})
         search = context.load(context.encode("asp"), "clingo")
         before = threads()
         search.start()

@@ -19,8 +19,7 @@ from helpers import (
 from hypothesis import given, settings
 
 from thermosat.plugin import encode
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.context import RunOptions
+from thermosat.solving.attempt import Attempt, RunOptions
 from thermosat.solving.encoder import no_collections
 from thermosat.solving.result import solve_and_verify
 from thermosat.solving.sweeps import expand
@@ -92,7 +91,7 @@ def test_a_shuffle_changes_the_formula_and_not_its_solutions(config):
     for seed in (1, 1, 2):
         with Attempt(one(THREE_WAYS), config, options=RunOptions(shuffle=seed)) as attempt:
             assert solve_and_verify(attempt, None).count == 3
-            digests.add(attempt.state.problem.formula.digest())
+            digests.add(attempt.problem.formula.digest())
     assert len(digests) == 2
 
 

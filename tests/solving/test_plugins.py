@@ -22,8 +22,10 @@ from helpers import (
 from plugin_files import write_plugin
 
 import thermosat
+from thermosat.solving.config import configure
 from thermosat.solving.engine import Engine
 from thermosat.solving.extensions import Extensions
+from thermosat.solving.registry import registry_for
 
 BACKEND = '''
 from pysat.solvers import Glucose3
@@ -133,7 +135,7 @@ def test_a_plugin_travels_with_its_helpers_and_its_data(tmp_path):
     )
     extensions = Extensions.read(["own/mine.py"])
     shutil.rmtree("own")
-    with Engine("mine", extensions.moved(tmp_path / "far"), None, None) as engine:
+    with Engine(configure("mine", registry_for(extensions.moved(tmp_path / "far")))) as engine:
         assert engine.solve(one(FOUR), 1, None, {}).status == "solved"
 
 

@@ -13,7 +13,7 @@ from helpers import FOUR, ROOT, SIX, THERMOSAT, one, plugin, run
 
 import thermosat
 from thermosat import InputError
-from thermosat.support.files import check_output_folder, check_outputs, file_names, write_file
+from thermosat.support.files import check_outputs, file_names, write_file
 
 NOBODY = 65534
 UPDATE = "gate", FOUR, "--config", "native", "--baseline", "b", "--update"
@@ -71,13 +71,13 @@ def test_an_output_that_cannot_be_a_file_is_refused(path):
 
 def test_a_file_is_refused_as_an_output_folder():
     Path("file").touch()
-    with pytest.raises(InputError, match="file: cannot be written: Not a directory"):
-        check_output_folder("file")
+    with pytest.raises(InputError, match="file/: cannot be written: Not a directory"):
+        check_outputs("file/", folder_allowed=True)
 
 
 def test_checking_creates_nothing():
     check_outputs("new", "deeper/new", None, os.devnull, os.devnull)
-    check_output_folder("folder")
+    check_outputs("folder/", folder_allowed=True)
     assert not list(Path().iterdir())
 
 

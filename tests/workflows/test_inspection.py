@@ -20,7 +20,7 @@ def puzzle():
 
 
 def test_the_groups_add_up_to_the_formula(puzzle):
-    groups = inspect_run(puzzle, configured("order")).groups
+    groups = inspect_run(configured("order"), puzzle).groups
     assert [group.name for group in groups] == ["cells", "levels", "clues"]
     total = sum((Counter(group.size) for group in groups), Counter())
     assert total == encode("order", puzzle).formula.size()
@@ -38,7 +38,7 @@ def test_the_groups_add_up_to_the_formula(puzzle):
     ],
 )
 def test_learned_clauses_are_spread_over_the_groups(puzzle, label, names):
-    learned = inspect_run(puzzle, configured(label)).learned
+    learned = inspect_run(configured(label), puzzle).learned
     assert {group.name for group in learned.groups} == names
     assert sum(learned.lengths.values()) == learned.clauses
     literals = {group.name: group.literals for group in learned.groups}
@@ -48,12 +48,12 @@ def test_learned_clauses_are_spread_over_the_groups(puzzle, label, names):
 
 def test_a_search_can_be_limited(puzzle):
     config = configured("order")
-    assert not inspect_run(puzzle, config, conflicts=5).learned.finished
-    assert inspect_run(puzzle, config).learned.finished
+    assert not inspect_run(config, puzzle, conflicts=5).learned.finished
+    assert inspect_run(config, puzzle).learned.finished
 
 
 def test_a_solvable_puzzle_has_learned_clauses_too():
-    assert inspect_run(stored("ci", "planted")[0], configured("cardnet")).learned.clauses > 0
+    assert inspect_run(configured("cardnet"), stored("ci", "planted")[0]).learned.clauses > 0
 
 
 @pytest.mark.parametrize(
@@ -65,12 +65,12 @@ def test_a_solvable_puzzle_has_learned_clauses_too():
     ],
 )
 def test_the_reason_is_given_where_nothing_can_be_logged(label, reason):
-    inspection = inspect_run(one(FOUR), configured(label))
+    inspection = inspect_run(configured(label), one(FOUR))
     assert inspection.learned is None
     assert reason in inspection.unavailable
 
 
 def test_unit_clauses_are_counted_apart(puzzle):
-    learned = inspect_run(puzzle, configured("mdd")).learned
+    learned = inspect_run(configured("mdd"), puzzle).learned
     assert learned.units > 0
     assert 1 not in learned.lengths

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from thermosat.analysis.ratios import MIN_PUZZLES, Ratio
 from thermosat.analysis.rule import COUNTER_FLOOR, WALL_TIME, Assessment, Measure, Rounds, assess
 from thermosat.analysis.standings import Standing, standings
 from thermosat.measuring.merging import by_label
-from thermosat.measuring.records import Run
+from thermosat.measuring.records import Number, Run
 
 FAILING = ("slower", "wrong", "error")
 
@@ -111,7 +111,7 @@ def _assess(base: Standing, head: Standing, metric: str, alpha: float) -> Assess
 class Edit(NamedTuple):
     """The change in one configuration, over the puzzles that it ran before and after.
 
-    `counts` has the old and the new sum of each size of the formula, and of the conflicts.
+    `counts` has the old and the new sum of each size, and of the conflicts, if it has changed.
     """
 
     config: str
@@ -135,17 +135,27 @@ def edits(earlier: Sequence[Run], runs: Sequence[Run]) -> Iterator[Edit]:
         pairs = [(latest.get(slot(run), run), run) for run in its_runs]
         if not (pairs := [(old, new) for old, new in pairs if version(old) != version(new)]):
             continue
-        sums = Counter[str](), Counter[str]()
-        for pair in pairs:
-            for total, run in zip(sums, pair):
-                total.update(run.measurement.size)
-                if all("conflicts" in each.measurement.counters for each in pair):
-                    total["conflicts"] += int(run.measurement.counters["conflicts"])
+        counts = count_changes((old.measurement.size, new.measurement.size) for old, new in pairs)
+        conflicts = [[run.measurement.counters.get("conflicts") for run in pair] for pair in pairs]
+        counts |= count_changes(
+            ({"conflicts": old}, {"conflicts": new})
+            for old, new in conflicts
+            if old is not None and new is not None
+        )
         changed = {
             new.puzzle.id
             for old, new in pairs
             if old.measurement.formula != new.measurement.formula
         }
-        names = sorted({**sums[0], **sums[1]}, key=lambda name: name == "conflicts")
-        counts = {name: (sums[0][name], sums[1][name]) for name in names}
         yield Edit(label, len({new.puzzle.id for _, new in pairs}), len(changed), counts)
+
+
+def count_changes(
+    pairs: Iterable[tuple[Mapping[str, Number], Mapping[str, Number]]],
+) -> dict[str, tuple[int, int]]:
+    """Return the old and the new sum of each count that differs, such as the number of clauses."""
+    old, new = Counter[str](), Counter[str]()
+    for before, after in pairs:
+        old.update({name: int(count) for name, count in before.items()})
+        new.update({name: int(count) for name, count in after.items()})
+    return {name: (old[name], new[name]) for name in {**old, **new} if old[name] != new[name]}

@@ -14,6 +14,7 @@ from thermosat.measuring.merging import grouped
 from thermosat.measuring.records import Run
 from thermosat.puzzle.logic.features import FEATURES
 from thermosat.support.errors import InputError, unknown
+from thermosat.support.lists import group_by
 
 MAX_BINS = 5  # Each further bin widens every interval. Chosen by trial.
 PUZZLES_PER_BIN = 10  # Fewer bins are made if they would be smaller than this. Chosen by trial.
@@ -137,10 +138,8 @@ def dependences(ratios: Sequence[GroupRatio], across_answers: bool) -> list[Depe
     Solvable puzzles are compared with unsolvable ones only if `across_answers` is set. Otherwise a
     change in the share of solvable puzzles would pass for an effect of the grouping property.
     """
-    series: dict[tuple[str, str], list[GroupRatio]] = {}
-    for each in ratios:
-        if each.ratio.pairs >= MIN_PUZZLES_FOR_CLAIM:
-            series.setdefault((each.config, "" if across_answers else each.answer), []).append(each)
+    large = [each for each in ratios if each.ratio.pairs >= MIN_PUZZLES_FOR_CLAIM]
+    series = group_by(large, lambda each: (each.config, "" if across_answers else each.answer))
     found = []
     for points in series.values():
         points.sort(key=lambda point: point.ratio.value)

@@ -4,7 +4,6 @@ Every command that calls one side faster or slower than another goes through `Pa
 chooses the test, the significance level and the threshold.
 """
 
-import math
 from collections.abc import Hashable, Mapping
 from typing import Literal, NamedTuple, Self, TypeVar
 
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 from thermosat.analysis.ratios import ALPHA, Ratio, geometric_mean_ratio
 from thermosat.analysis.sign_flips import mean_ratio, p_value
 
-Test = Literal["t", "sign-flip", "exact"]
+Test = Literal["t", "sign-flip"]
 Unit = TypeVar("Unit", bound=Hashable)
 
 PAR_FACTOR = 2  # The penalty of the SAT Competition's PAR-2 score, as a multiple of the limit.
@@ -81,14 +80,10 @@ class Paired:
         """Return the head's cost over the base's, or None if no unit can be compared.
 
         `t` gives the geometric mean ratio with Student's t interval, and `sign-flip` the ratio of
-        the means with the interval of the sign-flip permutation test. `exact` is for costs without
-        noise, such as instruction counts: its interval is the geometric mean ratio alone.
+        the means with the interval of the sign-flip permutation test.
         """
         if test == "sign-flip":
             return mean_ratio(self.head, self.base, alpha) if len(self) else None
-        if test == "exact" and len(self.log_ratios):
-            value = math.exp(self.log_ratios.mean())
-            return Ratio(value, value, value, len(self.log_ratios))
         return geometric_mean_ratio(self.log_ratios, alpha)
 
     def p_value(self) -> float:

@@ -1,7 +1,6 @@
 """The order of configurations by PAR-2, and the pairs of them that differ significantly."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain, combinations
@@ -17,15 +16,14 @@ from thermosat.analysis.standings import Slot, Standing, count_wins, standings
 from thermosat.measuring.merging import by_label
 from thermosat.measuring.records import Run
 from thermosat.support.errors import plural
+from thermosat.support.lists import group_by
 
 Pair = tuple[int, int]
 
 
 def _are_comparable(groups: Mapping[str, Sequence[Run]]) -> bool:
     """Return whether the groups share a slot, and had equal limits wherever a run met its limit."""
-    slots: defaultdict[Slot, list[Run]] = defaultdict(list)
-    for run in chain(*groups.values()):
-        slots[run.slot].append(run)
+    slots = group_by(chain(*groups.values()), lambda run: run.slot)
     for runs in slots.values():
         limits = {run.trial.limits for run in runs}
         if len(limits) > 1 and any(run.verdict.status in ("timeout", "memout") for run in runs):

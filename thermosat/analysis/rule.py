@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from thermosat.analysis.ratios import ALPHA, Ratio, t_critical
 from thermosat.support.errors import InputError
+from thermosat.support.lists import group_by
 
 Verdict = Literal["slower", "slower in part", "inconclusive", "faster", "same", "no slower"]
 
@@ -156,11 +157,9 @@ def _margin(threshold: float) -> float:
 def assess(measure: Measure, suite: Sequence[Rounds], alpha: float = ALPHA) -> Assessment:
     """Compare the two sides everywhere, at a significance level that all the totals share."""
     estimates = [_estimate(rounds, measure) for rounds in suite]
-    families: dict[str, tuple[int, ...]] = {}
-    for place, rounds in enumerate(suite):
-        families[rounds.family] = (*families.get(rounds.family, ()), place)
     everything = tuple(range(len(suite)))
-    alpha /= len({everything, *families.values(), *[(place,) for place in everything]})
+    families = group_by(everything, lambda place: suite[place].family)
+    alpha /= len({everything, *map(tuple, families.values()), *[(place,) for place in everything]})
 
     def change(members: tuple[int, ...], *names: str) -> Change:
         chosen = [estimates[member] for member in members]
@@ -170,7 +169,7 @@ def assess(measure: Measure, suite: Sequence[Rounds], alpha: float = ALPHA) -> A
     return Assessment(
         measure=measure,
         suite=change(everything),
-        families=[change(members, name) for name, members in families.items()],
+        families=[change(tuple(members), name) for name, members in families.items()],
         puzzles=[change((n,), rounds.family, rounds.puzzle) for n, rounds in enumerate(suite)],
     )
 

@@ -52,10 +52,12 @@ def formula_sizes(runs: Sequence[Run]) -> Iterator[FormulaSize]:
                 if points:
                     cells = points[0][0], points[-1][0]
                     first, last = (median(n for at, n in points if at == end) for end in cells)
-                    yield FormulaSize(family, label, measure, cells, first, last, _exponent(points))
+                    yield FormulaSize(
+                        family, label, measure, cells, first, last, growth_exponent(points)
+                    )
 
 
-def _exponent(points: Sequence[tuple[int, int]]) -> float | None:
+def growth_exponent(points: Sequence[tuple[int, int]]) -> float | None:
     """Return the least-squares slope of the logarithm of the size on that of the cells."""
     if len({cells for cells, _ in points}) < 2:
         return None

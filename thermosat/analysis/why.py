@@ -14,19 +14,19 @@ analysis: a practical guide" (2005).
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
 
 from thermosat.analysis.costs import MIN_SECONDS
-from thermosat.analysis.paired import Cost, Paired
-from thermosat.analysis.ratios import ALPHA, Ratio
+from thermosat.analysis.ratios import ALPHA, Ratio, geometric_mean_ratio
 from thermosat.analysis.standings import Slot, Standing
 from thermosat.measuring.records import Run
 from thermosat.support.errors import InputError, plural
+from thermosat.support.lists import group_by
 
 PHASES = {"build": "encode", "load": "load", "search": "solve"}  # By the name that is reported.
 PER_CONFLICT_COUNTERS = ("propagations", "decisions")
@@ -34,6 +34,7 @@ TOP_PUZZLES = 5
 MIN_CONFLICTS = 20  # With fewer, a solver's start-up outweighs its conflicts. Chosen by trial.
 
 RunPairs = Mapping[Slot, tuple[Run, Run]]
+Samples = dict[str, dict[Slot, list[float]]]  # By quantity and slot, the values of A and of B.
 
 
 class Quantity(NamedTuple):
@@ -107,42 +108,36 @@ def decompose(a: Standing, b: Standing) -> Decomposition:
     ]
     comparable = not obstacles
     times, sizes, counters = (
-        _pair_up({slot: (read(x), read(y)) for slot, (x, y) in pairs.items()})
-        for read in (_times, _sizes, _counters)
+        _by_quantity(pairs, read) for read in (_times, lambda run: run.measurement.size, _counters)
     )
     if not comparable:
         counters = {}
         times.pop("time_per_conflict", None)
     terms = {slot: _log_factors(x, y, comparable) for slot, (x, y) in pairs.items()}
-    unit = {slot: Cost(1.0) for slot in pairs}
-    factors = {
-        name: Paired.of(unit, {slot: Cost(math.exp(its[name])) for slot, its in terms.items()})
-        for name in next(iter(terms.values()))
-    }
-    alpha = ALPHA / (len(factors) + len(times) + len(sizes) + len(counters))  # Bonferroni.
-    is_interleaved = 2 * sum(
-        x.trial.invocation == y.trial.invocation for x, y in pairs.values()
-    ) >= len(pairs)
+    names = list(next(iter(terms.values())))
+    alpha = ALPHA / (len(names) + len(times) + len(sizes) + len(counters))  # Bonferroni.
+    in_turns = sum(x.trial.invocation == y.trial.invocation for x, y in pairs.values())
+    is_interleaved = 2 * in_turns >= len(pairs)
 
-    def time_ratio(paired: Paired) -> Ratio:
-        ratio = paired.ratio("t", alpha)
+    def time_ratio(ratio: Ratio | None) -> Ratio:
         assert ratio
         return ratio if is_interleaved else ratio._replace(low=0.0, high=math.inf)
 
-    def summed_up(samples: Mapping[str, _Samples]) -> dict[str, Quantity]:
-        return {name: each.summed_up(alpha) for name, each in samples.items()}
-
+    measured = _quantities(times, alpha)
     return Decomposition(
         a=a.label,
         b=b.label,
-        total=time_ratio(times["total"].paired),
-        factors={name: time_ratio(paired) for name, paired in factors.items()},
-        times={
-            name: each._replace(ratio=each.ratio and time_ratio(times[name].paired))
-            for name, each in summed_up(times).items()
+        total=time_ratio(measured["total"].ratio),
+        factors={
+            name: time_ratio(_geometric_mean({s: terms[s][name] for s in terms}, alpha))
+            for name in names
         },
-        sizes=summed_up(sizes),
-        counters=summed_up(counters),
+        times={
+            name: each._replace(ratio=each.ratio and time_ratio(each.ratio))
+            for name, each in measured.items()
+        },
+        sizes=_quantities(sizes, alpha),
+        counters=_quantities(counters, alpha),
         metric=a.metric,
         top_puzzles=_top_puzzles(a, b),
         is_interleaved=is_interleaved,
@@ -182,10 +177,6 @@ def _times(run: Run) -> dict[str, float]:
     return times
 
 
-def _sizes(run: Run) -> Mapping[str, float]:
-    return run.measurement.size
-
-
 def _counters(run: Run) -> dict[str, float]:
     """Return the conflicts and the rates per conflict. One is added to each count, to avoid 0."""
     counts = {name: 1 + max(0, count) for name, count in run.measurement.counters.items()}
@@ -219,38 +210,34 @@ def _logarithmic_mean(x: float, y: float) -> float:
     return (x - y) / math.log(x / y)
 
 
-class _Samples(NamedTuple):
-    """The positive values of one quantity, for A and for B."""
-
-    a: Mapping[Slot, Cost]
-    b: Mapping[Slot, Cost]
-
-    @property
-    def paired(self) -> Paired:
-        return Paired.of(self.a, self.b)
-
-    def summed_up(self, alpha: float) -> Quantity:
-        """Return the geometric means, on the runs where both have a value if there are any."""
-        shared = self.a.keys() & self.b.keys()
-        means = [
-            Paired.of(dict.fromkeys(shared or side, Cost(1.0)), side).ratio("exact")
-            for side in self
-        ]
-        a, b = (mean.value if mean else None for mean in means)
-        return Quantity(a, b, self.paired.ratio("t", alpha))
+def _by_quantity(pairs: RunPairs, read: Callable[[Run], Mapping[str, float]]) -> Samples:
+    """Regroup what is read from each run by the name of the quantity. A missing value is 0."""
+    found = {slot: list(map(read, runs)) for slot, runs in pairs.items()}
+    names = {name: None for sides in found.values() for side in sides for name in side}
+    return {
+        name: {slot: [side.get(name, 0) for side in sides] for slot, sides in found.items()}
+        for name in names
+    }
 
 
-def _pair_up(
-    values: Mapping[Slot, tuple[Mapping[str, float], Mapping[str, float]]],
-) -> dict[str, _Samples]:
-    """Regroup the values of both sides by the name of the quantity."""
+def _quantities(samples: Samples, alpha: float) -> dict[str, Quantity]:
+    """Return the geometric means, on the runs where both have a value if there are any."""
+    quantities = {}
+    for name, values in samples.items():
+        both = {slot: pair for slot, pair in values.items() if min(pair) > 0}
+        a, b = (
+            _geometric_mean({s: math.log(v[side]) for s, v in (both or values).items() if v[side]})
+            for side in (0, 1)
+        )
+        ratio = _geometric_mean({slot: math.log(y / x) for slot, (x, y) in both.items()}, alpha)
+        quantities[name] = Quantity(a.value if a else None, b.value if b else None, ratio)
+    return quantities
 
-    def samples(name: str, side: int) -> dict[Slot, Cost]:
-        found = {slot: sides[side].get(name, 0) for slot, sides in values.items()}
-        return {slot: Cost(value) for slot, value in found.items() if value > 0}
 
-    names = {name: None for sides in values.values() for side in sides for name in side}
-    return {name: _Samples(samples(name, 0), samples(name, 1)) for name in names}
+def _geometric_mean(logs: Mapping[Slot, float], alpha: float = ALPHA) -> Ratio | None:
+    """Return the geometric mean over the puzzles, given the logarithm of a value in each repeat."""
+    by_puzzle = group_by(logs, lambda slot: slot[0]).values()
+    return geometric_mean_ratio([fmean(logs[slot] for slot in slots) for slots in by_puzzle], alpha)
 
 
 def _top_puzzles(a: Standing, b: Standing) -> list[PuzzleGap]:

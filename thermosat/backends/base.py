@@ -21,7 +21,7 @@ Ability = Literal[
     "hints",
     "priorities",
     "enumeration",
-    "background",  # See `thermosat.solving.search.BackgroundSolver`.
+    "background",
 ]
 
 
@@ -55,6 +55,20 @@ class Solver(ABC, Generic[T]):
     def models(self, terms: Sequence[T]) -> Generator[Iterable[T], None, None]:
         """Yield, for each model, those of the terms that are true in it (ability `enumeration`)."""
         raise NotImplementedError
+
+    def start(self, conflicts: int | None) -> None:
+        """Begin to solve on a thread of the solver's own, and return (ability `background`).
+
+        A solver that has several cores leaves one of them to the caller.
+        """
+        raise NotImplementedError
+
+    def wait(self, seconds: float) -> bool:
+        """Wait at most this long, and return whether that search has ended."""
+        return True
+
+    def stop(self) -> bool | None:
+        """End that search if there is one, and return what `solve_within` would."""
 
     def core(self) -> Sequence[T]:
         """Return an unsatisfiable subset of the last assumptions (ability `assumptions`)."""

@@ -7,20 +7,22 @@ propagator interface (Gebser et al., "Theory Solving Made Easy with Clingo 5", I
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from itertools import compress
+from typing import TYPE_CHECKING, Any, cast
 
-from thermosat.backends import clingo_solver
-from thermosat.backends.base import Ability, Backend, Solver
+from thermosat.backends.base import Ability, Backend
 from thermosat.backends.callbacks import CallbackGuard
+from thermosat.backends.clingo_solver import ClingoSolver
 from thermosat.formula.asp import Asp
 from thermosat.formula.base import Hint
 from thermosat.formula.cnf import truth_values
 from thermosat.formula.lazy import LazyCnf, PropagatorQueue
 from thermosat.support.errors import SolverError
-from thermosat.support.options import Value
+from thermosat.support.options import Value, options_of
 
 if TYPE_CHECKING:
-    from clingo import PropagateControl, PropagateInit
+    from clingo import PropagateControl, PropagateInit, SolveHandle
 
 
 def _atom(literal: int) -> str:
@@ -100,67 +102,37 @@ class _TheoryPropagator:
                 return
 
 
-class _WithPropagator(clingo_solver.ClingoSolver):
-    def register(self, propagator: Any) -> None:
-        self._control.register_propagator(propagator)
+class LazyClingo(ClingoSolver):
+    """clingo with the propagators of a formula registered. A term is a literal of that formula."""
 
-
-class LazyClingo(Solver[int]):
-    """clingo with the propagators of a formula registered. It takes `ClingoSolver`'s options."""
-
-    def __init__(self, formula: LazyCnf, options: Mapping[str, Any]) -> None:
+    def __init__(self, formula: LazyCnf, /, **options: Any) -> None:
         if options.get("cores", 1) > 1:  # The propagators are Python, so they would take turns.
             raise SolverError("clingo runs propagators on one core only")
-        self._solver = _WithPropagator(_program(formula), **options)
+        super().__init__(_program(formula), **options)
         self._theory = _TheoryPropagator(formula)
-        self._solver.register(self._theory)
-        self._assumed: dict[str, int] = {}
+        self._control.register_propagator(cast(Any, self._theory))
 
-    def solve(self) -> bool:
-        answer = self._solver.solve()
-        self._theory.guard.raise_error()
-        return answer
+    @staticmethod
+    def _text(term: Any) -> str:
+        return term if isinstance(term, str) else _atom(term)  # A hint is already an atom.
 
-    def solve_within(self, conflicts: int, assumptions: Sequence[int] = ()) -> bool | None:
-        self._assumed = {_atom(literal): literal for literal in assumptions}
-        answer = self._solver.solve_within(conflicts, list(self._assumed))
-        self._theory.guard.raise_error()
-        return answer
-
-    def start(self, conflicts: int | None) -> None:
-        self._solver.start(conflicts)
-
-    def wait(self, seconds: float) -> bool:
-        return self._solver.wait(seconds)
-
-    def stop(self) -> bool | None:
-        answer = self._solver.stop()
+    def _outcome(self, search: "SolveHandle") -> bool | None:
+        answer = super()._outcome(search)
         self._theory.guard.raise_error()
         return answer
 
     def models(self, terms: Sequence[int]) -> Generator[Iterable[int], None, None]:
-        variables = {_atom(abs(term)): abs(term) for term in terms}
-        with closing(self._solver.models(list(variables))) as models:
-            for atoms in models:
-                values = truth_values(terms, map(variables.__getitem__, atoms))
-                yield [term for term, value in zip(terms, values) if value]
+        with closing(super().models(list(map(abs, terms)))) as models:
+            for true in models:
+                yield compress(terms, truth_values(terms, true))
         self._theory.guard.raise_error()
 
     def values(self, terms: Sequence[int]) -> list[bool]:
-        values = self._solver.values([_atom(abs(term)) for term in terms])
+        values = super().values([_atom(abs(term)) for term in terms])
         return [value == (term > 0) for term, value in zip(terms, values)]
 
-    def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
-        self._solver.forbid(list(map(_atom, terms)), values)
-
-    def core(self) -> list[int]:
-        return [self._assumed[atom] for atom in self._solver.core()]
-
     def counters(self) -> dict[str, Any]:
-        return {**self._solver.counters(), **self._theory.guard.counters(self._theory.queues)}
-
-    def close(self) -> None:
-        self._solver.close()
+        return super().counters() | dict(self._theory.guard.counters(self._theory.queues))
 
 
 def _disabled(options: Mapping[str, Value]) -> dict[Ability, str]:
@@ -169,18 +141,31 @@ def _disabled(options: Mapping[str, Value]) -> dict[Ability, str]:
     return {} if heuristic == "domain" else {"hints": reason, "priorities": reason}
 
 
-def _with_propagators(plain: Backend) -> Backend:
-    def load(formula: Asp | LazyCnf, /, **options: Any) -> Solver[Any]:
-        if isinstance(formula, LazyCnf):
-            return LazyClingo(formula, options)
-        return plain.load(formula, **options)
+def _load(formula: Asp | LazyCnf, /, **options: Any) -> ClingoSolver:
+    if isinstance(formula, LazyCnf):
+        return LazyClingo(formula, **options)
+    return ClingoSolver(formula, **options)
 
-    return plain._replace(
-        load=load,
-        formulas=[*plain.formulas, "cnf+propagator"],
-        listed_options=lambda: plain.options,
+
+BACKENDS = [
+    Backend(
+        "clingo",
+        "clingo",
+        _load,
+        formulas=["asp", "cnf+propagator"],
+        abilities={
+            "incremental",
+            "assumptions",
+            "budgets",
+            "counters",
+            "hints",
+            "priorities",
+            "enumeration",
+            "background",
+        },
+        modules=["clingo"],
+        distributions=["clingo"],
+        listed_options=partial(options_of, ClingoSolver),
         disabled=_disabled,
     )
-
-
-BACKENDS = [_with_propagators(backend) for backend in clingo_solver.BACKENDS]
+]

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from thermosat.backends.base import Backend, Solver
+from thermosat.backends.base import Solver
 from thermosat.formula.asp import Asp
 from thermosat.support.errors import SolverError
 from thermosat.support.options import Seed
@@ -26,7 +26,7 @@ _KEPT_NOGOODS = 2000
 _SIGNAL_CHECK_SECONDS = 0.05  # How long Ctrl-C may go unnoticed during a search.
 
 
-class ClingoSolver(Solver[str]):
+class ClingoSolver(Solver[Any]):
     """clingo with a ground program loaded.
 
     `interval` is the unit of `restarts`, in conflicts, and `scoring` is clingo's `--score-res`.
@@ -76,8 +76,8 @@ class ClingoSolver(Solver[str]):
             logger=lambda _, text: messages.append(text),
         )
         self._shown: Sequence[Symbol] = ()
-        self._core: list[str] = []
-        self._literals: dict[str, int] = {}
+        self._core: list[Any] = []
+        self._literals: dict[Any, int] = {}
         self._solved = False
         self._running: SolveHandle | None = None  # Between `start` and `stop`.
         try:
@@ -92,14 +92,19 @@ class ClingoSolver(Solver[str]):
                 for atom, modifier, bias in program.heuristics():
                     backend.add_heuristic(atoms[atom], modifiers[modifier], bias, 1, [])
 
-    def _atoms(self, terms: Sequence[str]) -> dict[str, int]:
+    @staticmethod
+    def _text(term: Any) -> str:
+        """Return a term as clingo writes it, which is an atom with or without `not`."""
+        return str(term)
+
+    def _atoms(self, terms: Sequence[Any]) -> dict[Any, int]:
         import clingo
 
         if new := [term for term in terms if term not in self._literals]:
             with self._control.backend() as backend:
-                for term in new:
-                    atom = backend.add_atom(clingo.parse_term(term.removeprefix("not ")))
-                    self._literals[term] = -atom if term.startswith("not ") else atom
+                for term, text in zip(new, map(self._text, new)):
+                    atom = backend.add_atom(clingo.parse_term(text.removeprefix("not ")))
+                    self._literals[term] = -atom if text.startswith("not ") else atom
         return self._literals
 
     def solve(self) -> bool:
@@ -108,36 +113,40 @@ class ClingoSolver(Solver[str]):
             raise SolverError("clingo stopped without an answer")
         return answer
 
-    def solve_within(self, conflicts: int, assumptions: Sequence[str] = ()) -> bool | None:
+    def solve_within(self, conflicts: int, assumptions: Sequence[Any] = ()) -> bool | None:
         return self._search(str(conflicts), assumptions)
 
-    def _search(self, conflicts: str, assumptions: Sequence[str]) -> bool | None:
+    def _search(self, conflicts: str, assumptions: Sequence[Any]) -> bool | None:
         atoms = self._atoms(assumptions)
         assumed = {atoms[term]: term for term in assumptions}
-        self._control.configuration.solve.solve_limit = conflicts  # type: ignore[union-attr]
-        self._use_threads(self._cores)
-        waits = _can_be_interrupted()
+        self._limit(conflicts, self._cores)
+        # An exception in one of clingo's callbacks ends the process, so a handler of signals
+        # must run while Python waits for the search.
+        waits = bool(_python_handlers())
         with self._control.solve(list(assumed), yield_=True, async_=waits) as search:
             self._solved = True
             while waits and not search.wait(_SIGNAL_CHECK_SECONDS):
                 pass
-            if (model := search.model()) is not None:
-                self._shown = model.symbols(shown=True)
-                return True
-            if not search.get().unsatisfiable:
-                return None
-            self._core = [assumed[literal] for literal in search.core()] if assumed else []
-            return False
+            if (answer := self._outcome(search)) is False:
+                self._core = [assumed[literal] for literal in search.core()] if assumed else []
+            return answer
 
-    def _use_threads(self, count: int) -> None:
+    def _outcome(self, search: "SolveHandle") -> bool | None:
+        """Return the answer of a search that has ended, and keep its model."""
+        if (model := search.model()) is not None:
+            self._shown = model.symbols(shown=True)
+            return True
+        return False if search.get().unsatisfiable else None
+
+    def _limit(self, conflicts: str, threads: int, models: str = "1") -> None:
+        """Set the limits of the next search. `umax` conflicts and `0` models mean no limit."""
         settings: Any = self._control.configuration.solve
+        settings.solve_limit, settings.models = conflicts, models
         if self._cores > 1:
-            settings.parallel_mode = f"{count},{self._parallel}"
+            settings.parallel_mode = f"{threads},{self._parallel}"
 
     def start(self, conflicts: int | None) -> None:
-        settings: Any = self._control.configuration.solve
-        settings.solve_limit = str(conflicts or "umax")
-        self._use_threads(self._cores - 1)
+        self._limit(str(conflicts or "umax"), self._cores - 1)
         with closing(_DeferredSignals()) as deferred, deferred:  # The handle must not get lost.
             self._running = self._control.solve(yield_=True, async_=True)
             self._solved = True
@@ -153,22 +162,18 @@ class ClingoSolver(Solver[str]):
             if not search.wait(0):
                 search.cancel()
                 return None
-            if (model := search.model()) is not None:
-                self._shown = model.symbols(shown=True)
-                return True
-            return False if search.get().unsatisfiable else None
+            return self._outcome(search)
 
-    def models(self, terms: Sequence[str]) -> Generator[Iterable[str], None, None]:
+    def models(self, terms: Sequence[Any]) -> Generator[Iterable[Any], None, None]:
         """Enumerate by backtracking, so that no clause is added for each model.
 
         This takes one thread, because parallel enumeration has lost models (potassco/clasp#80).
         """
         import clingo
 
-        named = {clingo.parse_term(term)._rep: term for term in terms}
-        settings: Any = self._control.configuration.solve
-        settings.models, settings.solve_limit, deferred = "0", "umax", _DeferredSignals()
-        self._use_threads(1)
+        named = {clingo.parse_term(self._text(term))._rep: term for term in terms}
+        deferred = _DeferredSignals()
+        self._limit("umax", threads=1, models="0")
         search = self._control.solve(yield_=True)
         try:
             while True:
@@ -185,16 +190,15 @@ class ClingoSolver(Solver[str]):
         finally:
             with closing(deferred), deferred, search:
                 pass
-            settings.models = "1"
 
-    def core(self) -> list[str]:
+    def core(self) -> list[Any]:
         return self._core
 
-    def values(self, terms: Sequence[str]) -> list[bool]:
+    def values(self, terms: Sequence[Any]) -> list[bool]:
         true = set(map(str, self._shown))
         return [term in true for term in terms]
 
-    def forbid(self, terms: Sequence[str], values: Sequence[bool]) -> None:
+    def forbid(self, terms: Sequence[Any], values: Sequence[bool]) -> None:
         atoms = self._atoms(terms)
         with self._control.backend() as backend:
             backend.add_rule(
@@ -210,11 +214,6 @@ class ClingoSolver(Solver[str]):
     def close(self) -> None:
         self.stop()
         del self._control
-
-
-def _can_be_interrupted() -> bool:
-    """Then Python waits for the search: an exception in clingo's callback ends the process."""
-    return bool(_python_handlers())
 
 
 def _python_handlers() -> dict[int, Any]:
@@ -250,25 +249,3 @@ class _DeferredSignals:
         for number, handler in self._handlers.items():
             if signal.getsignal(number) == self._catch:
                 signal.signal(number, handler)
-
-
-BACKENDS = [
-    Backend(
-        "clingo",
-        "clingo",
-        ClingoSolver,
-        formulas=["asp"],
-        abilities={
-            "incremental",
-            "assumptions",
-            "budgets",
-            "counters",
-            "hints",
-            "priorities",
-            "enumeration",
-            "background",
-        },
-        modules=["clingo"],
-        distributions=["clingo"],
-    )
-]

@@ -16,7 +16,14 @@ from thermosat.formula.answers import Claim, read_claim
 from thermosat.formula.base import Formula, Kind
 from thermosat.formula.drat import as_drat
 from thermosat.formula.kinds import kinds_written_as, write
-from thermosat.support.errors import InputError, NoAnswerError, SolverError, excerpt, located
+from thermosat.support.errors import (
+    InputError,
+    NoAnswerError,
+    SolverError,
+    excerpt,
+    located,
+    require_posix,
+)
 from thermosat.support.files import digest, protect
 from thermosat.support.options import Option, Value, spell, valid_name
 
@@ -157,8 +164,7 @@ def external_backend(name: str, text: str) -> Backend:
         InputError: If the name or the command is malformed, or the program is not found.
     """
     with located(f"solver {name}"):
-        if os.name != "posix":
-            raise InputError("programs as solvers need Linux or macOS (on Windows, use WSL)")
+        require_posix("a program as a solver")
         command = Command.parse(text)
         if (program := shutil.which(command.words[0])) is None:
             raise InputError(f"no program {command.words[0]!r} was found")

@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from thermosat.support.errors import SolverError
 
@@ -28,24 +27,14 @@ def take_peak_mb() -> float:
     return peak
 
 
-class Ended(NamedTuple):
-    """The exit status of a program, and the end of what it printed."""
-
-    status: int
-    output: str
-    errors: str
-
-
-def run_program(command: Sequence[str], max_output: int) -> Ended:
-    """Run a program to its end, and then kill any children that it has left.
+def run_program(command: Sequence[str], max_output: int) -> tuple[int, str, str]:
+    """Run a program to its end, kill its children, and return its status, output and errors.
 
     Only the last `max_output` bytes of each stream are kept, since the answer is at the end.
     """
     global _peak_mb
     with _start(command) as process:
-        assert process.stdout
-        assert process.stderr
-        kept = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
+        kept = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
         streams, pause = select.poll(), MIN_POLL_SECONDS
         for descriptor in (open_ := set(kept)):
             streams.register(descriptor, select.POLLIN)
@@ -72,7 +61,7 @@ def run_program(command: Sequence[str], max_output: int) -> Ended:
         finally:
             _kill_group(process)
     output, errors = (data.decode(errors="replace") for data in kept.values())
-    return Ended(process.returncode, output, errors)
+    return process.returncode, output, errors
 
 
 def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":

@@ -8,7 +8,7 @@ from threading import RLock
 from typing import Any
 
 from thermosat.backends.base import Backend, Solver
-from thermosat.backends.z3_solver import new_context, no_answer, z3_counters
+from thermosat.backends.z3_solver import no_answer, z3_counters
 from thermosat.formula.smt import Smt, Term, differs
 from thermosat.support.errors import SolverError
 
@@ -123,7 +123,9 @@ class _PysmtZ3(_PysmtSolver):
     """
 
     def __init__(self, smt: Smt) -> None:
-        self._context = new_context()
+        import z3
+
+        self._context = z3.Context()
         super().__init__(smt, "pysmt.solvers.z3", "Z3Solver")
         self._converter = self._solver.converter
         # Without a `push`, z3 answers the first call with a one-shot engine, and forgets that

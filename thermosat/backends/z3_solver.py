@@ -1,8 +1,6 @@
 """The backend for z3. It is given SMT-LIB text, which is ten times faster than its Python API."""
 
-import mmap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from thermosat.backends.base import Backend, Solver
@@ -27,19 +25,7 @@ _SETTINGS = {
     "geometric": (("restart_strategy", 0), ("restart", "geometric")),
     "luby": (("restart_strategy", 2), ("restart", "luby")),
 }
-_CONTEXT_BYTES = 18 * 2**20  # The address space that a new context needs. Chosen by trial.
 _NO_LIMITS = {"timeout": str(2**32 - 1), "rlimit": "0"}
-
-
-def new_context() -> Any:
-    """Return a new z3 context. In a shared one, earlier formulas would change the search."""
-    import z3
-
-    try:  # z3 crashes, with no word of why, if it finds no room for one.
-        mmap.mmap(-1, _CONTEXT_BYTES).close()
-    except OSError:
-        raise MemoryError from None
-    return z3.Context()
 
 
 class Z3Solver(Solver[Term]):
@@ -65,18 +51,17 @@ class Z3Solver(Solver[Term]):
             engine = "sat" if smt.logic == "QF_BV" else "smt"
         self._smt = smt
         self._terms: tuple[Sequence[Term], Any] = ((), None)
-        with _memory_errors():
-            self._context = new_context()
-            if engine == "smt":
-                self._solver = z3.SimpleSolver(ctx=self._context)
-                self._solver.set("arith.solver", arithmetic)
-            else:
-                self._solver = z3.SolverFor("QF_FD", ctx=self._context)
-            if seed:
-                self._solver.set(random_seed=seed)
-            for choice in filter(None, [phase, restarts]):
-                self._solver.set(*_SETTINGS[choice][engine == "sat"])
-            self._solver.add(self._parse(smt.assertions, conjoin=True))
+        self._context = z3.Context()  # In a shared one, earlier formulas change the search.
+        if engine == "smt":
+            self._solver = z3.SimpleSolver(ctx=self._context)
+            self._solver.set("arith.solver", arithmetic)
+        else:
+            self._solver = z3.SolverFor("QF_FD", ctx=self._context)
+        if seed:
+            self._solver.set(random_seed=seed)
+        for choice in filter(None, [phase, restarts]):
+            self._solver.set(*_SETTINGS[choice][engine == "sat"])
+        self._solver.add(self._parse(smt.assertions, conjoin=True))
 
     def _parse(self, terms: Sequence[Term], conjoin: bool = False) -> Any:
         import z3
@@ -86,8 +71,7 @@ class Z3Solver(Solver[Term]):
         return z3.parse_smt2_string(self._smt.commands(terms), ctx=self._context)
 
     def solve(self) -> bool:
-        with _memory_errors():
-            answer = str(self._solver.check())
+        answer = str(self._solver.check())
         if answer == "unknown":
             raise no_answer(self._solver)
         return answer == "sat"
@@ -132,18 +116,6 @@ def no_answer(solver: Any) -> BaseException:
     if "keyboard" in reason or ("cancel" in reason and not limited):  # Ctrl-C or a limit.
         return KeyboardInterrupt()
     return NoAnswerError(f"z3 gave up: {reason}")
-
-
-@contextmanager
-def _memory_errors() -> Iterator[None]:
-    import z3
-
-    try:
-        yield
-    except z3.Z3Exception as error:
-        if "out of memory" in str(error):
-            raise MemoryError("z3 is out of memory") from None
-        raise
 
 
 BACKENDS = [

@@ -1,7 +1,6 @@
 """The command line. Each command has a module, which is imported only when the command is run.
 
-A command's module provides `add_arguments(parser)`, and `run(options)`, which returns the exit
-status.
+A command's module lists its `FLAGS`, and provides `run(options)`, which returns the exit status.
 """
 
 import io
@@ -10,11 +9,14 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
 import thermosat
-from thermosat.cli.common import BAD_INPUT, INTERRUPTED, NEGATIVE, NO_ANSWER, complain
+from thermosat.cli import flags
+from thermosat.cli.common import BAD_INPUT, NEGATIVE, NO_ANSWER, complain
+from thermosat.cli.guard import guarded, interruptible
 from thermosat.support.errors import (
     InputError,
     SolverError,
@@ -85,10 +87,9 @@ def _parser(arguments: Sequence[str]) -> ArgumentParser:
             if name in _POSIX_COMMANDS:
                 require_posix(f"thermosat {name}")
             module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
-            command.add_argument(
-                "--verbose", action="store_true", help="show what is run, reused, built and checked"
-            )
+            function = getattr(module, name, None)  # The public one, if the command calls it.
+            defaults = flags.keyword_defaults(function) if function else {}
+            flags.add_flags(command, [*module.FLAGS, flags.VERBOSE], defaults)
             command.set_defaults(
                 run=module.run, reports_progress=name in (*_POSIX_COMMANDS, "report")
             )
@@ -97,11 +98,7 @@ def _parser(arguments: Sequence[str]) -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    try:
-        return _run_command(sys.argv[1:] if argv is None else argv)
-    except KeyboardInterrupt:
-        complain("interrupted")
-        return INTERRUPTED
+    return interruptible(partial(_run_command, sys.argv[1:] if argv is None else argv))
 
 
 def _run_command(arguments: Sequence[str]) -> int:
@@ -145,8 +142,6 @@ def _run_command(arguments: Sequence[str]) -> int:
 
 def program() -> NoReturn:
     """Run a command as the whole process, so that a crash cannot be mistaken for an answer."""
-    from thermosat.cli.guard import guarded
-
     guarded(_status)
 
 

@@ -1,13 +1,14 @@
 """The command `check`, which tests configurations and prints their strength and size."""
 
 import math
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from tabulate import tabulate
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.puzzle import to_rows
 from thermosat.puzzle.formats import convert
 from thermosat.support.errors import printable
@@ -16,24 +17,19 @@ from thermosat.workflows.conformance.checking import Check, check
 from thermosat.workflows.conformance.propagating import Strength
 from thermosat.workflows.conformance.sizing import SIDES, Sizes
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    common.add_configs(parser, "each method of the plug-ins with its default options, or else all")
-    add("--seed", type=int, default=0, metavar="N", help="decides the puzzles (default: 0)")
-    add("--timeout", type=float, default=5, metavar="S", help="what counts as a hang (default: 5)")
-    add("--out", default=".", metavar="DIR", help="where counterexamples are written")
-    common.add_extensions(parser)
+FLAGS = [
+    flags.configs("each method of the plug-ins with its default options, or else all"),
+    Flag("--seed", type=int, metavar="N", help="decides the puzzles"),
+    flags.timeout("what counts as a hang"),
+    Flag("--out", default=".", metavar="DIR", help="where counterexamples are written"),
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
     """Print a report on each configuration, and return the exit status."""
     status = common.DONE
-    reports = check(
-        options.config, seed=options.seed, timeout=options.timeout, **common.extensions(options)
-    )
-    for number, report in enumerate(reports):
+    for number, report in enumerate(check(options.config, **flags.keywords(options, check))):
         verdict = f"passed on {report.puzzles} puzzles" if report.passed else "FAILED"
         if number:
             print()

@@ -1,14 +1,14 @@
-"""What the commands share: exit statuses, flags and output."""
+"""What the commands share: exit statuses, input and output."""
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from thermosat.support.errors import InputError, printable
-from thermosat.support.files import check_output_folder, check_outputs, is_folder, write_file
+from thermosat.support.files import check_outputs, write_file
 
 if TYPE_CHECKING:
     from thermosat.puzzle import Board, Puzzle
@@ -31,10 +31,7 @@ def complain(message: object) -> None:
 
 def check_out(out: str | None, *, folder_allowed: bool = False) -> None:
     """Refuse the value of `--out` if it cannot be written. `-` is standard output."""
-    if out and folder_allowed and is_folder(out):
-        check_output_folder(out)
-    elif out != "-":
-        check_outputs(out)
+    check_outputs(None if out == "-" else out, folder_allowed=folder_allowed)
 
 
 def emit(text: str, out: str | None) -> None:
@@ -43,69 +40,6 @@ def emit(text: str, out: str | None) -> None:
         sys.stdout.write(text)
     else:
         write_file(out, text)
-
-
-def add_format(parser: ArgumentParser) -> None:
-    """Add the flag `--format`."""
-    parser.add_argument(
-        "--format",
-        help="json, ascii, lp, labels, task or python (default: what the content shows)",
-    )
-
-
-def add_extensions(parser: ArgumentParser) -> None:
-    """Add the flags `--plugin` and `--solver`."""
-    parser.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a Python file or package of encodings, strategies or backends",
-    )
-    parser.add_argument(
-        "--solver",
-        action="append",
-        default=[],
-        type=_named_command,
-        metavar="NAME=COMMAND",
-        help="a solver program, as the backend NAME; COMMAND may hold {cnf}, {opb} or {smt2}",
-    )
-
-
-def add_configs(parser: ArgumentParser, default: str) -> None:
-    """Add the flag `--config`. `default` describes its default in the help."""
-    parser.add_argument(
-        "--config",
-        action="append",
-        default=[],
-        metavar="C",
-        help=f"METHOD[:option=value,...][@BACKEND]; a|b and * sweep (default: {default})",
-    )
-
-
-def keywords(options: Namespace, function: Callable[..., object]) -> dict[str, Any]:
-    """Return the options that a public function has as keyword-only arguments of the same name."""
-    from inspect import Parameter, signature
-
-    given = vars(options) | (extensions(options) if "plugin" in options else {})
-    wanted = signature(function).parameters.values()
-    return {
-        p.name: given[p.name]
-        for p in wanted
-        if p.kind == Parameter.KEYWORD_ONLY and p.name in given
-    }
-
-
-def extensions(options: Namespace) -> dict[str, Any]:
-    """Return `--plugin` and `--solver` as keyword arguments for the library."""
-    return {"plugins": options.plugin, "solvers": dict(options.solver)}
-
-
-def _named_command(text: str) -> tuple[str, str]:
-    name, _, command = text.partition("=")
-    if not name.strip() or not command.strip():
-        raise ArgumentTypeError("write NAME=COMMAND, as in cms='cryptominisat5 --verb 0'")
-    return name.strip(), command
 
 
 def load_readable(options: Namespace) -> tuple[list["Puzzle"], int]:
@@ -120,11 +54,6 @@ def load_readable(options: Namespace) -> tuple[list["Puzzle"], int]:
             complain(error)
             status = BAD_INPUT
     return puzzles, status
-
-
-def add_board(parser: ArgumentParser) -> None:
-    """Add the flag `--board`."""
-    parser.add_argument("--board", metavar="FILE", help="a grid in progress: rows of x, . and ?")
 
 
 def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":

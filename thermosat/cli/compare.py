@@ -1,32 +1,25 @@
 """The command `compare`, which sets two results files side by side."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from thermosat.analysis.comparison import FAILING
-from thermosat.analysis.rule import DEFAULT_THRESHOLD
-from thermosat.cli import common
-from thermosat.cli.bench import add_rank_by
+from thermosat.cli import common, flags
+from thermosat.cli.bench import RANK_BY
+from thermosat.cli.flags import Flag
 from thermosat.rendering import tables
 from thermosat.workflows.comparing import compare
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    parser.add_argument("base", metavar="BASE.jsonl", help="the results from before")
-    parser.add_argument("head", metavar="HEAD.jsonl", help="the results from after")
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        default=DEFAULT_THRESHOLD,
-        metavar="PERCENT",
-        help="a smaller change counts as the same (default: %(default)g)",
-    )
-    add_rank_by(parser)
+FLAGS = [
+    Flag("base", metavar="BASE.jsonl", help="the results from before"),
+    Flag("head", metavar="HEAD.jsonl", help="the results from after"),
+    flags.THRESHOLD,
+    RANK_BY,
+]
 
 
 def run(options: Namespace) -> int:
     """Print the comparison, and return the exit status."""
-    comparison = compare(options.base, options.head, **common.keywords(options, compare))
+    comparison = compare(options.base, options.head, **flags.keywords(options, compare))
     for note in comparison.notes:
         common.complain(note)
     if not comparison.differences:

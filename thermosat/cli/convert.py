@@ -1,25 +1,19 @@
 """`thermosat convert`: write puzzles in another format."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.puzzle.formats import WRITABLE, convert, load
 from thermosat.support.errors import located, plural
 from thermosat.support.files import display_name, is_folder
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's arguments to its parser."""
-    add = parser.add_argument
-    add("file", metavar="FILE", help="a puzzle file; - is standard input")
-    add("--to", required=True, choices=WRITABLE, help="the format to write")
-    add(
-        "-o",
-        "--out",
-        metavar="OUT",
-        help="the file to write, or DIR/ for a file each (default: standard output)",
-    )
-    common.add_format(parser)
+FLAGS = [
+    Flag("file", metavar="FILE", help="a puzzle file; - is standard input"),
+    Flag("--to", required=True, choices=WRITABLE, help="the format to write"),
+    flags.out("OUT", "the file to write, or DIR/ for a file each (default: standard output)"),
+    flags.FORMAT,
+]
 
 
 def run(options: Namespace) -> int:

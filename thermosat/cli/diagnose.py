@@ -1,11 +1,11 @@
 """`thermosat diagnose`: why a puzzle has no solution, or where its solutions differ."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
 from thermosat.play.diagnosing.diagnosis import Diagnosis, diagnose
 from thermosat.play.diagnosing.repairs import LineClue, Repair
 from thermosat.play.drawing.terminal import render
@@ -16,14 +16,13 @@ _STATUSES = {"unique": common.DONE, "multiple": common.NEGATIVE, "unsolvable": c
 _MAX_SHOWN = 10  # Repairs in the text form. The JSON form lists them all.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
-    add("--timeout", type=float, metavar="S", help="seconds allowed for each puzzle")
-    add("--memory", type=int, metavar="MB", help="memory allowed for each puzzle")
-    add("--json", action="store_true", help="print one JSON object a puzzle")
-    common.add_format(parser)
+FLAGS = [
+    flags.FILES,
+    flags.timeout("seconds allowed for each puzzle"),
+    flags.MEMORY,
+    flags.JSON,
+    flags.FORMAT,
+]
 
 
 def run(options: Namespace) -> int:

@@ -1,46 +1,41 @@
 """`thermosat draw`: show puzzles in the terminal, or write pictures or a sheet to print."""
 
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 
-from thermosat.cli import common
-from thermosat.play.diagnosing.diagnosis import shows_another
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.play.drawing import ENDINGS, draw, output_format
 from thermosat.play.drawing.terminal import render
-from thermosat.puzzle import Board, Filling, Puzzle, violations
+from thermosat.play.searches import shows_another
+from thermosat.puzzle import Board, Filling, Puzzle, against_board, violations
 from thermosat.puzzle.formats import load
-from thermosat.solving.config import DEFAULT
+from thermosat.solving.config import DEFAULT, configured
 from thermosat.solving.engine import Engine
 from thermosat.solving.exchange import read_solution
-from thermosat.solving.extensions import Extensions
-from thermosat.support.errors import InputError, printable
+from thermosat.support.errors import InputError, located, printable
+from thermosat.support.files import display_name, read_text
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's arguments to its parser."""
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
-    mercury = parser.add_mutually_exclusive_group().add_argument
-    mercury(
-        "--solved",
-        "--answers",
-        action="store_true",
-        help="draw the mercury; in a PDF, on pages at the end",
-    )
-    mercury("--solution", metavar="SOLUTION", help="draw the mercury of this solution file")
-    common.add_board(parser)
-    add(
-        "-o",
-        "--out",
-        metavar="OUT",
-        help="a .svg, .png or .pdf, or DIR/ for a file each (default: show it)",
-    )
-    add("--to", choices=ENDINGS, help="the kind of file in a folder (default: svg)")
-    add("--config", default=DEFAULT, metavar="C", help="how --solved solves")
-    add("--timeout", type=float, metavar="S", help="seconds allowed for --solved")
-    common.add_format(parser)
-    common.add_extensions(parser)
+FLAGS = [
+    flags.FILES,
+    (
+        Flag(
+            "--solved",
+            "--answers",
+            action="store_true",
+            help="draw the mercury; in a PDF, on pages at the end",
+        ),
+        Flag("--solution", metavar="SOLUTION", help="draw the mercury of this solution file"),
+    ),
+    flags.BOARD,
+    flags.out("OUT", "a .svg, .png or .pdf, or DIR/ for a file each (default: show it)"),
+    Flag("--to", choices=ENDINGS, help="the kind of file in a folder (default: svg)"),
+    Flag("--config", default=DEFAULT, metavar="C", help="how --solved solves"),
+    flags.timeout("seconds allowed for --solved"),
+    flags.FORMAT,
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
@@ -50,13 +45,12 @@ def run(options: Namespace) -> int:
     board, answers = common.board_for(puzzles, options), list[Filling]()
     if options.out is not None:
         output_format(options.out, options.to, len(puzzles))
-        common.check_out(options.out, folder_allowed=True)  # Now that the inputs are known.
     if options.solution:
         if len(puzzles) > 1:
             raise InputError(f"a solution belongs to one puzzle, not {len(puzzles)}")
-        answers = [read_solution(options.solution, puzzles[0])]
-        against = [f"{c} is not as on the board" for c in board if (c in answers[0]) != board[c]]
-        if broken := violations(puzzles[0], answers[0]) + against:
+        with located(display_name(options.solution)):
+            answers = [read_solution(read_text(options.solution), puzzles[0])]
+        if broken := violations(puzzles[0], answers[0]) + against_board(answers[0], board):
             common.complain(f"{options.solution}: not a solution: {broken[0]}")
             return common.NEGATIVE
     elif options.solved:
@@ -85,8 +79,9 @@ def _solve(
 
     If a puzzle is seen to have other solutions, the user is told before printing it.
     """
-    extensions = Extensions.read(**common.extensions(options))
-    with Engine(options.config, extensions, options.timeout, None) as engine:
+    with Engine(
+        configured(options.config, options.plugins, options.solvers), options.timeout
+    ) as engine:
         for puzzle in puzzles:
             result = engine.solve(puzzle, 1, None, board)
             if result.status == "unsolvable":

@@ -3,12 +3,12 @@
 import json
 import math
 import shutil
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
 from thermosat.puzzle import Board, Puzzle, to_rows
 from thermosat.puzzle.logic.explanation import Explanation, explain, layout_shape, summarise
 from thermosat.puzzle.logic.steps import Step
@@ -17,20 +17,17 @@ from thermosat.support.errors import InputError, printable
 _MAX_BOARDS = 15  # How often the board is drawn in one explanation; chosen by eye.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
-    add("--summary", action="store_true", help="average the facts by size and shape")
-    add("--json", action="store_true", help="print one JSON object a puzzle, or a group")
-    add("--hint", action="store_true", help="give only the simplest next step, or name a mistake")
-    add(
-        "--reveal",
-        action="store_true",
-        help="with --hint: where logic stalls, give one cell on which all solutions agree",
-    )
-    common.add_board(parser)
-    common.add_format(parser)
+FLAGS = [
+    flags.FILES,
+    flags.switch("--summary", "average the facts by size and shape"),
+    flags.JSON,
+    flags.switch("--hint", "give only the simplest next step, or name a mistake"),
+    flags.switch(
+        "--reveal", "with --hint: where logic stalls, give one cell on which all solutions agree"
+    ),
+    flags.BOARD,
+    flags.FORMAT,
+]
 
 
 def run(options: Namespace) -> int:
@@ -48,7 +45,7 @@ def run(options: Namespace) -> int:
         if groups:
             print("\n".join(map(json.dumps, groups)) if options.json else _summary_table(groups))
         return status
-    for number, explanation in enumerate(explain(puzzle, board) for puzzle in puzzles):
+    for number, explanation in enumerate(explain(puzzle, board=board) for puzzle in puzzles):
         if options.json:
             print(json.dumps(_as_record(explanation)))
         else:

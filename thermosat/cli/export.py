@@ -1,11 +1,13 @@
 """`thermosat export`: write formulas for other solvers, or a certificate for a DRAT checker."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
+from thermosat.proofs.exporting import export, export_drat
 from thermosat.puzzle.formats import load_one
-from thermosat.solving.exchange import ENDINGS, export_formula
+from thermosat.solving.exchange import ENDINGS
 from thermosat.support.errors import InputError, plural
 from thermosat.support.files import STANDARD_INPUT, check_outputs, is_folder, write_file
 
@@ -13,37 +15,34 @@ _FORMAT_BY_ENDING = {ending: format for format, ending in reversed(ENDINGS.items
 _DRAT_ENDINGS = (".cnf", ".drat")
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    add(
+FLAGS = [
+    Flag(
         "sources",
         nargs="+",
         metavar="FILE|DIR|SUITE",
         help="puzzles, or with --to drat [PUZZLE] CERTIFICATE; - is standard input",
-    )
-    add("--config", action="append", metavar="C", help="the encoding and its options")
-    add(
+    ),
+    Flag("--config", action="append", metavar="C", help="the encoding and its options"),
+    Flag(
         "--to",
         choices=[*ENDINGS, "drat"],
         help="(default: what fits the encoding and OUT's ending)",
-    )
-    add(
-        "-o",
-        "--out",
-        metavar="OUT",
-        help="a file, or DIR/ for many and a manifest (default: standard output); "
+    ),
+    flags.out(
+        "OUT",
+        "a file, or DIR/ for many and a manifest (default: standard output); "
         "drat goes to OUT.cnf and OUT.drat (default: beside the certificate)",
-    )
-    add(
+    ),
+    Flag(
         "--shuffle",
         type=int,
         metavar="SEED",
         help="rename the variables and reorder the constraints",
-    )
-    add("--filter", metavar="EXPR", help="with a folder: which puzzles")
-    common.add_format(parser)
-    common.add_extensions(parser)
+    ),
+    flags.FILTER,
+    flags.FORMAT,
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
@@ -65,26 +64,21 @@ def _export_formula(options: Namespace, to: str | None) -> None:
         raise InputError("several puzzles or configurations go to a folder: give -o DIR/")
     puzzle = load_one(options.sources[0], options.format)
     with common.diverted():
-        text = export_formula(
-            puzzle, options.config[0], to, options.shuffle, **common.extensions(options)
-        )
+        text = export(puzzle, options.config[0], to, **flags.keywords(options, export))
     common.emit(text, options.out)
 
 
 def _export_folder(options: Namespace) -> None:
     from thermosat.workflows.exporting import MANIFEST, export_all
 
-    keywords = {name: getattr(options, name) for name in ("to", "shuffle", "filter", "format")}
     with common.diverted():
         entries = export_all(
-            options.sources, options.config, options.out, **keywords, **common.extensions(options)
+            options.sources, options.config, options.out, **flags.keywords(options, export_all)
         )
     common.complain(f"wrote {plural(len(entries), 'formula')} and {MANIFEST} to {options.out}")
 
 
 def _export_certificate(options: Namespace) -> None:
-    from thermosat.proofs.exporting import export_drat
-
     if options.config or options.shuffle is not None or options.filter:
         raise InputError("--to drat takes no --config, --shuffle or --filter")
     *puzzle_files, certificate = options.sources

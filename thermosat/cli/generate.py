@@ -1,12 +1,13 @@
 """`thermosat generate`: make new puzzles."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable
 from math import prod
 from typing import TypeVar, get_args
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.cli.progress import progress_bar
 from thermosat.play.generation.layouts import Shape
 from thermosat.play.generation.requests import Kind, generate
@@ -17,42 +18,6 @@ from thermosat.support.errors import excerpt, plural
 from thermosat.support.files import write_file
 
 T = TypeVar("T")
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's arguments to its parser."""
-    add = parser.add_argument
-    add(
-        "--size",
-        required=True,
-        type=_sweep(_size),
-        metavar="ROWSxCOLUMNS",
-        help="as in 10x10, or 10|20|30",
-    )
-    add("--shape", choices=get_args(Shape), default="straight", help="(default: straight)")
-    add("--grade", choices=get_args(Grade), help="the weakest method that finishes the puzzle")
-    add("--kind", choices=get_args(Kind), default="unique", help="(default: unique)")
-    add("--length", type=_sweep(float), metavar="L", help="the mean thermometer length")
-    add(
-        "--fill",
-        type=_sweep(float),
-        default=[0.5],
-        metavar="SHARE",
-        help="of the cells (default: 0.5)",
-    )
-    add(
-        "--missing",
-        type=_sweep(int),
-        default=[0],
-        metavar="N",
-        help="lines with no clue (default: 0)",
-    )
-    add(
-        "--count", type=int, default=1, metavar="N", help="for each combination of a|b (default: 1)"
-    )
-    add("--seed", type=int, metavar="N", help="the same seed gives the same puzzles")
-    add("--timeout", type=float, default=60, metavar="S", help="for each puzzle (default: 60)")
-    add("-o", "--out", metavar="OUT", help="the JSON Lines file to write")
 
 
 def _sweep(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
@@ -76,13 +41,33 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
+FLAGS = [
+    Flag(
+        "--size",
+        required=True,
+        type=_sweep(_size),
+        metavar="ROWSxCOLUMNS",
+        help="as in 10x10, or 10|20|30",
+    ),
+    Flag("--shape", choices=get_args(Shape), help="of the thermometers"),
+    Flag("--grade", choices=get_args(Grade), help="the weakest method that finishes the puzzle"),
+    Flag("--kind", choices=get_args(Kind), help="what is known of the solutions"),
+    Flag("--length", type=_sweep(float), metavar="L", help="the mean thermometer length"),
+    Flag("--fill", type=_sweep(float), metavar="SHARE", help="of the cells"),
+    Flag("--missing", type=_sweep(int), metavar="N", help="lines with no clue"),
+    Flag("--count", type=int, metavar="N", help="for each combination of a|b"),
+    Flag("--seed", type=int, metavar="N", help="the same seed gives the same puzzles"),
+    flags.timeout("for each puzzle"),
+    flags.out("OUT", "the JSON Lines file to write"),
+]
+
+
 def run(options: Namespace) -> int:
     """Generate the puzzles, and return the exit status."""
     common.check_out(options.out)
-    names = "shape", "grade", "kind", "length", "fill", "missing", "count", "seed", "timeout"
     rows, columns = zip(*options.size)
-    puzzles = generate(rows, columns, **{name: getattr(options, name) for name in names})
-    swept = options.size, options.length or [None], options.fill, options.missing
+    puzzles = generate(rows, columns, **flags.keywords(options, generate))
+    swept = [values for values in vars(options).values() if isinstance(values, list)]
     to_file = options.out not in (None, "-")
     lines = []
     try:

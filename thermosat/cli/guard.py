@@ -27,7 +27,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 def guarded(work: Callable[[], int]) -> NoReturn:
     """Run `work` in a child process and exit with its status, or with `NO_ANSWER` if it crashes."""
     if not hasattr(os, "fork"):
-        sys.exit(_without_a_child(work))
+        sys.exit(interruptible(work))
     from thermosat.support.cleanup import kill_when_closed
 
     # A job in the background was started with Ctrl-C ignored, and stays so.
@@ -58,7 +58,8 @@ def guarded(work: Callable[[], int]) -> NoReturn:
     sys.exit(status)
 
 
-def _without_a_child(work: Callable[[], int]) -> int:
+def interruptible(work: Callable[[], int]) -> int:
+    """Run `work` in this process, and return its status or that of an interrupt."""
     try:
         return work()
     except KeyboardInterrupt:

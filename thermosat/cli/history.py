@@ -1,33 +1,28 @@
 """The command `history`."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
-from thermosat.cli import common
-from thermosat.cli.gate import add_measuring
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
+from thermosat.cli.gate import MEASURING
 from thermosat.rendering import tables
 from thermosat.rendering.histories import trend_tables
 from thermosat.support import log
 from thermosat.workflows.gating.history import history
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("revisions", metavar="REV_RANGE", help="as in v1.0..main or HEAD~20..")
-    add_measuring(parser)
-    add(
-        "-o",
-        "--out",
-        metavar="HISTORY.jsonl",
-        help="append each run here, and resume from it",
-    )
-    add("--page", metavar="OUT.html", help="draw the trend in a page that works offline")
-    add("--json", action="store_true", help="print one JSON object")
+FLAGS = [
+    Flag("revisions", metavar="REV_RANGE", help="as in v1.0..main or HEAD~20.."),
+    *MEASURING,
+    flags.out("HISTORY.jsonl", "append each run here, and resume from it"),
+    Flag("--page", metavar="OUT.html", help="draw the trend in a page that works offline"),
+    flags.JSON,
+]
 
 
 def run(options: Namespace) -> int:
     with common.resumable(options.out):
-        given = common.keywords(options, history)
+        given = flags.keywords(options, history)
         result = history(
             options.revisions, options.suite, options.config, **given, progress=log.info
         )

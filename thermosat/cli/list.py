@@ -2,10 +2,10 @@
 
 import json
 import textwrap
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
 from thermosat.solving.catalogue import catalogue
 from thermosat.support.errors import printable
 from thermosat.support.options import spell
@@ -13,15 +13,12 @@ from thermosat.support.options import spell
 MAX_OPTIONS = 12  # Shown for one backend, since CaDiCaL has over a hundred. Chosen by trial.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    common.add_extensions(parser)
+FLAGS = [flags.JSON, *flags.EXTENSIONS]
 
 
 def run(options: Namespace) -> int:
     """Print the catalogue, and return the exit status."""
-    entries = catalogue(**common.extensions(options))
+    entries = catalogue(**flags.keywords(options, catalogue))
     if options.json:
         print(json.dumps(entries))
         return common.DONE

@@ -1,13 +1,15 @@
 """The command `profile`."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from thermosat.analysis.profiles import ProfiledFunction
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
+from thermosat.rendering.findings import from_to
 from thermosat.rendering.tables import Seconds, Table, duration, percent, terminal, wrapped
 from thermosat.solving.config import DEFAULT
 from thermosat.support.errors import plural, printable
@@ -18,23 +20,21 @@ MAX_FUNCTIONS = 12  # The terminal shows this many, and JSON has them all.
 SHADES = ".123456789"  # A cell of the heat map, in ninths of the highest count.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", metavar="FILE", help="a puzzle file or a suite; its largest puzzle is taken")
-    add("--config", default=DEFAULT, metavar="C", help="one configuration (default: %(default)s)")
-    add("--against", metavar="GIT_REF", help="compare the working tree with this revision")
-    add(
-        "--build", metavar="COMMAND", help="run this in each revision's copy (default: the suite's)"
-    )
-    add("--filter", metavar="EXPR", help="which puzzle, as in 'name=small-1'")
-    add("--timeout", type=float, metavar="S", help="for each run (default: the suite's, or 10)")
-    add("--json", action="store_true", help="print one JSON object")
-    common.add_format(parser)
-    common.add_extensions(parser)
+FLAGS = [
+    Flag("file", metavar="FILE", help="a puzzle file or a suite; its largest puzzle is taken"),
+    Flag("--config", default=DEFAULT, metavar="C", help="one configuration"),
+    Flag("--against", metavar="GIT_REF", help="compare the working tree with this revision"),
+    flags.BUILD,
+    flags.FILTER,
+    flags.timeout("for each run (default: the suite's, or 10)"),
+    flags.JSON,
+    flags.FORMAT,
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
-    result = profile(options.file, options.config, **common.keywords(options, profile))
+    result = profile(options.file, options.config, **flags.keywords(options, profile))
     print(json.dumps(_as_data(result)) if options.json else "\n\n".join(_sections(result)))
     return common.DONE
 
@@ -64,8 +64,7 @@ def _sections(result: Profile) -> Iterator[str]:
     if result.counters:
         lines.append("counters: " + ", ".join(f"{k} {n:,.12g}" for k, n in result.counters.items()))
     if result.changes:
-        changes = [f"{name} {old:,} to {new:,}" for name, (old, new) in result.changes.items()]
-        lines.append(f"the formula or the search has changed: {', '.join(changes)}")
+        lines.append(f"the formula or the search has changed: {from_to(result.changes)}")
     yield "\n".join(map(wrapped, lines))
     yield _titled(_function_table(result))
     if result.groups:

@@ -1,16 +1,16 @@
 """`thermosat solve`: print solutions, counts or uniqueness, and write certificates."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.puzzle import Board, Filling, Puzzle, to_rows
-from thermosat.solving.config import DEFAULT
+from thermosat.solving.config import DEFAULT, configured
 from thermosat.solving.engine import Engine, SolutionCallback
-from thermosat.solving.extensions import Extensions
 from thermosat.solving.result import Result
 from thermosat.support.errors import InputError, plural, printable
 from thermosat.support.files import check_outputs, file_names, is_folder
@@ -19,38 +19,41 @@ if TYPE_CHECKING:
     from thermosat.proofs.solving import CertifiedResult
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="puzzle files; - is standard input")
-    add("--config", default=DEFAULT, metavar="C", help="how to solve (default: %(default)s)")
-    add("--timeout", type=float, metavar="S", help="seconds allowed for each puzzle")
-    add("--memory", type=int, metavar="MB", help="memory allowed for each puzzle")
-    task = parser.add_mutually_exclusive_group().add_argument
-    task("--unique", action="store_true", help="say whether the solution is the only one")
-    task("--count", action="store_true", help="count the solutions")
-    task("--all", action="store_true", help="print every solution as it is found")
-    add("--limit", type=int, metavar="N", help="with --count or --all, stop at N solutions")
-    add(
+FLAGS = [
+    flags.FILES,
+    Flag("--config", default=DEFAULT, metavar="C", help="how to solve"),
+    flags.timeout("seconds allowed for each puzzle"),
+    flags.MEMORY,
+    (
+        flags.switch("--unique", "say whether the solution is the only one"),
+        flags.switch("--count", "count the solutions"),
+        flags.switch("--all", "print every solution as it is found"),
+    ),
+    Flag("--limit", type=int, metavar="N", help="with --count or --all, stop at N solutions"),
+    Flag(
         "--certificate",
         metavar="FILE",
         help="write a proof that the solutions found are all, for verify; DIR/ takes many",
-    )
-    add("--json", action="store_true", help="print one JSON object a puzzle")
-    common.add_board(parser)
-    common.add_format(parser)
-    common.add_extensions(parser)
+    ),
+    flags.JSON,
+    flags.BOARD,
+    flags.FORMAT,
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
     """Solve each puzzle, print the answers, and return the worst exit status."""
     if options.limit is not None and not (options.count or options.all):
         raise InputError("--limit goes with --count or --all")
-    extensions = Extensions.read(**common.extensions(options))
     picture = _painter()
     with (
         common.diverted() as say,
-        Engine(options.config, extensions, options.timeout, options.memory) as engine,
+        Engine(
+            configured(options.config, options.plugins, options.solvers),
+            options.timeout,
+            options.memory,
+        ) as engine,
     ):
         puzzles, status = common.load_readable(options)
         certificates = _certificate_paths(puzzles, options)
@@ -82,8 +85,7 @@ def _certificate_paths(puzzles: list[Puzzle], options: Namespace) -> Sequence[st
         return [target]
     names = file_names(puzzle.name for puzzle in puzzles)
     paths = [str(Path(target, f"{name}.cert")) for name in names]
-    for path in paths:
-        check_outputs(path)
+    check_outputs(*paths)
     return paths
 
 

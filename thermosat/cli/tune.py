@@ -2,40 +2,28 @@
 
 import json
 import math
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 
-from thermosat.cli import common
-from thermosat.cli.bench import add_harness
+from thermosat.cli import common, flags
+from thermosat.cli.bench import harness_flags
+from thermosat.cli.flags import Flag
 from thermosat.cli.progress import progress_bar
 from thermosat.rendering.tables import wrapped
 from thermosat.support.errors import plural
-from thermosat.workflows.tuning import DEFAULT_BUDGET, DEFAULT_HOLDOUT, Tuning, tune
+from thermosat.workflows.tuning import Tuning, tune
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_harness(parser, tune, "the suite's; the first is the one to beat")
-    add = parser.add_argument
-    add(
-        "--budget",
-        type=float,
-        default=DEFAULT_BUDGET,
-        metavar="S",
-        help="seconds in all (default: %(default)g)",
-    )
-    add(
-        "--holdout",
-        type=float,
-        default=DEFAULT_HOLDOUT,
-        metavar="SHARE",
-        help="of the puzzles, kept to test the winner (default: %(default)g)",
-    )
-    add("--json", action="store_true", help="print one JSON object")
+FLAGS = [
+    *harness_flags(tune, "the suite's; the first is the one to beat"),
+    Flag("--budget", type=float, metavar="S", help="seconds in all"),
+    Flag("--holdout", type=float, metavar="SHARE", help="of the puzzles, kept to test the winner"),
+    flags.JSON,
+]
 
 
 def run(options: Namespace) -> int:
     with progress_bar(None, "run") as bar, common.resumable(options.out):
-        given = common.keywords(options, tune)
+        given = flags.keywords(options, tune)
         tuning = tune(
             options.sources or (), options.config, **given, progress=lambda _: bar.update()
         )

@@ -1,32 +1,32 @@
 """`thermosat verify`: check a solution, a board or a certificate against the rules."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
-from thermosat.cli import common
+from thermosat.cli import common, flags
+from thermosat.cli.flags import Flag
 from thermosat.proofs.checker.checker import CertificateCheck
 from thermosat.proofs.producer import CLAIMS, describe_count
-from thermosat.proofs.verifying import examine
+from thermosat.proofs.verifying import examine, verify
 from thermosat.solving.exchange import NoModelError
 from thermosat.support.errors import InputError, plural
 
 MAX_RULES_SHOWN = 50  # About one screen.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the command's arguments."""
-    add = parser.add_argument
-    add("file", metavar="FILE", help="the puzzle, or a formula that export wrote")
-    add(
+FLAGS = [
+    Flag("file", metavar="FILE", help="the puzzle, or a formula that export wrote"),
+    Flag(
         "solution",
         nargs="?",
         metavar="SOLUTION",
         help="rows of x and ., a solver's output, or a certificate",
-    )
-    add("--expect", choices=CLAIMS, help="fail unless the certificate proves this claim")
-    common.add_board(parser)
-    add("--config", metavar="C", help="what FILE was exported with, to read a solver's model")
-    common.add_format(parser)
-    common.add_extensions(parser)
+    ),
+    Flag("--expect", choices=CLAIMS, help="fail unless the certificate proves this claim"),
+    flags.BOARD,
+    Flag("--config", metavar="C", help="what FILE was exported with, to read a solver's model"),
+    flags.FORMAT,
+    *flags.EXTENSIONS,
+]
 
 
 def run(options: Namespace) -> int:
@@ -35,15 +35,7 @@ def run(options: Namespace) -> int:
         raise InputError("only one of FILE, SOLUTION and the board can be standard input")
     try:
         with common.diverted():
-            outcome = examine(
-                options.file,
-                options.solution,
-                options.board,
-                options.format,
-                options.config,
-                expect=options.expect,
-                **common.extensions(options),
-            )
+            outcome = examine(options.file, options.solution, **flags.keywords(options, verify))
     except NoModelError as error:
         common.complain(error)
         return common.NEGATIVE if error.claims_unsolvable else common.NO_ANSWER

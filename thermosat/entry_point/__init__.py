@@ -42,7 +42,8 @@ import pickle
 from collections.abc import Callable
 from typing import Any
 
-from thermosat.entry_point.run import run_once, with_cached_views
+from thermosat.entry_point.describing import describe_all, refusal
+from thermosat.entry_point.run import run_once
 from thermosat.puzzle import Puzzle
 from thermosat.solving.config import Config, configure
 from thermosat.solving.extensions import Extensions
@@ -59,8 +60,6 @@ _built_ahead: list[Puzzle] = []
 
 def describe(job: dict[str, Any]) -> dict[str, Any]:
     """Return a description of each configuration, and the refusals as `prepare` gives them."""
-    from thermosat.entry_point.describing import describe_all
-
     return describe_all(_registry(job), job["configs"], job["added"])
 
 
@@ -73,14 +72,11 @@ def prepare(job: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str
     report("loaded", None)
     refused = {}
     for label in job["labels"]:
-        is_missing = False
         try:
-            is_missing = not configure(label, registry, installed=False).backend.available
             _configs[label] = configure(label, registry)
-        except InputError as error:
-            refused[label] = {"message": str(error), "missing_library": is_missing}
-        else:
             preload(_configs[label])
+        except InputError as error:
+            refused[label] = refusal(error)
     _warm_ups[:] = map(_build, job["warm_ups"])
     return refused
 
@@ -104,4 +100,8 @@ def _registry(job: dict[str, Any]) -> Registry:
 
 
 def _build(arguments: list[Any]) -> Puzzle:
-    return with_cached_views(Puzzle(*arguments))
+    """Return the puzzle with its cached views computed, so that no run is charged for them."""
+    puzzle = Puzzle(*arguments)
+    for view in ("steps", "places", "clued_lines"):
+        getattr(puzzle, view)
+    return puzzle

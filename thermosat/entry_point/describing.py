@@ -3,11 +3,10 @@
 import pickle
 import sys
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from thermosat.solving.config import Config
+from thermosat.solving.config import Config, NotInstalledError
 from thermosat.solving.declarations import Method
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import Registry
@@ -30,11 +29,13 @@ def describe_all(
             for config in expand([text], registry):
                 configs.setdefault(config.spec, config)
         except InputError as error:
-            refused[text] = {"message": str(error), "missing_library": False}
-            with suppress(InputError):
-                unchecked = expand([text], registry, installed=False)
-                refused[text]["missing_library"] = not all(c.backend.available for c in unchecked)
+            refused[text] = refusal(error)
     return {"configs": list(map(_describe, configs.values())), "refused": refused}
+
+
+def refusal(error: InputError) -> dict[str, Any]:
+    """Return why a configuration cannot run, and whether a missing library is the cause."""
+    return {"message": str(error), "missing_library": isinstance(error, NotInstalledError)}
 
 
 def _describe(config: Config) -> dict[str, Any]:

@@ -13,12 +13,12 @@ _TOO_LONG = "the check took longer than --certify-timeout"
 
 def check_solver_proof(attempt: Attempt, seconds: float, drat_trim: str) -> tuple[Certificate, str]:
     """Return the verdict on the proof of an attempt's last solver, and why if it is unchecked."""
-    problem = attempt.state.problem
+    problem = attempt.problem
     if problem is None:
         return "not checked", "propagation answered, and no solver was called"
     if not isinstance(cnf := problem.formula, Cnf) or cnf.kind != "cnf":
         return "not checked", "DRAT applies to plain clauses only"
-    proof = attempt.state.searches[-1]._solver.proof()
+    proof = attempt.searches[-1]._solver.proof()
     readable = is_drat(proof)
     if drat_trim and (readable or not proof.strip()):
         verdict, reason = _drat_trim(drat_trim, cnf, proof, seconds)

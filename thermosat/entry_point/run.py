@@ -5,21 +5,13 @@ from functools import partial
 from typing import Any
 
 from thermosat.puzzle import Puzzle, to_rows
-from thermosat.solving.attempt import Attempt
+from thermosat.solving.attempt import Attempt, RunOptions
 from thermosat.solving.clock import PHASES, Clock
 from thermosat.solving.config import Config
-from thermosat.solving.context import RunOptions
 from thermosat.solving.encoder import Problem
 from thermosat.solving.result import Result, solve_and_verify
 
 MAX_COUNT = 1e18  # A results file holds no larger number, so a larger counter is left out.
-
-
-def with_cached_views(puzzle: Puzzle) -> Puzzle:
-    """Compute the puzzle's cached views before the timer starts, and return the puzzle."""
-    for view in ("steps", "places", "clued_lines"):
-        getattr(puzzle, view)
-    return puzzle
 
 
 def run_once(
@@ -78,7 +70,7 @@ def _description(attempt: Attempt, result: Result, solutions: int) -> dict[str, 
         fields["cells"] = "".join(to_rows(attempt.puzzle, result.first))
     if solutions > 1:
         fields["unique"] = result.unique
-    if problem := attempt.state.problem:
+    if problem := attempt.problem:
         problem.formula.recount()
         fields["size"] = problem.formula.size()
         fields["lowering"] = list(problem.lowering)

@@ -100,7 +100,6 @@ def _literal(word: str) -> int:
 
 def _read_smt_lib(text: str) -> Claim:
     """Read the responses to `(check-sat)` and `(get-model)`."""
-    from thermosat.formula.answers import evaluator
 
     said = re.search(rf"(?m)^[^\S\n]*{_SIGNATURES['smt2']}", text)
     if said is None:

@@ -70,7 +70,7 @@ class Linear(Numbered):
 
     def implies(self, condition: int, consequence: int) -> None:
         """Require that `consequence` is true whenever `condition` is."""
-        if condition > 0 and consequence > 0:
+        if condition > 0 and consequence > 0:  # The usual case needs none of the checks of `add`.
             self.constraints.append(Constraint({condition: 1, consequence: -1}, "<=", 0))
         else:
             self.add({condition: 1, consequence: -1}, "<=", 0)
@@ -96,14 +96,6 @@ class Linear(Numbered):
 
     def content(self) -> object:
         return [tuple(constraint) for constraint in self.constraints]
-
-    @classmethod
-    def from_cnf(cls, cnf: Cnf) -> Self:
-        linear = cls()
-        linear.variable_count = cnf.variable_count
-        linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses]
-        linear.constraints += cardinalities(cnf)
-        return linear
 
     def lp(self) -> str:
         """The CPLEX LP format."""

@@ -14,7 +14,7 @@ from thermosat.formula.cardinality import one_sided
 from thermosat.formula.cnf import Cnf, Numbered
 from thermosat.formula.integers import Bound, Integers
 from thermosat.formula.linear import Constraint, Linear, cardinalities, counting
-from thermosat.formula.smt import Smt, Term
+from thermosat.formula.smt import Smt, Term, any_of
 
 Lowered = tuple[Formula[Any], Callable[[Any], Any]]
 Cardinality = Literal[
@@ -39,7 +39,10 @@ def cardinality_to_clauses(cnf: Cnf, cardinality: Cardinality = "seqcounter") ->
 
 def cnf_to_linear(cnf: Cnf) -> Lowered:
     """Write each clause and cardinality constraint as a linear inequality."""
-    return Linear.from_cnf(cnf), int
+    linear = Linear()
+    linear.variable_count = cnf.variable_count
+    linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses] + cardinalities(cnf)
+    return linear, int
 
 
 def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
@@ -99,22 +102,18 @@ def _to_smt(
     names = smt.variables(range(1, source.variable_count + 1))
     names |= {-variable: ("not", name) for variable, name in names.items()}
     for clause in clauses:
-        smt.add(_any([names[literal] for literal in clause]))
+        smt.add(any_of([names[literal] for literal in clause]))
     for constraint in constraints:
         weights, bound = constraint.positive()
         terms = [names[literal] for literal in weights]
         if (literals := constraint.clause()) is not None:
-            smt.add(_any([names[literal] for literal in literals]))
+            smt.add(any_of([names[literal] for literal in literals]))
         elif pseudo_boolean:
             smt._weighted(_PB_OPERATORS[constraint.relation], terms, list(weights.values()), bound)
         else:
             parts = [("ite", term, weight, 0) for term, weight in zip(terms, weights.values())]
             smt.add((constraint.relation, smt.sum(parts), bound))
     return smt, names.__getitem__
-
-
-def _any(terms: list[Term]) -> Term:
-    return ("or", *terms) if len(terms) > 1 else terms[0] if terms else False
 
 
 def integers_to_smt(program: Integers) -> Lowered:
@@ -136,7 +135,7 @@ def integers_to_smt(program: Integers) -> Lowered:
         ]
         smt.add((relation, smt.sum(parts), bound))
     for clause in program.clauses:
-        smt.add(_any(list(map(rename, clause))))
+        smt.add(any_of(list(map(rename, clause))))
     for one, other in program.ties:
         smt.add(("=", rename(one), rename(other)))
     return smt, rename

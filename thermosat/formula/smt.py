@@ -140,8 +140,7 @@ class Smt(Formula[Term]):
 
 def differs(terms: Sequence[Term], values: Sequence[bool]) -> Term:
     """Return the term which says that at least one of the terms differs from its value."""
-    options = [("not", term) if value else term for term, value in zip(terms, values)]
-    return ("or", *options) if len(options) > 1 else options[0]
+    return any_of([("not", term) if value else term for term, value in zip(terms, values)])
 
 
 def to_text(term: Term) -> str:
@@ -153,3 +152,8 @@ def to_text(term: Term) -> str:
     if isinstance(term, bool):
         return "true" if term else "false"
     return str(term) if term >= 0 else f"(- {-term})"
+
+
+def any_of(terms: list[Term]) -> Term:
+    """Return the disjunction of any number of terms, although SMT-LIB's `or` needs two."""
+    return ("or", *terms) if len(terms) > 1 else terms[0] if terms else False

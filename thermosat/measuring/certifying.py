@@ -2,23 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from thermosat.measuring.records import Claim, Run, Settings
+from thermosat.measuring.records import Run, Settings
 from thermosat.measuring.runner import Runner, unfinished_check
+from thermosat.proofs.producer import CLAIMS, checked_proof
 from thermosat.puzzle import Puzzle, to_rows
-from thermosat.support.files import digest
+from thermosat.support.files import digest, write_file
 from thermosat.support.limits import Call, Failure
-
-if TYPE_CHECKING:
-    from thermosat.support.limits.child import Link
-
-
-SOLUTIONS: dict[Claim | None, int] = {"unsolvable": 0, "unique": 1}  # That each claim says exist.
 
 
 class Evidence(NamedTuple):
@@ -38,21 +32,14 @@ def gather_evidence(
     puzzle: Puzzle, max_solutions: int, path: Path | None, settings: Settings, runner: Runner
 ) -> Evidence:
     """Produce and check a certificate in a process of its own, under its own time limit."""
-    call = Call(f"{__name__}:_certify", [puzzle, max_solutions, path])
-    outcome = runner.worker.call(call, settings.certify_timeout).value
-    if isinstance(outcome, Failure):
-        return Evidence(puzzle.id, [], False, unfinished_check(outcome))
-    return Evidence(puzzle.id, *outcome)
-
-
-def _certify(
-    link: "Link", puzzle: Puzzle, max_solutions: int, path: Path | None
-) -> tuple[list[str], bool]:
-    from thermosat.proofs.producer import certify
-
-    result = certify(puzzle, max_solutions, path)
-    rows = map(partial(to_rows, puzzle), result.solutions)
-    return [digest("".join(each)) for each in rows], result.certified
+    call = Call(checked_proof, [puzzle, max_solutions])
+    proof = runner.worker.call(call, settings.certify_timeout).value
+    if isinstance(proof, Failure):
+        return Evidence(puzzle.id, [], False, unfinished_check(proof))
+    if path and proof.text:
+        write_file(path, proof.text)
+    solutions = [digest("".join(to_rows(puzzle, filled))) for filled in proof.solutions]
+    return Evidence(puzzle.id, solutions, proof.text is not None)
 
 
 def with_evidence(run: Run, evidence: Evidence) -> Run:
@@ -64,7 +51,7 @@ def with_evidence(run: Run, evidence: Evidence) -> Run:
         checked = replace(
             measurement, certificate="refuted", certificate_reason=f"certifying it found {which}"
         )
-    elif evidence.is_complete and len(evidence.solutions) == SOLUTIONS[measurement.claim]:
+    elif evidence.is_complete and len(evidence.solutions) == CLAIMS[str(measurement.claim)]:
         checked = replace(measurement, certificate="certified", certificate_reason="")
     else:
         reason = evidence.failure or "the certificate proves another count"

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
 from urllib.parse import unquote, urlparse
 
 from thermosat.measuring.inputs import Inputs, installed_from
@@ -17,7 +16,7 @@ from thermosat.measuring.plan import Plan
 from thermosat.measuring.repository import Repository
 from thermosat.measuring.revision import Revision
 from thermosat.measuring.runner import Job
-from thermosat.measuring.suites import Selection, names, read_suite, select
+from thermosat.measuring.suites import Selection, read_suite, select
 from thermosat.puzzle import Puzzle
 from thermosat.solving.extensions import PluginFiles
 from thermosat.support import log
@@ -25,6 +24,7 @@ from thermosat.support.cleanup import kill_when_closed, scratch_folder
 from thermosat.support.errors import InputError
 from thermosat.support.files import PACKAGE
 from thermosat.support.limits import Launch
+from thermosat.support.lists import listed
 
 MAX_BUILD_LINES = 30  # Of a failed build's output, from its end.
 _DECLARATION = r"@(\w+\.)*(encoding|strategy|backend)\(\s*(name\s*=\s*)?"
@@ -35,26 +35,30 @@ class Checkout:
     """A temporary copy of a commit, or of the working tree if `commit` is empty.
 
     Both sides of a comparison then lie at paths of one length, and no later edit can reach them.
+    The copy is removed when `resources` is closed.
 
     Raises:
         InputError: If the build fails.
     """
 
     def __init__(
-        self, plan: Plan, repository: Repository, commit: str = "", python: str | None = None
+        self,
+        resources: ExitStack,
+        plan: Plan,
+        repository: Repository,
+        commit: str = "",
+        python: str | None = None,
     ) -> None:
         self._plan, self._repository, self._root = plan, repository, repository.root
         self.name = f"revision {commit[:10]}" if commit else "the working tree"
-        with ExitStack() as stack:
-            self.tree = stack.enter_context(scratch_folder()) / "tree"
-            log.debug(f"copying {self.name}")
-            if commit:
-                repository.check_out(commit, self.tree)
-            else:
-                repository.copy_working_tree(self.tree)
-            self._folder = next(filter(Path.is_dir, [self._moved(Path.cwd().resolve()), self.tree]))
-            self.revision = self._built_revision(commit, python)
-            self._resources = stack.pop_all()
+        self.tree = resources.enter_context(scratch_folder()) / "tree"
+        log.debug(f"copying {self.name}")
+        if commit:
+            repository.check_out(commit, self.tree)
+        else:
+            repository.copy_working_tree(self.tree)
+        self._folder = next(filter(Path.is_dir, [self._moved(Path.cwd().resolve()), self.tree]))
+        self.revision = self._built_revision(commit, python)
 
     def _built_revision(self, commit: str, python: str | None) -> Revision:
         """Build the copy. What its own suite files say goes before what today's say."""
@@ -67,7 +71,7 @@ class Checkout:
         for path in [self._own(suite.resolve()) for suite in plan.suites]:
             with suppress(InputError):
                 suite, _ = read_suite(path)
-                plugins += [(path.parent / name).resolve() for name in names(suite.plugins)]
+                plugins += [(path.parent / name).resolve() for name in listed(suite.plugins)]
                 solvers |= suite.solvers
                 build = suite.build or build
         if build := (build if plan.given_build is None else plan.given_build):
@@ -210,15 +214,6 @@ class Checkout:
             if (is_own or is_program) and not is_installed:
                 shared.append(os.path.relpath(path) if is_own else name)
         return shared
-
-    def close(self) -> None:
-        self._resources.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def _real(folders: Iterable[str]) -> list[Path]:

@@ -1,6 +1,5 @@
 """Builds the shell commands that repeat a plan or a single run."""
 
-import os
 import shlex
 from collections.abc import Iterable, Mapping
 
@@ -10,6 +9,7 @@ from thermosat.measuring.records import Header, Run, Settings
 from thermosat.measuring.store import read_results
 from thermosat.support.errors import InputError, excerpt
 from thermosat.support.files import PathLike
+from thermosat.support.lists import listed
 
 
 def command_line(
@@ -71,8 +71,7 @@ def replay(
     if (wanted is None) == (key is None):
         raise InputError("give the key or the puzzle's name once")
     name, commands = wanted or key or "", []
-    files = [results] if isinstance(results, str | os.PathLike) else results
-    for contents in map(read_results, files):
+    for contents in map(read_results, listed(results)):
         plans = plans_by_setup(contents.plans)
         for run in contents.runs:
             by_key = len(name) >= 6 and run.trial.key.startswith(name)

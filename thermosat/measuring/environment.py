@@ -3,14 +3,15 @@
 import os
 import platform
 import re
-import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from thermosat.measuring.records import GitState, Meter
+from thermosat.measuring.repository import git
 from thermosat.measuring.runner import HARNESS
 from thermosat.solving.config import usable_cores
+from thermosat.support.errors import InputError
 from thermosat.support.files import PathLike, digest
 from thermosat.support.limits import worker
 
@@ -37,13 +38,12 @@ def commit(folders: Iterable[Path], out: PathLike | None) -> GitState | None:
 
     The tree counts as clean if no tracked file other than `out` has changed.
     """
-    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno", "-z"]
+    command = ["--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno", "-z"]
     for folder in folders:
         try:
-            listing = subprocess.run(command, cwd=folder, capture_output=True, timeout=20).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            return None
-        entries = os.fsdecode(listing).split("\0")
+            entries = git(*command, cwd=folder).split("\0")
+        except InputError:
+            continue
         if found := re.fullmatch("# branch.oid ([0-9a-f]+)", entries[0]):
             changed = [entry for entry in entries if entry[:2] in ("1 ", "2 ", "u ")]
             own_output = Path(out).name if out else None

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from thermosat.measuring.runner import Job, Runner, start_valgrind
 from thermosat.support.errors import SolverError
@@ -54,12 +54,6 @@ class Executor(ABC):
     @abstractmethod
     def close(self) -> None:
         """Cancel what is still running, and end every process."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 class LocalExecutor(Executor):

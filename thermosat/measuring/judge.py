@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from thermosat.measuring.records import Claim, Run, Verdict
+from thermosat.support.lists import group_by
 
 CERTIFICATE = "a certificate"  # Stands among the names of methods for a certificate.
 
@@ -93,19 +94,13 @@ ANSWERS = ("solvable", "unsolvable", "undecided")
 
 def known_answers(runs: Iterable[Run]) -> dict[str, str]:
     """Return one of `ANSWERS` for each puzzle's id. A checked filling outweighs all else."""
-    found: defaultdict[str, set[str]] = defaultdict(set)
-    for run in runs:
-        evidence = found[run.puzzle.id]
-        if run.measurement.status == "solved":
-            evidence.add("filling")
-        elif run.verdict.confirmed:
-            evidence.add("unsolvable")
-        if run.puzzle.expect:
-            evidence.add("unsolvable" if run.puzzle.expect == "unsolvable" else "noted")
-    answers = dict.fromkeys(found, "undecided")
-    for puzzle, evidence in found.items():
-        if "unsolvable" in evidence and "filling" not in evidence:
-            answers[puzzle] = "unsolvable"
-        elif evidence:
+    answers = {}
+    for puzzle, its_runs in group_by(runs, lambda run: run.puzzle.id).items():
+        notes = {run.puzzle.expect for run in its_runs} - {None}
+        if any(run.measurement.status == "solved" for run in its_runs):
             answers[puzzle] = "solvable"
+        elif "unsolvable" in notes or any(run.verdict.confirmed for run in its_runs):
+            answers[puzzle] = "unsolvable"
+        else:
+            answers[puzzle] = "solvable" if notes else "undecided"
     return answers

@@ -1,6 +1,5 @@
 """Merges results files, and leaves out the runs that later ones have superseded."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from thermosat.measuring.rows import flat_rows
 from thermosat.measuring.store import Contents, read_results
 from thermosat.support.errors import plural
 from thermosat.support.files import PathLike
+from thermosat.support.lists import group_by, listed
 
 K = TypeVar("K", str, float)
 Version = tuple[str, str]  # A resolved configuration, and its revision.
@@ -81,10 +81,7 @@ Source = PathLike | Results
 
 
 def grouped(runs: Iterable[Run], key: Callable[[Run], K]) -> dict[K, list[Run]]:
-    groups: defaultdict[K, list[Run]] = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return dict(sorted(groups.items()))
+    return dict(sorted(group_by(runs, key).items()))
 
 
 def by_label(runs: Iterable[Run]) -> dict[str, list[Run]]:
@@ -131,10 +128,8 @@ def merge(
             By default they are kept if every configuration has some.
         witnesses: Further results, which serve only as evidence.
     """
-    if isinstance(sources, str | os.PathLike | Results):
-        sources = [sources]
     study = Study([], [])
-    files = [_contents(source, study.notes) for source in sources]
+    files = [_contents(source, study.notes) for source in listed(sources)]
     study.plans = [plan for file in files for plan in file.plans]
     at_hand = [
         run for file in [*(_contents(w, []) for w in witnesses), *files] for run in file.runs
@@ -214,10 +209,8 @@ def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tu
     """
     plans = [plan for plan in plans if plan.settings.task == task]
     latest = {config.setup: number for number, plan in enumerate(plans) for config in plan.configs}
-    limits = defaultdict(set)
-    for plan in plans:
-        for config in plan.configs:
-            limits[config.setup].add(plan.settings.limits)
+    limits = {(config.setup, plan.settings.limits) for plan in plans for config in plan.configs}
+    variants = Counter(setup for setup, _ in limits)
     named = [*[run.config for run in runs], *[config for plan in plans for config in plan.configs]]
     code = {_version(config): config.code for config in named}
     wanted = set({config.label: _version(config) for config in named}.values())
@@ -226,7 +219,7 @@ def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tu
         version = _version(run.config)
         if version in wanted and code[version] == run.config.code:
             number, restated = latest.get(run.config.setup, -1), None
-            if len(limits[run.config.setup]) > 1:
+            if variants[run.config.setup] > 1:
                 restated = run.under(plans[number].settings)
             candidates.append(((number, restated is not None), place, restated or run))
     candidates.sort(key=lambda candidate: candidate[0])
@@ -293,14 +286,11 @@ def _gaps(study: Study, task: str | None) -> list[str]:
 
 def mixtures(runs: Sequence[Run]) -> list[str]:
     """Return warnings about runs that are compared although their limits or hosts differ."""
-    hosts: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
-    for run in runs:
-        hosts[run.slot].add(run.trial.host)
     notes = []
     if len({run.trial.timeout for run in runs}) > 1:
         notes.append("the runs had different time limits, which makes PAR-2 unfair")
     if len({run.trial.conflict_limit for run in runs}) > 1:
         notes.append("the runs had different conflict limits, which makes PAR-2 unfair")
-    if any(len(group) > 1 for group in hosts.values()):
+    if len({(run.slot, run.trial.host) for run in runs}) > len({run.slot for run in runs}):
         notes.append("on some puzzles the configurations ran on different hosts")
     return notes

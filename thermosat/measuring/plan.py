@@ -13,6 +13,7 @@ from thermosat.puzzle import Puzzle
 from thermosat.solving.extensions import Configuration, Plugin, with_functions
 from thermosat.support.errors import InputError, require_posix
 from thermosat.support.files import PathLike
+from thermosat.support.lists import listed
 
 CORE_CONFIGS = ("cardnet", "order", "native", "smt-pb", "smt-levels")
 # Under a conflict limit, only a hang should reach the time limit, or results would depend on load.
@@ -69,8 +70,7 @@ def make_plan(
     `build`. A setting that is None has the suite's value, else its fallback, else its default.
     """
     require_posix("measuring")
-    listed = as_list(sources)
-    selection = select(listed, keywords.get("filter"), keywords.get("format"))
+    selection = select(sources := listed(sources), keywords.get("filter"), keywords.get("format"))
     given = {k: keywords[k] for k in Settings.__struct_fields__ if keywords.get(k) is not None}
     settings = {**(fallbacks or {}), **selection.settings, **given}
     if "conflicts" in given or ("conflicts" in settings and "timeout" not in settings):
@@ -81,7 +81,7 @@ def make_plan(
     texts, plugins = with_functions(configs, keywords.get("plugins", ()))
     solvers, build = dict(keywords.get("solvers") or {}), keywords.get("build")
     return Plan(
-        sources=listed,
+        sources=sources,
         entries=selection.entries,
         configs=texts or selection.configs or list(CORE_CONFIGS),
         adds_plugins=not texts,
@@ -99,8 +99,3 @@ def make_plan(
         format=keywords.get("format"),
         notes=selection.notes,
     )
-
-
-def as_list(sources: Sources) -> list[PathLike | Puzzle]:
-    """Return the paths or puzzles as a list, also where a single one is given."""
-    return [sources] if isinstance(sources, str | os.PathLike | Puzzle) else list(sources)

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -323,16 +323,7 @@ class Run(Struct, frozen=True):
     @classmethod
     def from_line(cls, line: Line) -> "Run":
         stated = validated(line, Verdict)
-        names = _measure_names(tuple(line))
-        try:
-            measures = validated({name: line.get(name) for name in names}, dict[str, Amount])
-        except InputError:  # msgspec does not say which key it was.
-            for name in names:
-                try:
-                    validated(line.get(name), Amount)
-                except InputError as error:
-                    raise error.at(name) from None
-            raise
+        measures = validated(line, _measures_type(tuple(line)))
         message = stated.message if line.get("observed") == stated.status else ""
         measurement = validated(line | {"message": message, "measures": measures}, Measurement)
         return cls(
@@ -345,8 +336,10 @@ class Run(Struct, frozen=True):
 
 
 @lru_cache(maxsize=64)  # The lines of a file have only a few sets of keys.
-def _measure_names(keys: tuple[str, ...]) -> list[str]:
-    return ["seconds", *[key for key in keys if key.endswith(("_seconds", "_mb"))]]
+def _measures_type(keys: tuple[str, ...]) -> type[Line]:
+    """Return the type of the measures in a line with these keys, so that errors name the key."""
+    names = ["seconds", *[key for key in keys if key.endswith(("_seconds", "_mb"))]]
+    return cast(Any, TypedDict)("Measures", dict.fromkeys(names, Amount))  # type: ignore[no-any-return]
 
 
 class GitState(Struct, frozen=True):

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -22,6 +23,7 @@ from thermosat.measuring.revision import Subject
 from thermosat.measuring.runner import Batch
 from thermosat.measuring.suites import Entry
 from thermosat.puzzle.symmetries import original_cells, transformed
+from thermosat.solving.engine import MAX_TIMEOUT
 from thermosat.support.files import digest
 
 _SEED_STRIDE = 1_000_003  # So that nearby seeds share no shuffle.
@@ -58,6 +60,12 @@ class Conditions:
         parts = [given.task, given.seed, given.shuffle, proof, self.role, self.occasion]
         return repr([*parts, self.symmetries, self.meter, environment.fingerprint(self.meter)])
 
+    def with_settings(self, **changes: Any) -> "Conditions":
+        """Return these conditions with other values for some of the settings."""
+        if "timeout" in changes:
+            changes["timeout"] = min(MAX_TIMEOUT, changes["timeout"])
+        return dataclasses.replace(self, settings=replace(self.settings, **changes))
+
     def record(self, subject: Subject) -> ConfigRecord:
         """Return what a run of this subject records about its configuration."""
         record = subject.record
@@ -91,8 +99,9 @@ class Request:
 
     def capped_at(self, seconds: float) -> "Request":
         """Return the request under a time limit below its plan's."""
-        settings = replace(self.conditions.settings, timeout=seconds)
-        conditions = dataclasses.replace(self.conditions, settings=settings, capped=True)
+        conditions = dataclasses.replace(
+            self.conditions.with_settings(timeout=seconds), capped=True
+        )
         return dataclasses.replace(self, conditions=conditions)
 
     def run(self, observed: Measurement, host: str, invocation: str) -> Run:

@@ -1,20 +1,23 @@
 """A revision is the code to be measured, and a subject is one configuration in one revision."""
 
 import pickle
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from thermosat import entry_point
 from thermosat.measuring.inputs import Code, Inputs
-from thermosat.measuring.records import ConfigRecord, validated
+from thermosat.measuring.records import ConfigRecord, T, validated
 from thermosat.measuring.runner import Job, harness_call
+from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions, Plugin
+from thermosat.solving.registry import registry_for
+from thermosat.support.errors import InputError
 from thermosat.support.files import PACKAGE, bundled
-from thermosat.support.limits import Launch, Worker
+from thermosat.support.limits import Call, Launch, Worker
 
 _OWN_FOLDERS = PACKAGE, bundled("encodings")
 
@@ -51,7 +54,6 @@ class Described(Struct, frozen=True):
 
     configs: list[Description] | None = None
     refused: dict[str, Refusal] = {}
-    versions: dict[str, str] = {}  # Of the installed distributions, if they were asked for.
 
 
 @dataclass(eq=False)
@@ -75,8 +77,11 @@ class Revision:
     tag: str = ""
 
     @classmethod
-    def running(cls, extensions: Extensions) -> "Revision":
-        """Return the revision that this process runs, with a snapshot of these extensions."""
+    def running(
+        cls, plugins: Iterable[Plugin] = (), solvers: Mapping[str, str] | None = None
+    ) -> "Revision":
+        """Return the revision that this process runs, with a snapshot of these plug-ins."""
+        extensions = Extensions.read(plugins, solvers)
         folders = [Path(plugin.folder) for plugin in extensions.plugins]
         return cls(
             name="the working tree",
@@ -95,16 +100,29 @@ class Revision:
     def launch(self) -> Launch | None:
         return self.job.launch
 
-    def describe(
-        self, configs: Sequence[str], added: Collection[str] | None = None, versions: bool = False
-    ) -> Described:
+    def resolve(
+        self, configs: Sequence[str], added: Collection[str] | None = None
+    ) -> list[Description]:
+        """Return what `describe` finds, or raise an `InputError` if anything is refused."""
+        described = self.describe(configs, added)
+        if described.configs is None:
+            raise InputError(f"{self.name} has an older thermosat; run the command with that one")
+        for refusal in described.refused.values():
+            raise InputError(refusal.message)
+        return described.configs
+
+    def describe(self, configs: Sequence[str], added: Collection[str] | None = None) -> Described:
         """Resolve configurations or sweeps, as the entry point's `describe` does."""
-        job: dict[str, Any] = self.job.to_data()
-        job |= {"configs": list(configs), "added": added, "versions": versions}
+        job = self.job.to_data() | {"configs": list(configs), "added": added}
         if self.launch is None:
             return validated(entry_point.describe(job), Described)
         with Worker(harness_call("describe", job), self.launch) as worker:
             return validated(worker.setup.value, Described)
+
+    def installed_versions(self) -> dict[str, str]:
+        """Return the version of each distribution that its Python has."""
+        with Worker(harness_call("installed_versions"), self.launch) as worker:
+            return dict(worker.setup.value)
 
 
 class Subject(NamedTuple):
@@ -122,3 +140,11 @@ class Subject(NamedTuple):
     job: Job
     code: Code
     command: tuple[str, ...] = ()
+
+    def probe(self, function: Callable[..., object], *arguments: object) -> Call:
+        """Return a call that gives the function this `Config`, as its worker resolves it."""
+        return Call(_with_config, [function, self.job.snapshot, self.label, *arguments])
+
+
+def _with_config(function: Callable[..., T], snapshot: bytes, label: str, *arguments: object) -> T:
+    return function(configure(label, registry_for(pickle.loads(snapshot))), *arguments)

@@ -3,6 +3,7 @@
 import math
 import signal
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,11 +81,9 @@ def start_valgrind(launch: Launch | None) -> Worker:
     """Start a Python under valgrind, which takes seconds, to fork counting workers from."""
     bare = launch and Launch(launch.python, (), None, Path("/"))
     worker = Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND)
-    try:
-        worker.setup  # noqa: B018  # This waits for it.
-    except BaseException:
-        worker.close()
-        raise
+    with ExitStack() as unless_ready:
+        unless_ready.enter_context(worker).setup  # noqa: B018  # This waits for it.
+        unless_ready.pop_all()
     return worker
 
 
@@ -154,7 +153,7 @@ class Runner:
             # When a collection happens is a matter of chance, and its cost would land on one phase.
             "disable_gc": batch.meter != "wall",
         }
-        call = harness_call("measure", request)
+        call = harness_call("measure", request)._replace(takes_link=True)
         if self.job.counts:
             reply = self.worker.call(call, settings.timeout)
         else:

@@ -4,39 +4,35 @@ import pickle
 import platform
 import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from msgspec.structs import replace
 
-from thermosat.measuring.certifying import (
-    SOLUTIONS,
-    certificate_path,
-    gather_evidence,
-    with_evidence,
-)
+from thermosat.measuring.certifying import certificate_path, gather_evidence, with_evidence
 from thermosat.measuring.executor import Executor, LocalExecutor, Work
 from thermosat.measuring.inputs import Inputs
 from thermosat.measuring.records import Header, Measurement, PuzzleInfo, Run, Settings
 from thermosat.measuring.requests import Conditions, Request, batch_of
 from thermosat.measuring.revision import Description, Revision, Subject
 from thermosat.measuring.runner import Batch, Job, Runner
-from thermosat.measuring.store import Store
+from thermosat.measuring.store import Contents, Journal, Store, read_results
+from thermosat.proofs.producer import CLAIMS
 from thermosat.solving.engine import reference_for, reference_seconds
-from thermosat.solving.extensions import Extensions
 from thermosat.support import log
 from thermosat.support.cleanup import remove_abandoned_folders
 from thermosat.support.errors import InputError, plural
 from thermosat.support.files import PathLike, check_outputs
 from thermosat.support.limits import Call
+from thermosat.support.lists import group_by
 
 Measured = tuple[int, str, list[Measurement]]  # A batch's number, its host, and its measurements.
 
 
-class Scheduler:
+class Scheduler(ExitStack):
     """Turns requests into judged runs, on this machine or on the Dask cluster at `address`.
 
     Args:
@@ -44,6 +40,7 @@ class Scheduler:
         dry_run: Whether only to read that file.
 
     Attributes:
+        copies: Holds the copies of revisions, which are removed once their workers have ended.
         local: The executor on this machine, whose `slots` say how many timed runs go at once.
         rerun: The resolved configurations whose recorded runs are not to be reused.
         certificates: The folder in which to keep certificates.
@@ -54,21 +51,27 @@ class Scheduler:
     def __init__(
         self, out: PathLike | None = None, address: str | None = None, dry_run: bool = False
     ) -> None:
+        super().__init__()
         remove_abandoned_folders()
         self.rerun: Collection[str] = ()
         self.certificates: PathLike | None = None
         self.on_run: Callable[[Run], object] = lambda run: None
         self.header: Header | None = None
         self.invocation = secrets.token_hex(4)
-        self._address, self._stack = address, ExitStack()
+        self.out, self.address = out, address
         self._puzzles: dict[str, PuzzleInfo] = {}
         self._references: dict[str, Subject] = {}
-        if dry_run and not (out and Path(out).is_file()):
-            out = None
-        elif not dry_run:
+        if dry_run or out is None:
+            self.store = Store(read_results(out) if out and Path(out).is_file() else Contents())
+        else:
             check_outputs(out)
-        self.store = self._stack.enter_context(Store(out, read_only=dry_run))
-        self.local = self._stack.enter_context(LocalExecutor())
+            with ExitStack() as opening:
+                journal = Journal(out, opening)
+                self.store = Store(journal.contents, journal)
+                self.enter_context(opening.pop_all())
+        self.copies = self.enter_context(ExitStack())
+        self.local = self.enter_context(closing(LocalExecutor()))
+        self.push(self._update_verdicts)
 
     def subjects(self, revision: Revision, descriptions: Sequence[Description]) -> list[Subject]:
         """Start workers for these configurations of a revision, and find out what they load.
@@ -76,9 +79,7 @@ class Scheduler:
         Those that import the same code share a worker. The others stay apart, so that no library
         slows another's forks, and no file enters the identity of a run that does not use it.
         """
-        groups: dict[object, list[Description]] = {}
-        for each in descriptions:
-            groups.setdefault((each.imports, each.snapshot), []).append(each)
+        groups = group_by(descriptions, lambda each: (each.imports, each.snapshot))
         jobs = {
             each.record.label: revision.job._replace(
                 labels=tuple(member.record.label for member in group), snapshot=each.snapshot
@@ -177,7 +178,7 @@ class Scheduler:
         subject, conditions = requests[0].subject, requests[0].conditions
         if conditions.role == "start-up":
             return Work(subject.job, partial(_start_up, number, subject.command, conditions))
-        expected = (subject.description, subject.record.code) if self._address else None
+        expected = (subject.description, subject.record.code) if self.address else None
         return Work(subject.job, partial(_measure_batch, number, batch_of(requests), expected))
 
     def _carry_out(
@@ -188,30 +189,29 @@ class Scheduler:
         conditions = batches[0][0].conditions
         if conditions.meter == "instructions":
             return self.local.side_by_side([work for block in works for work in block])
-        is_remote = self._address and conditions.role == "run"
+        is_remote = self.address and conditions.role == "run"
         return (self._cluster if is_remote else self.local).run(works)
 
     @cached_property
     def _cluster(self) -> Executor:
         from thermosat.measuring.cluster import DaskExecutor
 
-        return self._stack.enter_context(DaskExecutor(str(self._address)))
+        return self.enter_context(closing(DaskExecutor(str(self.address))))
 
     def _reference(self, label: str) -> Subject:
         if label not in self._references:
-            revision = Revision.running(Extensions())
-            [self._references[label]] = self.subjects(
-                revision, revision.describe([label]).configs or []
-            )
+            revision = Revision.running()
+            [self._references[label]] = self.subjects(revision, revision.resolve([label]))
         return self._references[label]
 
     def _ask_the_reference(self, requests: Sequence[Request], runs: Sequence[Run]) -> None:
         """Have a built-in method solve each puzzle on which a claim has no evidence yet."""
-        doubted: dict[tuple[str, str], list[tuple[Request, Run]]] = {}
-        for request, run in zip(requests, runs):
-            if run.trial.meter != "instructions" and self.judged(run).is_unconfirmed:
-                key = run.puzzle.id, reference_for(run.config.encoding)
-                doubted.setdefault(key, []).append((request, run))
+        pairs = [
+            (request, run)
+            for request, run in zip(requests, runs)
+            if run.trial.meter != "instructions" and self.judged(run).is_unconfirmed
+        ]
+        doubted = group_by(pairs, lambda p: (p[1].puzzle.id, reference_for(p[1].config.encoding)))
         questions = []
         for (_, label), claims in doubted.items():
             is_about_uniqueness = any(run.measurement.claim == "unique" for _, run in claims)
@@ -227,16 +227,16 @@ class Scheduler:
 
     def _certify(self, requests: Sequence[Request], runs: list[Run]) -> None:
         """Certify the claims for which that is asked, once for each puzzle, and amend the runs."""
-        claims: dict[str, list[int]] = {}
-        for place, (request, run) in enumerate(zip(requests, runs)):
-            if request.conditions.settings.certify and run.measurement.claim:
-                claims.setdefault(run.puzzle.id, []).append(place)
+        wanted = [n for n, request in enumerate(requests) if request.conditions.settings.certify]
+        claims = group_by(
+            [n for n in wanted if runs[n].measurement.claim], lambda n: runs[n].puzzle.id
+        )
         works = []
         for puzzle, places in claims.items():
             request, path = requests[places[0]], certificate_path(self.certificates, puzzle)
             outcomes = {runs[place].measurement.certificate for place in places}
             if None in outcomes or ("certified" in outcomes and path and not path.exists()):
-                most = max(SOLUTIONS[runs[place].measurement.claim] for place in places)
+                most = max(CLAIMS[str(runs[place].measurement.claim)] for place in places)
                 settings = request.conditions.settings
                 action = partial(gather_evidence, request.entry.puzzle, most, path, settings)
                 works.append([Work(Job(("native", "asp")), action)])
@@ -245,13 +245,9 @@ class Scheduler:
                 runs[place] = with_evidence(runs[place], evidence)
                 self.store.amend(runs[place].trial.key, partial(with_evidence, evidence=evidence))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, *exception: object) -> None:
-        with self._stack:
-            if kind is None:  # An interrupt cannot wait for this.
-                self.store.update_verdicts(self.judged)
+    def _update_verdicts(self, error: object, *details: object) -> None:
+        if error is None:  # An interrupt cannot wait for this.
+            self.store.update_verdicts(self.judged)
 
 
 def _batches(requests: Sequence[Request]) -> Iterator[list[Request]]:

@@ -5,17 +5,15 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from thermosat.measuring.judge import Judge
 from thermosat.measuring.migrations import history_runs, upgraded_run
 from thermosat.measuring.records import Header, Line, Run
 from thermosat.support.errors import InputError, located
 from thermosat.support.files import PathLike, decode, display_name, read_bytes, write_file
-
-Parser = Callable[[Any], None]  # Takes the value of each line in turn.
 
 MAX_BYTES = 2**40  # A journal grows with a study, so the limit on other input files does not apply.
 
@@ -26,8 +24,9 @@ OPENINGS = ('{"type": "plan", "format": "thermosat-', '{"format": "thermosat-') 
 _RUN_TYPES = ("run", "reference", "start-up")
 
 
-def read_journal(path: PathLike, parse: Parser) -> bool:
-    """Pass each line of a journal to `parse`, and return whether a torn last one was left out."""
+def read_results(path: PathLike) -> "Contents":
+    """Return the contents of a results file, without locking it."""
+    contents = Contents()
     with located(display_name(path)):
         lines = _numbered_lines(path)
         for number, line in lines:
@@ -37,13 +36,13 @@ def read_journal(path: PathLike, parse: Parser) -> bool:
             except (ValueError, RecursionError):
                 is_ours = not is_first or any(o.startswith(line[: len(o)]) for o in OPENINGS)
                 if is_ours and number == lines[-1][0]:
-                    return True
+                    return replace(contents, torn=True)
                 value = None
             if is_first and not (isinstance(value, dict) and value.get("format") in FORMATS):
                 raise InputError("this is not a thermosat results file")
             with located(f"line {number}"):
-                parse(value)
-    return False
+                contents.parse(value)
+    return contents
 
 
 def _numbered_lines(path: PathLike) -> list[tuple[int, str]]:
@@ -58,29 +57,34 @@ def _decode(line: str) -> Any:
 
 
 class Journal:
-    """A journal that is open for appending. `parse` gets the lines that it held."""
+    """A results file that is open for appending until `resources` is closed."""
 
-    def __init__(self, path: PathLike, parse: Parser) -> None:
+    def __init__(self, path: PathLike, resources: ExitStack) -> None:
         import fcntl
 
         self.path = Path(path)
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"{path}: a results file must be an ordinary file")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._is_new = not self.path.exists()
-        self._file = self.path.open("a+b", buffering=0)
+        is_new = not self.path.exists()
+        self._file = resources.enter_context(self.path.open("a+b", buffering=0))
         try:
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:  # Some network file systems have no locks.
+            if isinstance(error, BlockingIOError):
                 raise InputError(f"{path}: another process is writing to it") from None
-            except OSError:  # Some network file systems have no locks.
-                pass
-            source = self.path.absolute() if os.fspath(path) == "-" else path
-            self._repair(read_journal(source, parse))
+        if is_new:
+            resources.callback(self._remove_if_empty)
+        try:
+            self.contents = read_results(self.path.absolute() if os.fspath(path) == "-" else path)
+            self._repair(self.contents.torn)
         except InputError as error:
-            self._file.close()
             raise InputError(f"{error}; it was left as it is") from None
+
+    def _remove_if_empty(self) -> None:
+        """Leave no file behind after a command that was refused."""
+        if not os.fstat(self._file.fileno()).st_size:
+            self.path.unlink(missing_ok=True)
 
     def _repair(self, is_torn: bool) -> None:
         """Make the file end in a whole line, in the encoding that we append in."""
@@ -110,14 +114,6 @@ class Journal:
         text = "".join(json.dumps(change(_decode(line))) + "\n" for line in lines)
         write_file(self.path, text, updating=True)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._is_new and not os.fstat(self._file.fileno()).st_size:
-            self.path.unlink(missing_ok=True)  # A command that was refused leaves no file behind.
-        self._file.close()
-
 
 @dataclass
 class Contents:
@@ -144,23 +140,11 @@ class Contents:
             raise InputError("type: this line is damaged; delete it, and bench will run it again")
 
 
-def read_results(path: PathLike) -> Contents:
-    """Return the contents of a results file, without locking it."""
-    contents = Contents()
-    contents.torn = read_journal(path, contents.parse)
-    return contents
-
-
 class Store:
-    """The runs at hand and their judge. With a path, each new run is appended to that file."""
+    """The runs at hand and their judge. Each new run is appended to the journal."""
 
-    def __init__(self, path: PathLike | None, read_only: bool = False) -> None:
-        self._stack, contents = ExitStack(), Contents()
-        self._journal: Journal | None = None
-        if path is not None and read_only:
-            contents = read_results(path)
-        elif path is not None:
-            self._journal = self._stack.enter_context(Journal(path, contents.parse))
+    def __init__(self, contents: Contents, journal: Journal | None = None) -> None:
+        self._journal = journal
         self.plans, self.runs, self.judge = contents.plans, list[Run](), Judge()
         self._by_key: defaultdict[str, list[int]] = defaultdict(list)
         for run in contents.runs:
@@ -215,9 +199,3 @@ class Store:
             return {k: value for k, value in line.items() if k not in derived} | new.to_line()
 
         self._journal.rewrite(updated)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._stack.close()

@@ -16,6 +16,7 @@ from thermosat.puzzle import Puzzle
 from thermosat.puzzle.formats import load
 from thermosat.support.errors import InputError, excerpt, located, plural, unknown
 from thermosat.support.files import STANDARD_INPUT, PathLike, bundled, decode, read_text
+from thermosat.support.lists import listed
 
 _Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 
@@ -153,11 +154,11 @@ def _may_hold_puzzles(file: Path, folder: Path) -> bool:
 
 def _add_suite(selection: Selection, path: Path, source: str, format: str | None) -> None:
     suite, settings = read_suite(path)
-    files = [file for name in names(suite.puzzles) for file in _files(path.parent, name)]
+    files = [file for name in listed(suite.puzzles) for file in _files(path.parent, name)]
     entries = [entry for file in files for entry in _entries(file, format, source)]
     selection.entries += _matching(entries, suite.filter)
-    selection.configs += names(suite.configs)
-    selection.plugins += [str(path.parent / plugin) for plugin in names(suite.plugins)]
+    selection.configs += listed(suite.configs)
+    selection.plugins += [str(path.parent / plugin) for plugin in listed(suite.plugins)]
     selection.solvers |= suite.solvers
     selection.names |= suite.names
     selection.build = selection.build or suite.build
@@ -179,10 +180,6 @@ def _files(folder: Path, name: str) -> list[Path]:
         raise InputError(f"puzzles: {excerpt(name)} is no pattern: {error}") from None
 
 
-def names(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
-
-
 def read_suite(path: Path) -> tuple[Suite, dict[str, Any]]:
     """Return a suite file's own keys, and the settings that it gives."""
     text = read_text(path)
@@ -199,7 +196,7 @@ def read_suite(path: Path) -> tuple[Suite, dict[str, Any]]:
                 raise unknown("key", key, Suite.__struct_fields__ + Settings.__struct_fields__)
             part = validated({key: value}, Suite)
             if any(
-                "**" in piece != "**" for name in names(part.puzzles) for piece in name.split("/")
+                "**" in piece != "**" for name in listed(part.puzzles) for piece in name.split("/")
             ):
                 raise InputError("puzzles: ** stands alone between slashes, as in **/*.json")
     if not data.get("puzzles"):

@@ -10,15 +10,16 @@ from typing import Literal, NamedTuple, overload
 
 from thermosat.formula.cardinality import exactly
 from thermosat.formula.cnf import Cnf
-from thermosat.proofs.checker.checker import blocking_clause, check_steps
-from thermosat.proofs.checker.reader import CertificateFile, Step
+from thermosat.proofs.checker.checker import blocking_clause, check_text
+from thermosat.proofs.checker.reader import Step, read_steps
 from thermosat.proofs.producer import describe_count, embedded_puzzle
 from thermosat.proofs.search import clues, gap_clauses
 from thermosat.puzzle import Puzzle, totals_conflict
-from thermosat.solving.exchange import export_formula
+from thermosat.solving.config import configured
+from thermosat.solving.exchange import exported
 from thermosat.solving.extensions import Configuration
 from thermosat.support.errors import InputError, located
-from thermosat.support.files import PathLike, display_name
+from thermosat.support.files import PathLike, display_name, read_text
 
 MAX_CLAUSES = 10**7  # Chosen so that the CNF takes about 2 GB while it is built.
 
@@ -87,7 +88,7 @@ def export(
             raise InputError('give a Puzzle to export a formula, or to="drat" for a certificate')
         if config is None:
             raise InputError("exporting a formula needs a configuration")
-        return export_formula(puzzle, config, to, shuffle, plugins, solvers)
+        return exported(puzzle, configured(config, plugins, solvers, False), to, shuffle).text
     if config is not None or shuffle is not None:
         raise InputError("a certificate is exported as it is, with no configuration or shuffle")
     if isinstance(puzzle, Puzzle) and certificate is not None:
@@ -104,12 +105,12 @@ def export_drat(certificate: PathLike, puzzle: Puzzle | None = None) -> DratExpo
     and distinct. Deletions are dropped, since DRAT checkers disagree about deleting unit clauses.
     """
     with located(display_name(certificate)):
-        file = CertificateFile(certificate)
-        puzzle = puzzle or embedded_puzzle(file)
-        check = check_steps(puzzle, file.steps(puzzle))
+        text = read_text(certificate)
+        puzzle = puzzle or embedded_puzzle(text)
+        check = check_text(puzzle, text)
         if check.solution_count is None:
             raise InputError(f"the certificate does not hold: {check.failure}")
-        steps = [step for step in file.steps(puzzle) if step.kind != "d"]
+        steps = [step for step in read_steps(text, puzzle) if step.kind != "d"]
         if any(step.kind == "t" for step in steps):
             raise InputError(
                 f"it rests on the totals ({totals_conflict(puzzle)}), and that argument has no "

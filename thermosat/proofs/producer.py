@@ -6,16 +6,15 @@ The cheapest argument that works is used: differing totals, then bounds propagat
 import json
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
-from thermosat.proofs.checker.checker import check_steps, variable
-from thermosat.proofs.checker.reader import VERSION, CertificateFile
-from thermosat.proofs.search import Clause, Enumeration, ProofLine, refute
+from thermosat.proofs.checker.checker import check_text, variable
+from thermosat.proofs.checker.reader import VERSION, puzzle_id
+from thermosat.proofs.search import Clause, Enumeration, refute
 from thermosat.puzzle import KEYS, Filling, Puzzle, totals_conflict
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.support.errors import InputError, SolverError, located, plural
-from thermosat.support.files import MAX_BYTES, PathLike, check_outputs, write_file
+from thermosat.support.files import MAX_BYTES
 
 CLAIMS = {"unsolvable": 0, "unique": 1}  # The number of solutions that each claim states.
 _COMMENT_WIDTH = 200  # Characters of the puzzle in each comment, as in exported formulas.
@@ -29,62 +28,13 @@ class Proof(NamedTuple):
     text: str | None
 
 
-class Certification(NamedTuple):
-    """The outcome of `certify`.
-
-    Attributes:
-        solutions: The solutions that were found. Each has passed the rule checker.
-        certified: Whether the checker accepted a proof that there are no others. If not, there
-            is one more solution than was allowed.
-        lines: The number of lines of the certificate, or 0 if there is none.
-        size: Its size in bytes, or 0 if there is none.
-    """
-
-    solutions: list[Filling]
-    certified: bool
-    lines: int = 0
-    size: int = 0
-
-
-def certify(
-    puzzle: Puzzle, max_solutions: int | None, path: PathLike | None = None
-) -> Certification:
-    """Count the solutions of a puzzle, and have the trusted checker confirm the count.
-
-    No configuration or plug-in takes part, and there is no limit on time or memory.
-
-    Args:
-        puzzle: The puzzle.
-        max_solutions: The search stops when it has found one more than this. None is no limit.
-        path: Where to keep the certificate. It is written only once it has been checked.
-
-    Returns:
-        The solutions, and whether they are certified to be all.
-
-    Raises:
-        InputError: `path` would replace an input.
-        SolverError: A solver failed, or the certificate is too large or does not hold.
-    """
-    check_outputs(path)
-    solutions, text = checked_proof(puzzle, max_solutions)
-    if text is None:
-        return Certification(solutions, False)
-    if path is not None:
-        write_file(path, text)
-    return Certification(solutions, True, text.count("\n"), len(text))
-
-
 def checked_proof(
     puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()
 ) -> Proof:
     """Do what `prove` does, and raise `SolverError` unless the checker accepts the text."""
-    from tempfile import TemporaryDirectory
-
     proof = prove(puzzle, max_solutions, known)
     if proof.text is not None:
-        with TemporaryDirectory(prefix="thermosat-") as folder:
-            write_file(draft := Path(folder, "certificate"), proof.text)
-            check = check_steps(puzzle, CertificateFile(draft).steps(puzzle))
+        check = check_text(puzzle, proof.text)
         if check.solution_count != len(proof.solutions):
             raise SolverError(f"the checker rejected the certificate: {check.failure}")
     return proof
@@ -93,20 +43,23 @@ def checked_proof(
 def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()) -> Proof:
     """Complete the `known` solutions, and write a certificate unless there are too many."""
     if totals_conflict(puzzle):
-        return Proof([], _text(puzzle, [], [ProofLine("t", ())]))
+        return Proof([], _text(puzzle, ["t 0"]))
     found = Enumeration(puzzle, max_solutions)
     for solution in known:
         found.add(solution)
     bounds = Bounds.of(puzzle)
     bounds.log = []
     is_consistent = bounds.propagate()
-    lines = [ProofLine("", clause) for clause in _deduced_units(puzzle, bounds)]
+    clauses = _deduced_units(puzzle, bounds)
     if is_consistent and bounds.open_cells:
-        lines += refute(found, [line.literals for line in lines])
+        clauses += refute(found, clauses)
     elif is_consistent and not found.solutions:
         found.add(bounds.filled)
-    solutions = found.solutions
-    return Proof(solutions, None if found.has_too_many else _text(puzzle, solutions, lines))
+    if found.has_too_many:
+        return Proof(found.solutions, None)
+    listed = [("s", *sorted(variable(puzzle, c) for c in cells)) for cells in found.solutions]
+    steps = [" ".join([*map(str, step), "0"]) for step in [*listed, *clauses]]
+    return Proof(found.solutions, _text(puzzle, steps))
 
 
 def _deduced_units(puzzle: Puzzle, bounds: Bounds) -> list[Clause]:
@@ -132,16 +85,13 @@ def describe_count(count: int) -> str:
     return f"the puzzle has {amount}"
 
 
-def _text(puzzle: Puzzle, solutions: list[Filling], lines: list[ProofLine]) -> str:
+def _text(puzzle: Puzzle, steps: list[str]) -> str:
     data = json.dumps({key: getattr(puzzle, key) for key in KEYS}, separators=(",", ":"))
     starts = range(0, len(data), _COMMENT_WIDTH)
-    listed = [
-        ProofLine("s", tuple(sorted(variable(puzzle, c) for c in cells))) for cells in solutions
-    ]
     parts = [
         f"p thermosat {VERSION} {puzzle.id}",
         *[f"c puzzle {data[start : start + _COMMENT_WIDTH]}" for start in starts],
-        *[" ".join([kind, *map(str, literals), "0"]).lstrip() for kind, literals in listed + lines],
+        *steps,
         "0\n",
     ]
     text = "\n".join(parts)
@@ -150,16 +100,15 @@ def _text(puzzle: Puzzle, solutions: list[Filling], lines: list[ProofLine]) -> s
     return text
 
 
-def embedded_puzzle(file: CertificateFile) -> Puzzle:
+def embedded_puzzle(text: str) -> Puzzle:
     """Return the puzzle that a certificate carries in its comments, if it has the header's id."""
     from thermosat.puzzle import formats
 
-    puzzle_id = file.puzzle_id()
-    pieces = [piece.strip() for block in file.blocks() for piece in _PUZZLE_COMMENT.findall(block)]
+    named, pieces = puzzle_id(text), list(map(str.strip, _PUZZLE_COMMENT.findall(text)))
     if not pieces:
         raise InputError("the certificate does not carry its puzzle, so give the puzzle as well")
     with located("the puzzle in its comments"):
         puzzle = formats.only(formats.parse("".join(pieces), "json"))
-    if puzzle.id != puzzle_id:
+    if puzzle.id != named:
         raise InputError("the puzzle in its comments is not the one that its header names")
     return puzzle

@@ -12,10 +12,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from thermosat.proofs.checker.checker import blocking_clause, variable
-from thermosat.puzzle import Filling, Puzzle, violations
+from thermosat.puzzle import Filling, Puzzle, checked
 from thermosat.support.errors import SolverError
 
 Clause = tuple[int, ...]
@@ -26,13 +25,6 @@ OPENING_CONFLICTS = 1000
 # The settings with which `auto` refutes, which `tune` found.
 CLINGO_OPTIONS = ("--score-res=multiset", "--restarts=L,2000")
 _CLINGO_STATUSES = (0, 10, 20, 30)  # Its Python launcher exits with 0, and the program with these.
-
-
-class ProofLine(NamedTuple):
-    """A step of a certificate that is yet to be written. The kind of a clause is ""."""
-
-    kind: str
-    literals: Clause
 
 
 class Enumeration:
@@ -48,19 +40,17 @@ class Enumeration:
         return self.max_solutions is not None and len(self.solutions) > self.max_solutions
 
     def add(self, filled: Filling) -> None:
-        if broken := violations(self.puzzle, filled):
-            raise SolverError(f"the solver gave an illegal filling: {broken[0]}")
-        self.solutions.append(filled)
+        self.solutions.append(checked(self.puzzle, filled))
         self.blocking.append(blocking_clause(self.puzzle, filled))
 
     def add_model(self, model: Iterable[int]) -> None:
         self.add(frozenset(self.puzzle.cells[literal - 1] for literal in model if literal > 0))
 
 
-def refute(found: Enumeration, units: Sequence[Clause]) -> list[ProofLine]:
-    """Add the remaining solutions to `found`, and return steps that refute any further one.
+def refute(found: Enumeration, units: Sequence[Clause]) -> list[Clause]:
+    """Add the remaining solutions to `found`, and return clauses that refute any further one.
 
-    The steps may rely on the `units` and on all the blocking clauses. They mean nothing if the
+    The clauses may rely on the `units` and on all the blocking clauses. They mean nothing if the
     search stopped because it had found too many solutions.
     """
     with closing(_Gluecard(found.puzzle, [*units, *found.blocking])) as solver:
@@ -70,7 +60,7 @@ def refute(found: Enumeration, units: Sequence[Clause]) -> list[ProofLine]:
         if found.has_too_many:
             return []
         if answer is False:
-            return [ProofLine("", clause) for clause in solver.newly_learned()]
+            return solver.newly_learned()
     # What clingo learns while it enumerates is no proof, so the last run must find nothing new.
     while not found.has_too_many:
         if (lemmas := _run_clingo(found, units)) is not None:
@@ -135,13 +125,13 @@ class _Gluecard:
         self._solver.delete()
 
 
-def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Iterator[ProofLine]:
+def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Iterator[Clause]:
     """Yield clingo's lemmas, each after any clauses that it needs in order to follow."""
     with closing(_Gluecard(puzzle, premises)) as solver:
         for lemma in _shortened(puzzle, lemmas):
-            yield from (ProofLine("", clause) for clause in [*solver.derive(lemma), lemma])
+            yield from [*solver.derive(lemma), lemma]
             solver.add(lemma)
-        yield from (ProofLine("", clause) for clause in solver.derive(()))
+        yield from solver.derive(())
 
 
 def _shortened(puzzle: Puzzle, clauses: Iterable[Clause]) -> Iterator[Clause]:

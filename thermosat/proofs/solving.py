@@ -2,22 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from thermosat.proofs.producer import Proof, checked_proof
 from thermosat.puzzle import Board, Filling, Puzzle
-from thermosat.solving import engine
-from thermosat.solving.config import DEFAULT
-from thermosat.solving.engine import Engine, SolutionCallback
-from thermosat.solving.extensions import Configuration, Extensions, with_functions
+from thermosat.puzzle.formats.solutions import as_board
+from thermosat.solving.config import DEFAULT, configured
+from thermosat.solving.engine import Engine, SolutionCallback, start_worker
+from thermosat.solving.extensions import Configuration
 from thermosat.solving.result import Result
 from thermosat.support.errors import InputError, SolverError, plural
 from thermosat.support.files import STANDARD_INPUT, PathLike, check_outputs, is_folder, write_file
-
-if TYPE_CHECKING:
-    from thermosat.support.limits.child import Link
 
 BOARD_REFUSAL = "a certificate is about all solutions of the puzzle, so it cannot go with a board"
 
@@ -79,22 +74,11 @@ def solve(
     >>> result.status, sorted(result.filled), result.unique
     ('solved', [(0, 0), (1, 0), (1, 1)], True)
     """
-    if certificate is None:
-        return engine.solve(
-            puzzle,
-            config,
-            limit=limit,
-            each=each,
-            board=board,
-            timeout=timeout,
-            memory=memory,
-            plugins=plugins,
-            solvers=solvers,
-        )
-    if board is not None:
+    if certificate is not None and board is not None:
         raise InputError(BOARD_REFUSAL)
-    [label], given = with_functions([config], plugins)
-    with Engine(label, Extensions.read(given, solvers), timeout, memory) as solver:
+    with Engine(configured(config, plugins, solvers), timeout, memory) as solver:
+        if certificate is None:
+            return solver.solve(puzzle, limit, each, as_board(board, puzzle))
         return solve_and_certify(solver, puzzle, limit, each, certificate)
 
 
@@ -148,18 +132,9 @@ def _prove_within(
             return str(error) or "memory ran out"
     if seconds is not None and seconds <= 0:
         return "timeout: solving used all of the time"
-    from thermosat.support.limits import Call, Failure, Worker
+    from thermosat.support.limits import Call, Failure
 
-    with closing(Worker(Call(f"{__name__}:_import_solver"))) as worker:
-        call = Call(f"{__name__}:_prove_in_worker", (puzzle, solutions))
+    with start_worker([configured("native")]) as worker:
+        call = Call(checked_proof, (puzzle, len(solutions), solutions))
         value: Proof | Failure = worker.call(call, seconds, memory).value
     return f"{value.status}: {value.message}" if isinstance(value, Failure) else value
-
-
-def _import_solver() -> None:
-    """Load the solver's library before any limit applies."""
-    import pysat.solvers  # noqa: F401
-
-
-def _prove_in_worker(link: "Link", puzzle: Puzzle, solutions: list[Filling]) -> Proof:
-    return checked_proof(puzzle, len(solutions), solutions)

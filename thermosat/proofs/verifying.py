@@ -1,16 +1,22 @@
 """The public `verify`, which tells a certificate from a solution by the content of the file."""
 
 from collections.abc import Iterable, Mapping, Set
+from functools import partial
 from typing import Literal
 
-from thermosat.proofs.checker.checker import CertificateCheck, check_steps
-from thermosat.proofs.checker.reader import CertificateFile
+from thermosat.proofs.checker.checker import CertificateCheck, check_text
+from thermosat.proofs.checker.reader import is_certificate
 from thermosat.proofs.producer import CLAIMS, describe_count
 from thermosat.proofs.solving import BOARD_REFUSAL
-from thermosat.puzzle import Board, Cell, Puzzle
-from thermosat.solving.exchange import PipedText, read_puzzle, verify_solution
+from thermosat.puzzle import Board, Cell, Puzzle, violations
+from thermosat.puzzle.formats.solutions import as_board
+from thermosat.puzzle.rules import against_board
+from thermosat.solving.config import DEFAULT, configured
+from thermosat.solving.engine import Engine
+from thermosat.solving.exchange import read_puzzle, read_solution
+from thermosat.solving.mistakes import mistakes
 from thermosat.support.errors import InputError, located, unknown
-from thermosat.support.files import PathLike, decode, display_name
+from thermosat.support.files import PathLike, display_name, read_text
 
 
 def verify(
@@ -69,19 +75,23 @@ def examine(
     if expect is not None and expect not in CLAIMS:
         raise unknown("claim", expect, CLAIMS)
     puzzle, terms = (puzzle, []) if isinstance(puzzle, Puzzle) else read_puzzle(puzzle, format)
-    candidate: Set[Cell] | PathLike | PipedText | None = solution
+    resolved = configured(config, plugins, solvers, installed=False) if config else None
     if solution is not None and not isinstance(solution, Set):
-        with located(name := display_name(solution)):
-            file = CertificateFile(solution)
-            if file.is_certificate():
+        with located(display_name(solution)):
+            if is_certificate(text := read_text(solution)):
                 if board is not None:
                     raise InputError(BOARD_REFUSAL)
-                return _against(check_steps(puzzle, file.steps(puzzle)), expect)
-            if file.piped is not None:
-                candidate = PipedText(name, decode(file.piped))
+                return _against(check_text(puzzle, text), expect)
+            solution = read_solution(text, puzzle, terms, resolved)
     if expect:
         raise InputError(f"only a certificate can prove that a puzzle is {expect}")
-    return verify_solution(puzzle, terms, candidate, board, config, plugins, solvers)
+    if solution is not None:
+        return violations(puzzle, solution) + against_board(solution, as_board(board, puzzle))
+    if board is None:
+        raise InputError("there is nothing to verify: give a solution, a board, or both")
+    with Engine(configured(config or DEFAULT, plugins, solvers)) as engine:
+        mistake = mistakes(as_board(board, puzzle), partial(engine.solve, puzzle, 1, None))
+    return [mistake.text] if mistake else []
 
 
 def _against(check: CertificateCheck, expect: str | None) -> CertificateCheck:

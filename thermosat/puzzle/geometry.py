@@ -117,7 +117,7 @@ def tile(thermometers: Any, grid: tuple[Cell, ...], columns: int) -> tuple[Tube,
             if len(covered) > len(grid):
                 break
     except InputError as error:
-        raise error.at(f"thermometer {len(tubes) + 1}") from None
+        raise InputError(f"thermometer {len(tubes) + 1}: {error}") from None
     if len(set(covered)) < len(covered):
         raise InputError(next(_overlaps(tubes)))
     if len(covered) < len(grid):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Set
 from operator import itemgetter
 
 from thermosat.puzzle.geometry import Cell
-from thermosat.puzzle.ir import Filling, Puzzle
-from thermosat.support.errors import plural
+from thermosat.puzzle.ir import Board, Filling, Puzzle
+from thermosat.support.errors import SolverError, plural
 
 
 def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
@@ -96,3 +96,15 @@ def from_rows(rows: Iterable[str]) -> Filling:
         for column, mark in enumerate(text)
         if mark == "x"
     )
+
+
+def checked(puzzle: Puzzle, filled: Filling, finder: str = "the solver") -> Filling:
+    """Return the filling if it is a solution, and otherwise raise `SolverError`."""
+    if broken := violations(puzzle, filled):
+        raise SolverError(f"{finder} gave an illegal filling: {broken[0]}")
+    return filled
+
+
+def against_board(filled: Set[Cell], board: Board) -> list[str]:
+    """Return each cell on which a filling differs from the board, in words."""
+    return [f"{c} is not as on the board" for c in sorted(board) if (c in filled) != board[c]]

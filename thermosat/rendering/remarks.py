@@ -49,7 +49,6 @@ def edit_sentence(edit: Edit) -> str:
     moves = [
         f"{name} {old:,} to {new:,}" + (f" ({new / old - 1:+.1%})" if old else "")
         for name, (old, new) in edit.counts.items()
-        if old != new
     ]
     formulas = f"{edit.changed_formulas} of {plural(edit.puzzles, 'formula')} changed"
     moved = ", ".join(moves) or "the sizes and the conflicts are as they were"

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from thermosat.rendering import tables
 from thermosat.rendering.findings import Finding, Ruling
 from thermosat.support.errors import plural, printable
+from thermosat.support.lists import group_by
 
 
 def _news(ruling: Ruling) -> list[Finding]:
@@ -94,10 +95,8 @@ def as_json(ruling: Ruling) -> str:
 
 def as_junit(ruling: Ruling) -> bytes:
     """Return a test case for each layer and configuration, skipped if it compared nothing."""
-    cases: dict[tuple[str, str], list[Finding]] = {}
-    for finding in ruling.findings:
-        if not finding.is_detail:
-            cases.setdefault((finding.layer, finding.config), []).append(finding)
+    shown = [finding for finding in ruling.findings if not finding.is_detail]
+    cases = group_by(shown, lambda finding: (finding.layer, finding.config))
     suite = ElementTree.Element("testsuite", name="thermosat gate")
     for (layer, config), findings in cases.items():
         case = ElementTree.SubElement(

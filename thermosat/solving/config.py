@@ -1,7 +1,7 @@
 """Configurations: `METHOD[:option=value,...][@BACKEND[:option=value,...]]`."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from thermosat.backends.base import Backend
 from thermosat.formula.base import Kind
-from thermosat.formula.kinds import KINDS, Route, lower, options_along
-from thermosat.puzzle import Puzzle
+from thermosat.formula.kinds import KINDS, Route, options_along
+from thermosat.puzzle import Board, Puzzle
 from thermosat.solving.declarations import PRESOLVE, Method
-from thermosat.solving.encoder import run_encoder
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.encoder import Problem, run_encoder
+from thermosat.solving.extensions import Configuration, Extensions, Plugin, with_functions
 from thermosat.solving.registry import Registry, registry_for
-from thermosat.support.errors import InputError, excerpt, plural
+from thermosat.support.errors import InputError, excerpt, located, plural
 from thermosat.support.kernels import NO_NUMBA, Kernel
 from thermosat.support.options import Option, Value, resolve, spell
 
@@ -35,6 +35,10 @@ class Target(NamedTuple):
         """How many cores the solver uses."""
         cores = self.options.get(CORES)
         return max(1, cores) if isinstance(cores, int) else 1
+
+    def lowered(self, problem: Problem) -> Problem:
+        """Return the problem as the backend takes it, or unchanged if no lowering leads there."""
+        return problem.lowered(self.backend.route(problem.formula.kind) or [], self.lowering)
 
 
 class Config(NamedTuple):
@@ -80,9 +84,30 @@ class Config(NamedTuple):
         left = join(self.method.name, self.all_options)
         return f"{left}@{join(self.backend.name, self.backend_options)}"
 
+    def settled(self, puzzle: Puzzle, board: Board) -> Board | None:
+        """Return the cells that the board and presolve decide, or None on a contradiction."""
+        if self.presolve == "off":
+            return board
+        from thermosat.puzzle.logic.bounds import settle
+
+        return settle(puzzle, self.presolve, board)
+
+    def problem(self, puzzle: Puzzle, settled: Board | None = None) -> Problem:
+        """Return an encoding's formula before any lowering, with these cells fixed."""
+        encoded = run_encoder(self.scope, self.method.name, puzzle, self.options)
+        encoded.formula.recount()
+        return Problem.of(encoded, puzzle, settled or {})
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return configure, (self.label, self.registry)
+
 
 class UnusableError(InputError):
-    """The method and the backend cannot work together, or the backend is not installed."""
+    """The method and the backend cannot work together."""
+
+
+class NotInstalledError(UnusableError):
+    """The backend's library is not installed."""
 
 
 def incomplete_refusal(label: str) -> str:
@@ -132,31 +157,39 @@ def aim(backend: Backend, given: Mapping[str, str], kinds: list[Kind]) -> Target
     return Target(backend, {name: values[name] for name in own if name in values}, lowering)
 
 
+def configured(
+    config: Configuration = DEFAULT,
+    plugins: Iterable[Plugin] = (),
+    solvers: Mapping[str, str] | None = None,
+    installed: bool = True,
+) -> Config:
+    """Resolve a configuration as a caller gives it, with its plug-ins and solver programs."""
+    [label], given = with_functions([config], plugins)
+    return configure(label, registry_for(Extensions.read(given, solvers)), installed)
+
+
 @lru_cache(maxsize=1024)
 def configure(text: str, registry: Registry, installed: bool = True) -> Config:
     """Resolve one configuration, or say why it cannot work. Exporting needs nothing `installed`."""
-    try:
+    with located(f"configuration {excerpt(text, 80)}"):
         config = _configure(text, registry)
         if installed:
             _check_backend(config)
         return config
-    except InputError as error:
-        raise type(error)(f"configuration {excerpt(text, 80)}: {error}") from None
 
 
 def _check_backend(config: Config) -> None:
     """Raise `UnusableError` if the backend is missing, or objects to a sample formula."""
     backend, objection = config.backend, None
     if not backend.available:
-        raise UnusableError(f"{backend.name} is not installed: {backend.install}")
+        raise NotInstalledError(f"{backend.name} is not installed: {backend.install}")
     if config.method.kernels and not Kernel.can_compile():
         raise UnusableError(NO_NUMBA)
     against_hints = backend.disabled(config.target.options).get("hints")
     if (backend.objection or against_hints) and config.method.encoder:
         sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
         with suppress(Exception):  # A fault of the encoding is for a run to report.
-            encoded = run_encoder(config.scope, config.method.name, sample, config.options)
-            formula = lower(encoded.formula, [], backend.route(encoded.formula.kind) or [], {})[0]
+            formula = config.target.lowered(config.problem(sample)).formula
             if against_hints and formula.hints:
                 objection = f"hints, but {against_hints}"
             elif backend.objection and (feature := backend.objection(formula)):

@@ -99,7 +99,7 @@ class Problem(NamedTuple):
 
     def lowered(self, way: Route, options: Mapping[str, Value]) -> "Problem":
         """Return the problem translated along a route of formula kinds."""
-        if len(way) == 1:
+        if len(way) <= 1:
             return self
         return Problem(*lower(self.formula, self.terms, way, options), way)
 

@@ -1,20 +1,24 @@
 """Solve a puzzle in the caller's process, or in a worker process if a limit is given."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from time import perf_counter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import DEFAULT, Config, configure, incomplete_refusal, require_cores
-from thermosat.solving.context import RunOptions
-from thermosat.solving.extensions import Configuration, Extensions, with_functions
-from thermosat.solving.registry import registry_for
+from thermosat.solving.attempt import Attempt, RunOptions
+from thermosat.solving.config import (
+    DEFAULT,
+    Config,
+    configured,
+    incomplete_refusal,
+    require_cores,
+)
 from thermosat.solving.result import Result, solve_and_verify
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural, reraise_interrupt
-from thermosat.support.files import PathLike
 
 if TYPE_CHECKING:
     from thermosat.support.limits import Worker
@@ -28,29 +32,6 @@ MAX_MEMORY = 2**32  # MB. Any more is a slip, such as a number of bytes.
 REFERENCE_SECONDS, REFERENCE_FACTOR = 10, 3
 
 SolutionCallback = Callable[[Filling], None]
-
-
-def solve(
-    puzzle: Puzzle,
-    config: Configuration = DEFAULT,
-    *,
-    limit: int | None = 1,
-    each: SolutionCallback | None = None,
-    board: Board | PathLike | None = None,
-    timeout: float | None = None,
-    memory: int | None = None,
-    plugins: Iterable[PathLike] = (),
-    solvers: Mapping[str, str] | None = None,
-) -> Result:
-    """Find up to `limit` solutions. This is `thermosat.solve` without its certificate."""
-    decided: Board = {}
-    if board is not None:
-        from thermosat.puzzle.formats.solutions import as_board
-
-        decided = as_board(board, puzzle)
-    [label], given = with_functions([config], plugins)
-    with Engine(label, Extensions.read(given, solvers), timeout, memory) as engine:
-        return engine.solve(puzzle, limit, each, decided)
 
 
 def reference_for(method: str) -> str:
@@ -71,17 +52,24 @@ def check_limits(timeout: float | None, memory: int | None) -> None:
         raise InputError(f"memory is a positive number of MB, not {memory}")
 
 
-class Engine:
+class Engine(ExitStack):
     """A solver for one configuration under given limits. All its puzzles share one worker."""
 
     def __init__(
-        self, config: str, extensions: Extensions, timeout: float | None, memory: int | None
+        self, config: Config, timeout: float | None = None, memory: int | None = None
     ) -> None:
+        super().__init__()
         check_limits(timeout, memory)
-        self._extensions, self.timeout, self.memory = extensions, timeout, memory
-        self._config = require_cores(configure(config, registry_for(extensions)))
-        self._worker: Worker | None = None
-        self._reference: Engine | None = None
+        self._config, self.timeout, self.memory = require_cores(config), timeout, memory
+
+    @cached_property
+    def _worker(self) -> "Worker":
+        return self.enter_context(start_worker([self._config], echo=True))
+
+    @cached_property
+    def _reference(self) -> "Engine":
+        config = configured(reference_for(self._config.method.name))
+        return self.enter_context(Engine(config, None, self.memory))
 
     def solve(
         self, puzzle: Puzzle, limit: int | None, each: SolutionCallback | None, board: Board
@@ -112,7 +100,6 @@ class Engine:
     def _test_claim(self, result: Result, puzzle: Puzzle, board: Board) -> None:
         """Ask the reference solver whether the puzzle has more solutions than the result says."""
         label = reference_for(self._config.method.name)
-        self._reference = self._reference or Engine(label, Extensions(), None, self.memory)
         if hasattr(os, "fork"):
             self._reference.timeout = min(
                 reference_seconds(result.seconds), self.timeout or MAX_TIMEOUT
@@ -156,24 +143,13 @@ class Engine:
     ) -> Result:
         from thermosat.support.limits import Call
 
-        label = self._config.label
-        self._worker = self._worker or start_worker(self._extensions, [label], echo=True)
-        call = Call(f"{__name__}:_serve", (self._extensions, label, puzzle, limit, board))
+        call = Call(_serve, (puzzle, self._config, limit, board), takes_link=True)
         reply = self._worker.call(call, self.timeout, self.memory, keep)
         if isinstance(reply.value, Result):
             return reply.value
         found.status, found.message = reply.value.status, reply.value.message
         found.seconds = reply.seconds
         return found
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._worker:
-            self._worker.close()
-        if self._reference:
-            self._reference.__exit__()
 
 
 def _run(
@@ -183,28 +159,14 @@ def _run(
         return solve_and_verify(attempt, limit, each)
 
 
-def start_worker(extensions: Extensions, labels: Iterable[str], echo: bool = False) -> "Worker":
+def start_worker(configs: Sequence[Config], echo: bool = False) -> "Worker":
     """Start a worker that has imported everything that these configurations need."""
+    from thermosat.solving.usage import preload
     from thermosat.support.limits import Call, Worker
 
-    return Worker(Call(f"{__name__}:load_all", (extensions, list(labels))), echo=echo)
+    return Worker(Call(preload, configs), echo=echo)
 
 
-def load_all(extensions: Extensions, labels: Iterable[str]) -> None:
-    """Import the plug-ins and solver libraries that these configurations need."""
-    from thermosat.solving.usage import preload
-
-    for label in labels:
-        preload(configure(label, registry_for(extensions)))
-
-
-def _serve(
-    link: "Link",
-    extensions: Extensions,
-    label: str,
-    puzzle: Puzzle,
-    limit: int | None,
-    board: Board,
-) -> Result:
+def _serve(link: "Link", puzzle: Puzzle, config: Config, limit: int | None, board: Board) -> Result:
     """Solve inside the worker, and send each solution to the parent as it is found."""
-    return _run(puzzle, configure(label, registry_for(extensions)), limit, board, link.tell)
+    return _run(puzzle, config, limit, board, link.tell)

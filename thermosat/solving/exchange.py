@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import partial
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -11,15 +10,10 @@ from thermosat.formula.answers import answered_format, parse_terms, read_claim
 from thermosat.formula.base import Size
 from thermosat.formula.kinds import KINDS, kinds_written_as, route, write
 from thermosat.formula.smt import to_text
-from thermosat.puzzle import Board, Cell, Filling, Puzzle, formats, violations
-from thermosat.puzzle.formats.solutions import as_board, read_filling
-from thermosat.solving.config import DEFAULT, Config, configure
-from thermosat.solving.encoder import Problem, run_encoder
-from thermosat.solving.engine import Engine
-from thermosat.solving.extensions import Configuration, Extensions, with_functions
-from thermosat.solving.mistakes import mistakes
-from thermosat.solving.presolve import settle
-from thermosat.solving.registry import registry_for
+from thermosat.puzzle import Filling, Puzzle, formats
+from thermosat.puzzle.formats.solutions import read_filling
+from thermosat.solving.config import Config
+from thermosat.solving.encoder import Problem
 from thermosat.support.errors import InputError, SolverError, located, unknown
 from thermosat.support.files import PathLike, display_name, read_text
 
@@ -50,10 +44,9 @@ def check_exportable(config: Config) -> None:
 def _encode(puzzle: Puzzle, config: Config) -> Problem:
     """Return the formula of a puzzle, with any cells that presolve decides fixed."""
     check_exportable(config)
-    settled = {} if config.presolve == "off" else settle(puzzle, config.presolve)
+    settled = config.settled(puzzle, {})
     try:
-        encoded = run_encoder(config.scope, config.method.name, puzzle, config.options)
-        problem = Problem.of(encoded, puzzle, settled or {})
+        problem = config.problem(puzzle, settled)
     except (Exception, SystemExit) as error:
         raise SolverError(f"{config.label} failed: {type(error).__name__}: {error}") from error
     if settled is None:  # Presolve found that there is no solution.
@@ -68,11 +61,9 @@ def _lower_for_format(problem: Problem, config: Config, to: str | None) -> tuple
     With no format given, this is the formula that the configuration's backend would get, or the
     nearest one that has a text form.
     """
-    kind, lowering = problem.formula.kind, config.target.lowering
-    if to is None:
-        problem = problem.lowered(config.backend.route(kind) or [kind], lowering)
-        kind = problem.formula.kind
-        to = next(iter(KINDS[kind].writers), "opb")
+    problem = config.target.lowered(problem) if to is None else problem
+    kind = problem.formula.kind
+    to = to or next(iter(KINDS[kind].writers), "opb")
     to = "asp" if (to, kind) == ("lp", "asp") else to  # clingo's files end in .lp too.
     routes = {
         format: [kind] if format in KINDS[kind].writers else route(kind, kinds_written_as(format))
@@ -81,21 +72,7 @@ def _lower_for_format(problem: Problem, config: Config, to: str | None) -> tuple
     if not (steps := routes[to]):
         possible = " or ".join(filter(routes.get, routes))
         raise InputError(f"{config.label} cannot be written as {to}, only as {possible}")
-    return problem.lowered(steps, lowering), to
-
-
-def export_formula(
-    puzzle: Puzzle,
-    config: Configuration,
-    to: str | None,
-    shuffle: int | None,
-    plugins: Iterable[PathLike],
-    solvers: Mapping[str, str] | None,
-) -> str:
-    """Return the text of a puzzle's formula. `thermosat.export` describes the arguments."""
-    [label], given = with_functions([config], plugins)
-    resolved = configure(label, registry_for(Extensions.read(given, solvers)), installed=False)
-    return exported(puzzle, resolved, to, shuffle).text
+    return problem.lowered(steps, config.target.lowering), to
 
 
 def exported(puzzle: Puzzle, config: Config, to: str | None, shuffle: int | None) -> Exported:
@@ -129,13 +106,6 @@ class NoModelError(InputError):
         self.claims_unsolvable = claims_unsolvable
 
 
-class PipedText(NamedTuple):
-    """The text of a pipe that has already been read, and its name for messages."""
-
-    name: str
-    text: str
-
-
 def read_puzzle(path: PathLike, format: str | None) -> tuple[Puzzle, list[str]]:
     """Return the puzzle in a file, and the terms of its cells if it is an exported formula."""
     with located(display_name(path)):
@@ -146,57 +116,28 @@ def read_puzzle(path: PathLike, format: str | None) -> tuple[Puzzle, list[str]]:
         return formats.only(formats.parse(text, format)), []
 
 
-def verify_solution(
-    puzzle: Puzzle,
-    terms: Sequence[str],
-    solution: Set[Cell] | PathLike | PipedText | None,
-    board: Board | PathLike | None,
-    config: str | None,
-    plugins: Iterable[PathLike],
-    solvers: Mapping[str, str] | None,
-) -> list[str]:
-    """Return each rule that a solution or a board breaks. See `thermosat.verify`."""
-    decided = {} if board is None else as_board(board, puzzle)
-    if solution is None:
-        if board is None:
-            raise InputError("there is nothing to verify: give a solution, a board, or both")
-        with Engine(config or DEFAULT, Extensions.read(plugins, solvers), None, None) as engine:
-            mistake = mistakes(decided, partial(engine.solve, puzzle, 1, None))
-        return [mistake.text] if mistake else []
-    resolved = None
-    if config:
-        registry = registry_for(Extensions.read(plugins, solvers))
-        resolved = configure(config, registry, installed=False)
-    if not isinstance(solution, Set):
-        solution = read_solution(solution, puzzle, terms, resolved)
-    differing = [cell for cell, filled in sorted(decided.items()) if (cell in solution) != filled]
-    return violations(puzzle, solution) + [f"{cell} is not as on the board" for cell in differing]
-
-
 def read_solution(
-    source: PathLike | PipedText,
+    text: str,
     puzzle: Puzzle,
     written: Sequence[str] = (),
     config: Config | None = None,
 ) -> Filling:
-    """Return the filling in a file of rows, or in a solver's output.
+    """Return the filling in rows of `x` and `.`, or in a solver's output.
 
     `written` holds the terms of the cells as an exported file spells them. Without it they are
     taken from `config`, or else assumed to be those of the built-in encodings.
     """
-    with located(name := source.name if isinstance(source, PipedText) else display_name(source)):
-        text = source.text if isinstance(source, PipedText) else read_text(source)
-        if (format := answered_format(text)) is None:
-            return read_filling(text, puzzle)
-        status, values = read_claim(text, format)
-        if status == "satisfiable" and values:
-            if config and not written:
-                wanted = "opb" if format == "dimacs" else format  # No lowering to it renumbers.
-                written = _CELL_COMMENT.findall(exported(puzzle, config, wanted, None).text)
-            return frozenset(compress(puzzle.cells, values(_cell_terms(puzzle, format, written))))
-    claim = "reports no solution" if status == "unsatisfiable" else "gives no model"
-    message = f"{name}: the solver {claim}, so there is no filling to check"
-    raise NoModelError(message, status == "unsatisfiable")
+    if (format := answered_format(text)) is None:
+        return read_filling(text, puzzle)
+    status, values = read_claim(text, format)
+    if status != "satisfiable" or not values:
+        claim = "reports no solution" if status == "unsatisfiable" else "gives no model"
+        message = f"the solver {claim}, so there is no filling to check"
+        raise NoModelError(message, status == "unsatisfiable")
+    if config and not written:
+        wanted = "opb" if format == "dimacs" else format  # No lowering to it renumbers.
+        written = _CELL_COMMENT.findall(exported(puzzle, config, wanted, None).text)
+    return frozenset(compress(puzzle.cells, values(_cell_terms(puzzle, format, written))))
 
 
 def _cell_terms(puzzle: Puzzle, format: str, written: Sequence[str]) -> Sequence[Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from thermosat.solving.declarations import DECLARED, METHOD
 from thermosat.support.errors import InputError, excerpt, located
 from thermosat.support.files import PathLike
+from thermosat.support.lists import listed
 
 # The text of a configuration, or a function that `@encoding` or `@strategy` has declared.
 Configuration = str | Callable[..., object]
@@ -42,8 +43,8 @@ def with_functions(
     A function is pickled by value with all that it refers to, so it needs no file, and any change
     to it changes its plug-in.
     """
-    texts, plugins = [], _listed(plugins)
-    for config in [configs] if isinstance(configs, str) or callable(configs) else configs:
+    texts, plugins = [], listed(plugins)
+    for config in listed(configs):
         if isinstance(config, str):
             texts.append(config)
             continue
@@ -61,10 +62,6 @@ def with_functions(
     return texts, plugins
 
 
-def _listed(plugins: Plugin | Iterable[Plugin]) -> list[Plugin]:
-    return [plugins] if isinstance(plugins, str | os.PathLike | PluginFiles) else list(plugins)
-
-
 class Extensions(NamedTuple):
     """The user's plug-ins and solver programs."""
 
@@ -79,7 +76,7 @@ class Extensions(NamedTuple):
     ) -> "Extensions":
         """Return the extensions for these plug-ins and solver commands, reading the files."""
         found = {}
-        for plugin in _listed(plugins):
+        for plugin in listed(plugins):
             if not isinstance(plugin, PluginFiles):
                 from thermosat.solving.sources import gather
 
@@ -87,7 +84,7 @@ class Extensions(NamedTuple):
                     folder, entry, files = gather(Path(plugin))
                 plugin = PluginFiles(os.fspath(plugin), str(folder), entry, files)
             found[plugin.folder, plugin.entry] = plugin
-        return cls(tuple(found.values()), tuple((solvers or {}).items()))
+        return cls(tuple(found.values()), tuple(dict(solvers or {}).items()))
 
     @property
     def all_plugins(self) -> tuple[PluginFiles, ...]:

@@ -85,6 +85,9 @@ class Registry:
         """Return whether a method or a backend is thermosat's own."""
         return entry.name not in (self._methods if isinstance(entry, Method) else self._backends)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return registry_for, (self.extensions,)  # Another process loads the same files.
+
     def _load(self, extensions: Extensions) -> None:
         for plugin in extensions.plugins:
             self._load_plugin(plugin)

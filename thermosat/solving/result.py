@@ -68,7 +68,7 @@ def solve_and_verify(
         result.status, result.complete, result.message = "timeout", False, str(error)
     clock.stop()
     result.seconds, result.cpu_seconds = clock.seconds, clock.cpu_seconds
-    result.notes = list(attempt.state.notes)
+    result.notes = list(attempt.notes)
     return result
 
 
@@ -79,7 +79,7 @@ def _collect(
     quick: QuickCheck | None = None
     for filling in attempt.fillings():
         attempt.clock.stop()
-        marks = b"" if limit == 1 else attempt.state.blocked.marks(filling)
+        marks = b"" if limit == 1 else attempt.blocked.marks(filling)
         if result.count == QUICK_CHECK_AFTER:
             quick = QuickCheck(attempt.puzzle)
         is_right = quick is not None and quick.passes(marks, len(filling))

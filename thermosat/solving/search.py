@@ -1,17 +1,19 @@
 """A solver with a formula loaded, whose assumptions and answers are given in cells."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import compress
-from typing import Any, Literal, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from thermosat.backends.base import Ability, Backend, Solver
-from thermosat.formula.base import Formula
+from thermosat.backends.base import Ability
 from thermosat.puzzle import Cell, Filling, Puzzle
-from thermosat.solving.clock import Clock
+from thermosat.solving.config import Target
 from thermosat.solving.encoder import Problem, no_collections
 from thermosat.support.errors import NoAnswerError, SolverError
+
+if TYPE_CHECKING:
+    from thermosat.solving.attempt import Attempt
 
 Nogood = tuple[Sequence[int], Sequence[bool]]  # Cells by their place in reading order, and values.
 
@@ -90,55 +92,29 @@ class Answer(NamedTuple):
         return self.status == "refuted" and not self.core
 
 
-class BackgroundSolver(Protocol):
-    """What a `Solver` adds for the ability `background`."""
-
-    def start(self, conflicts: int | None) -> None:
-        """Begin to solve on a thread of the solver's own, and return at once.
-
-        A solver that has several cores leaves one of them to the caller.
-        """
-
-    def wait(self, seconds: float) -> bool:
-        """Wait at most this long, and return whether the search has ended."""
-
-    def stop(self) -> bool | None:
-        """End the search, and return what `solve_within` would."""
-
-
 class Search:
     """An incremental solver that `Context.load` has made.
 
     It never finds a filling that the strategy has already yielded.
     """
 
-    def __init__(
-        self,
-        puzzle: Puzzle,
-        problem: Problem,
-        backend: Backend,
-        options: Mapping[str, object],
-        clock: Clock,
-        blocked: BlockingClauses,
-        conflicts_left: Callable[[], int | None],
-        may_run_in_background: bool = False,
-    ) -> None:
-        self._may_run_in_background = may_run_in_background
-        self._conflicts_left = conflicts_left
-        self._puzzle, self._problem, self._backend = puzzle, problem, backend
-        self._clock, self._blocked, self._blocked_so_far = clock, blocked, 0
-        self._load: Callable[[Formula[Any]], Solver[Any]] = lambda f: backend.load(f, **options)
+    def __init__(self, attempt: "Attempt", problem: Problem, target: Target) -> None:
+        self._attempt, self._puzzle, self._clock = attempt, attempt.puzzle, attempt.clock
+        self._problem, self._backend = problem, target.backend
+        self._options = {**target.options, **({"proof": True} if attempt.options.proof else {})}
+        self._blocked, self._blocked_so_far = attempt.blocked, 0
         self._own: list[Nogood] = []
         self._listing: Generator[Iterable[Any], None, None] | None = None
         self._closed_work: Counter[str] = Counter()
         self._formula, self._was_asked = problem.formula, False
-        self._running: BackgroundSolver | None = None
         self._start()
+        attempt.searches.append(self)
+        attempt.callback(self._free)
 
     def _start(self) -> None:
         self._clock.enter("load")
         with no_collections():
-            self._solver = self._load(self._formula)
+            self._solver = self._backend.load(self._formula, **self._options)
         self._is_closed = False
         self._clock.enter("solve")
 
@@ -169,26 +145,21 @@ class Search:
                 declared only one core.
         """
         self._need("background")
-        if not self._may_run_in_background:
+        if self._attempt.config.cores == 1:
             raise SolverError("a search in the background needs the option cores, at 2 or more")
         self._prepare()
-        self._running = cast("BackgroundSolver", self._solver)
-        self._running.start(None if conflicts is None else max(1, min(conflicts, MAX_CONFLICTS)))
+        self._solver.start(None if conflicts is None else max(1, min(conflicts, MAX_CONFLICTS)))
 
     def wait(self, seconds: float = 0) -> bool:
         """Wait at most this long for what `start` began, and return whether it has ended."""
-        return self._running is None or self._running.wait(seconds)
+        return self._solver.wait(seconds)
 
     def stop(self) -> Answer:
         """End what `start` began, and return its answer, which is `gave up` if it had none yet."""
-        answer = self._answer(self._stop_running(), {})
+        answer = self._answer(self._solver.stop(), {})
         self._clock.enter("solve")
         is_stale = answer.filling is not None and answer.filling in self._blocked
         return Answer("gave up") if is_stale else answer  # Another search yielded it meanwhile.
-
-    def _stop_running(self) -> bool | None:
-        running, self._running = self._running, None
-        return running.stop() if running else None
 
     def _prepare(self) -> None:
         if self._is_closed:
@@ -213,7 +184,7 @@ class Search:
         return Answer("found", filling)
 
     def _call_solver(self, conflicts: int | None, assumptions: list[Any]) -> bool | None:
-        left = self._conflicts_left()
+        left = self._attempt.conflicts_left()
         if conflicts is None and left is None and not assumptions:
             found: bool | None = self._solver.solve()
             if found is None:
@@ -228,7 +199,7 @@ class Search:
                 break
             if found is not None or conflicts is not None:
                 return found
-            left = self._conflicts_left()
+            left = self._attempt.conflicts_left()
         raise NoAnswerError("the conflict limit was reached")
 
     def fillings(
@@ -271,7 +242,8 @@ class Search:
 
     def _make_idle(self) -> None:
         """End any enumeration, and any search in the background."""
-        self._stop_running()
+        if "background" in self._backend.abilities and not self._is_closed:
+            self._solver.stop()
         if self._listing:
             self._listing.close()
             self._listing = None
@@ -291,14 +263,13 @@ class Search:
     def close(self) -> None:
         """Free the solver now, and not only when the run ends. Its work still counts."""
         if not self._is_closed:
-            self._stop_running()
-            self._closed_work.update(self._solver.counters())
+            self._closed_work = Counter(self.counters())
             self._free()
 
     def _free(self) -> None:
         if not self._is_closed:
-            self._is_closed = True
             self._make_idle()
+            self._is_closed = True
             self._solver.close()
 
     def _literals(self, assuming: Mapping[Cell, bool]) -> dict[Any, Cell]:

@@ -20,6 +20,7 @@ from thermosat.solving.config import (
 from thermosat.solving.declarations import PRESOLVE, Method
 from thermosat.solving.registry import Registry
 from thermosat.support.errors import InputError, excerpt, located, unknown
+from thermosat.support.lists import listed
 from thermosat.support.options import Option, spell
 
 # Planning takes a few milliseconds for each configuration, so a sweep of this size is planned
@@ -57,7 +58,7 @@ def expand(texts: Iterable[str], registry: Registry, installed: bool = True) -> 
         InputError: A configuration is invalid, or a sweep has over `MAX_CONFIGS` combinations.
     """
     configs: dict[str, Config] = {}
-    for text in [texts] if isinstance(texts, str) else texts:
+    for text in listed(texts):
         with located(f"configuration {excerpt(text, 80)}"):
             labels = _labels(text, registry)
         lenient = "*" in [split(part)[0] for part in text.split("@")]

@@ -49,7 +49,7 @@ def uses(config: Config) -> Uses:
         if config.method.encoder is None:  # Only a strategy can load another solver.
             pending += [b for b in map(registry.find_backend, sorted(names)) if b and b.available]
     if config.presolve != "off":
-        found.modules.add("thermosat.solving.presolve")
+        found.modules.add("thermosat.puzzle.logic.bounds")
     if len(best_route(formula_kinds(config.method, registry), config.backend) or ()) > 1:
         found.modules.add("thermosat.formula.lowerings")
     return found
@@ -83,19 +83,22 @@ def through_the_api(imports: Iterable[str]) -> set[str]:
     return others | {homes[name] for name in api}
 
 
-def preload(config: Config) -> None:
-    """Import the modules that a run would import lazily, so that the imports are not timed."""
-    found = uses(config)
-    late = {"pysat.pb"} if "pb" in config.target.lowering else set()
-    if found.modules & {"thermosat.formula.cardinality", "thermosat.formula.lowerings"}:
-        late.add("pysat.card")
-    for module in sorted(found.modules | late):
-        with suppress(Exception):  # Not every name is a module, and a run reports what it lacks.
-            import_module(module)
-    for kernel in config.method.kernels:
-        kernel.compiled  # noqa: B018  # Reading it compiles.
-    if folder := folder_of(config.method.module):
-        for name in found.files:
-            if name.endswith(".py") and (folder.path / name).is_file():
-                with suppress(Exception):
-                    folder.load(name)
+def preload(*configs: Config) -> None:
+    """Import the modules that their runs would import lazily, so that the imports are not timed."""
+    for config in configs:
+        found = uses(config)
+        late = {"pysat.pb"} if "pb" in config.target.lowering else set()
+        if found.modules & {"thermosat.formula.cardinality", "thermosat.formula.lowerings"}:
+            late.add("pysat.card")
+        for module in sorted(found.modules | late):
+            with suppress(
+                Exception
+            ):  # Not every name is a module, and a run reports what it lacks.
+                import_module(module)
+        for kernel in config.method.kernels:
+            kernel.compiled  # noqa: B018  # Reading it compiles.
+        if folder := folder_of(config.method.module):
+            for name in found.files:
+                if name.endswith(".py") and (folder.path / name).is_file():
+                    with suppress(Exception):
+                        folder.load(name)

@@ -8,10 +8,6 @@ from contextlib import contextmanager
 class InputError(ValueError):
     """A file, puzzle, configuration or argument is at fault. The message is for the user."""
 
-    def at(self, place: object) -> "InputError":
-        """Return the same error with `place`, such as a file or a line, before its message."""
-        return InputError(f"{place}: {self}")
-
 
 class SolverError(RuntimeError):
     """A solver stopped without an answer."""
@@ -31,7 +27,8 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise error.at(place) from None
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def is_interrupt(error: BaseException | None) -> bool:

@@ -98,17 +98,8 @@ def protect(path: PathLike) -> None:
         inputs.add(identity)
 
 
-@contextmanager
-def naming_file(path: PathLike) -> Iterator[None]:
-    """Attach `path` to any `OSError` from the block, because a failed write names no file."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-
-
-def check_outputs(*paths: PathLike | None) -> None:
-    """Refuse any output file that could not be written. Call this before starting the work.
+def check_outputs(*paths: PathLike | None, folder_allowed: bool = False) -> None:
+    """Refuse any output that could not be written. Call this before starting the work.
 
     Nothing is created or changed. A path that is None is an output that was not requested.
 
@@ -117,31 +108,18 @@ def check_outputs(*paths: PathLike | None) -> None:
     """
     seen = set()
     for path in [path for path in paths if path is not None]:
-        with _refusing(path):
-            if is_folder(path):
+        try:
+            if is_folder(path) and not folder_allowed:
                 raise InputError("it is a folder, and a file is needed")
-            _probe(Path(path))
+            _probe(_temporary_name(Path(path, "output")) if is_folder(path) else Path(path))
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{path}: cannot be written: {cause}") from None
         if not _is_stream(path):
             _refuse_input(path)
             if (target := Path(path).resolve()) in seen:
                 raise InputError(f"{path}: two outputs would go to this one file")
             seen.add(target)
-
-
-def check_output_folder(folder: PathLike | None) -> None:
-    """Refuse a folder in which no file could be created, by the rule of `check_outputs`."""
-    if folder is not None:
-        with _refusing(folder):
-            _probe(_temporary_name(Path(folder, "output")))
-
-
-@contextmanager
-def _refusing(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be written: {cause}") from None
 
 
 def _probe(path: Path) -> None:
@@ -207,7 +185,7 @@ def write_file(
     if not updating:
         _refuse_input(path)
     target = Path(path)
-    with naming_file(path):
+    try:
         if _is_stream(target) or (append and target.exists()):
             with target.open("ab") as file:
                 file.write(data)
@@ -216,6 +194,8 @@ def write_file(
             _replace(target.resolve(), data)
         except PermissionError:  # A writable file may be in a folder that allows no new ones.
             target.write_bytes(data)
+    except OSError as error:  # A failed write names no file.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def _replace(target: Path, data: bytes) -> None:

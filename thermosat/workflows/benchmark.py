@@ -15,10 +15,12 @@ from thermosat.measuring.merging import Results, Study, evidence_for
 from thermosat.measuring.plan import Configs, Sources, make_plan
 from thermosat.measuring.records import Header, Line
 from thermosat.measuring.requests import Request
+from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.remarks import edit_sentence
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural
 from thermosat.support.files import PathLike, check_outputs, protecting_inputs
+from thermosat.support.lists import listed
 from thermosat.workflows.experiment import Experiment
 
 
@@ -80,11 +82,11 @@ def bench(
     if not 1 <= shard[0] <= shard[1] <= 10**6:
         raise InputError(f"shard {shard[0]}/{shard[1]} does not exist; shards count from 1")
     plan = make_plan("default" if sources == () else sources, configs, locals())
-    with Experiment(plan, out, jobs, scheduler, against, dry_run) as experiment:
-        runner = experiment.scheduler
+    with Scheduler(out, scheduler, dry_run) as runner:
+        experiment = Experiment(plan, runner, jobs, against)
         if rank_by is not None:
             _check_ranking(experiment, rank_by)
-        runner.rerun, runner.certificates = _specs_to_rerun(experiment, rerun), certificates
+        runner.rerun, runner.certificates = _specs_to_rerun(experiment, listed(rerun)), certificates
         blocks = _blocks(experiment, shard)
         recorded = [runner.recorded(request) for block in blocks for request in block]
         reused = [run for run in recorded if run]
@@ -128,17 +130,11 @@ def _check_ranking(experiment: Experiment, metric: str) -> None:
         raise InputError(f"{descriptions[0].record.backend} does not count {metric}")
 
 
-def _specs_to_rerun(experiment: Experiment, texts: Iterable[str]) -> set[str]:
-    texts, planned = (
-        [texts] if isinstance(texts, str) else list(texts),
-        {s.record.spec for s in experiment.subjects},
-    )
+def _specs_to_rerun(experiment: Experiment, texts: Sequence[str]) -> set[str]:
+    planned = {subject.record.spec for subject in experiment.subjects}
     if "*" in texts:
         return planned
-    described = experiment.revision.describe(texts)
-    for refusal in described.refused.values():
-        raise InputError(refusal.message)
-    specs = {each.record.spec for each in described.configs or ()}
+    specs = {each.record.spec for each in experiment.revision.resolve(texts)}
     for spec in specs - planned:
         raise InputError(f"--rerun names {spec}, which is not among the configurations")
     return specs

@@ -3,11 +3,9 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -25,7 +23,7 @@ from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.puzzle.logic.features import puzzle_features
 from thermosat.solving.config import usable_cores
-from thermosat.solving.extensions import Extensions, PluginFiles
+from thermosat.solving.extensions import PluginFiles
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural
 from thermosat.support.files import PACKAGE, PathLike, digest
@@ -39,35 +37,25 @@ class Experiment:
     """
 
     def __init__(
-        self,
-        plan: Plan,
-        out: PathLike | None,
-        jobs: int,
-        address: str | None,
-        against: str | None = None,
-        dry_run: bool = False,
+        self, plan: Plan, scheduler: Scheduler, jobs: int, against: str | None = None
     ) -> None:
         if jobs < 1:
             raise InputError(f"jobs is at least 1, not {jobs}")
-        if against is not None and address:
+        if against is not None and scheduler.address:
             raise InputError(
                 "--against measures a copy on this machine, so it cannot use a cluster"
             )
-        self.plan, self.out, self.address, self.against = plan, out, address, against
+        self.plan, self.scheduler, self.against = plan, scheduler, against
         self.notes: list[str] = []
         for note in plan.notes:
             self.note(note)
-        self.revision = Revision.running(Extensions.read(plan.plugins, plan.solvers))
-        descriptions = planned(self.revision, plan).configs or []
-        with ExitStack() as stack:
-            copies = stack.enter_context(ExitStack())
-            self.scheduler = stack.enter_context(Scheduler(out, address, dry_run))
-            self.jobs = jobs if address else self._jobs_that_fit(jobs, descriptions)
-            self.scheduler.local.slots = 1 if address else self.jobs
-            self.subjects = self.scheduler.subjects(self.revision, descriptions)
-            if against is not None:
-                self._add_revision(against, descriptions, copies)
-            self._stack = stack.pop_all()
+        self.revision = Revision.running(plan.plugins, plan.solvers)
+        descriptions = planned(self.revision, plan)
+        self.jobs = jobs if scheduler.address else self._jobs_that_fit(jobs, descriptions)
+        scheduler.local.slots = 1 if scheduler.address else self.jobs
+        self.subjects = scheduler.subjects(self.revision, descriptions)
+        if against is not None:
+            self._add_revision(against, descriptions)
         self._conditions = {each.record.label: self._conditions_of(each) for each in self.subjects}
         stored = self.scheduler.store.runs
         self._features = {r.puzzle.id: r.puzzle.features for r in stored if r.puzzle.features}
@@ -81,14 +69,14 @@ class Experiment:
         """Add further configurations of the working tree, and return those that are new."""
         plan = dataclasses.replace(self.plan, configs=list(configs), adds_plugins=False)
         known = {subject.record.spec for subject in self.subjects}
-        new = [d for d in planned(self.revision, plan).configs or () if d.record.spec not in known]
+        new = [d for d in planned(self.revision, plan) if d.record.spec not in known]
         subjects = self.scheduler.subjects(self.revision, new)
         self.subjects += subjects
         self._conditions |= {each.record.label: self._conditions_of(each) for each in subjects}
         return subjects
 
-    def _add_revision(self, name: str, wanted: Sequence[Description], copies: ExitStack) -> None:
-        checkout = copies.enter_context(Checkout(self.plan, *source_of(name)))
+    def _add_revision(self, name: str, wanted: Sequence[Description]) -> None:
+        checkout = Checkout(self.scheduler.copies, self.plan, *source_of(name))
         checkout.revision.tag = f"#{Path(name).name}"
         side = matching_side(self.scheduler, checkout, wanted)
         for label, refusal in side.refused.items():
@@ -137,20 +125,14 @@ class Experiment:
         records = [
             self._conditions[subject.record.label].record(subject) for subject in self.subjects
         ]
-        header = plan_header(self.plan, records, self.against, self.out)
+        header = plan_header(self.plan, records, self.against, self.scheduler.out)
         versions = {s.record.backend: s.description.solver_version for s in reversed(self.subjects)}
         for name in {name for subject in self.subjects for name in subject.code.digests}:
             for release in library_version(name).split():
                 library, _, number = release.partition("==")
                 versions[library.replace("_", "-")] = number
         versions = header.versions | dict(sorted(versions.items()))
-        return replace(header, jobs=self.jobs, scheduler=self.address, versions=versions)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        self._stack.__exit__(*exception)
+        return replace(header, jobs=self.jobs, scheduler=self.scheduler.address, versions=versions)
 
 
 @cache

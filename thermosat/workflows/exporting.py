@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from thermosat.formula.base import Size
-from thermosat.measuring.plan import Configs, Sources, as_list
+from thermosat.measuring.plan import Configs, Sources
 from thermosat.measuring.suites import select
 from thermosat.solving.exchange import ENDINGS, check_exportable, exported
 from thermosat.solving.extensions import Extensions, with_functions
@@ -20,6 +20,7 @@ from thermosat.support.files import (
     protecting_inputs,
     write_file,
 )
+from thermosat.support.lists import listed
 
 MANIFEST = "manifest.json"
 
@@ -74,7 +75,7 @@ def export_all(
         InputError: A source is unreadable, or a configuration has no formula in that format.
         SolverError: An encoding failed.
     """
-    selection = select(as_list(sources), filter, format)
+    selection = select(listed(sources), filter, format)
     texts, given = with_functions(configs, plugins)
     extensions = Extensions.read(
         [*selection.plugins, *given], selection.solvers | dict(solvers or {})

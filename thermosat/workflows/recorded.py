@@ -1,8 +1,7 @@
 """Loads the code behind recorded runs again, to bundle it or to measure its propagation."""
 
-import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from thermosat.analysis.why import StrengthShares
@@ -14,13 +13,11 @@ from thermosat.measuring.repository import source_of
 from thermosat.measuring.revision import Revision, Subject
 from thermosat.measuring.runner import START_UP_PUZZLE
 from thermosat.measuring.scheduler import Scheduler
-from thermosat.solving.extensions import Extensions, PluginFiles
+from thermosat.solving.extensions import PluginFiles
 from thermosat.support.errors import InputError
-from thermosat.support.limits import Call, Failure
-from thermosat.workflows.conformance import probes
-
-STRENGTH_SEED = 0  # The default of `check`, so that both commands give the same figure.
-STRENGTH_SECONDS, STRENGTH_MEMORY_MB = 120, 2048  # The limits that `check` sets for this probe.
+from thermosat.support.limits import Failure
+from thermosat.workflows.conformance.checking import LARGE_GRID_SECONDS, MEMORY_MB
+from thermosat.workflows.conformance.propagating import propagation_strength
 
 
 def in_folder_of(plan: Header) -> "chdir[str]":
@@ -37,23 +34,18 @@ def reloaded(
     Raises:
         InputError: One cannot be loaded, or its code is no longer the code that ran.
     """
-    with in_folder_of(plan), ExitStack() as copies, Scheduler() as scheduler:
+    with in_folder_of(plan), Scheduler() as scheduler:
         if records[0].revision:
             keywords = {"plugins": plan.plugins, "solvers": plan.solvers, "build": plan.build}
             source, commit = source_of(
                 plan.against if plan.against.endswith("/") else records[0].revision
             )
             request = make_plan(START_UP_PUZZLE, (), keywords)
-            revision = copies.enter_context(Checkout(request, source, commit)).revision
+            revision = Checkout(scheduler.copies, request, source, commit).revision
         else:
             functions = [PluginFiles.generated(*entry) for entry in plan.functions.items()]
-            revision = Revision.running(Extensions.read([*plan.plugins, *functions], plan.solvers))
-        described = revision.describe([record.spec for record in records])
-        for refusal in described.refused.values():
-            raise InputError(refusal.message)
-        if described.configs is None:
-            raise InputError(f"{revision.name} has an older thermosat")
-        subjects = scheduler.subjects(revision, described.configs)
+            revision = Revision.running([*plan.plugins, *functions], plan.solvers)
+        subjects = scheduler.subjects(revision, revision.resolve([each.spec for each in records]))
         for record, subject in zip(records, subjects):
             if subject.record.code != record.code:
                 raise InputError(
@@ -74,9 +66,8 @@ def measure_strength(record: ConfigRecord, plans: Sequence[Header]) -> StrengthS
     with reloaded(plan, [record]) as (scheduler, [subject]):
         if not subject.description.is_encoding:
             raise InputError("it is a strategy, which has no single formula")
-        arguments = pickle.loads(subject.job.snapshot), subject.label, STRENGTH_SEED
-        call = Call(f"{probes.__name__}:strength", arguments)
-        outcome = scheduler.call(subject, call, STRENGTH_SECONDS, STRENGTH_MEMORY_MB)
+        call = subject.probe(propagation_strength)
+        outcome = scheduler.call(subject, call, LARGE_GRID_SECONDS, MEMORY_MB)
     if isinstance(outcome, Failure):
         raise InputError(f"the measurement ended with the status {outcome.status}")
     if outcome is None:

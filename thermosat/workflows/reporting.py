@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from thermosat.analysis.report import Question, Report, analyse
 from thermosat.measuring.merging import Source, Study, merge
@@ -12,6 +12,7 @@ from thermosat.rendering.writing import DATA_FORMATS, figure_files, need_plots, 
 from thermosat.support import log
 from thermosat.support.errors import InputError, unknown
 from thermosat.support.files import PathLike, check_outputs, protecting_inputs, write_file
+from thermosat.support.lists import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,12 +23,7 @@ Sources = Source | Iterable[Source]
 class ReportText(str):
     """The text of a report. `has_faults` says whether a run was wrong or ended in an error."""
 
-    has_faults: bool
-
-    def __new__(cls, text: str, has_faults: bool = False) -> Self:
-        self = super().__new__(cls, text)
-        self.has_faults = has_faults
-        return self
+    has_faults = False
 
 
 @protecting_inputs()
@@ -71,26 +67,28 @@ def report(
         InputError: A file cannot be read, or an argument does not fit the results.
         SolverError: The results hold no runs.
     """
-    question = Question(rank_by, filter, _listed(configs), relative_to, by, pair, why)
+    question = Question(rank_by, filter, listed(configs), relative_to, by, pair, why)
     check_outputs(out)
     path, study = Path("report.txt" if out is None else out), _read(results, task, question)
     answer = _explained(analyse(study, question, named=path.suffix.lower() not in DATA_FORMATS))
     files: dict[Path, str | bytes] = dict(report_files(answer, path))
-    text = str(files[path] if out is not None else files.pop(path))
+    text = ReportText(files[path] if out is not None else files.pop(path))
+    text.has_faults = bool(answer.study.faults or answer.study.wrong_elsewhere)
+    if plots is not None or bundle is not None:
+        shown = _explained(analyse(study, question, named=True), answer)
     if plots is not None:
-        files |= figure_files(_explained(analyse(study, question, named=True), answer), Path(plots))
+        files |= figure_files(shown, Path(plots))
     check_outputs(*files)
     with ExitStack() as stack:
         if bundle is not None:
             from thermosat.workflows.bundle import new_bundle
 
-            shown = _explained(analyse(study, question, named=True), answer)
             stack.enter_context(new_bundle(analyse(study, question).study, shown, Path(bundle)))
         for name, content in files.items():
             write_file(name, content)
     for note in answer.study.notes if out is not None else ():
         log.info(note)
-    return ReportText(text, bool(answer.study.faults or answer.study.wrong_elsewhere))
+    return text
 
 
 def rank(
@@ -103,7 +101,7 @@ def rank(
     relative_to: str | None = None,
 ) -> RankingTable:
     """Return the ranking that `report` would show, as data. The arguments are those of `report`."""
-    question = Question(rank_by, filter, _listed(configs), relative_to)
+    question = Question(rank_by, filter, listed(configs), relative_to)
     return ranking_table(analyse(_read(results, task, question), question))
 
 
@@ -130,17 +128,13 @@ def figure(
     from thermosat.rendering.figures import figures_of
     from thermosat.rendering.plots import drawn
 
-    question = Question(rank_by, filter, _listed(configs), relative_to, by, pair, why)
+    question = Question(rank_by, filter, listed(configs), relative_to, by, pair, why)
     kinds = figures_of(
         analyse(_read(results, task, question), question, named=True), for_print=True
     )
     if kind not in kinds:
         raise unknown("figure of this report", kind, kinds)
     return drawn(kinds[kind])
-
-
-def _listed(configs: Sequence[str]) -> list[str]:
-    return [configs] if isinstance(configs, str) else list(configs)
 
 
 def _read(results: Sources, task: str | None, question: Question) -> Study:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.plan import Plan
+from thermosat.measuring.repository import Repository
 from thermosat.measuring.revision import Described, Description, Refusal, Revision, Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Selection
@@ -23,14 +24,12 @@ class Side:
         subjects: Those that it can run, by their labels.
         refused: Those that it cannot.
         others: The labels of further ones that its own suite has.
-        versions: What is installed for it, if that was asked for.
     """
 
     checkout: Checkout
     subjects: dict[str, Subject]
     refused: dict[str, Refusal] = field(default_factory=dict)
     others: list[str] = field(default_factory=list)
-    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def revision(self) -> Revision:
@@ -41,16 +40,17 @@ class Side:
         return [subject.description for subject in self.subjects.values()]
 
 
-def planned(revision: Revision, plan: Plan, versions: bool = False) -> Described:
+def planned(revision: Revision, plan: Plan) -> list[Description]:
     """Return the configurations of a plan, or raise an `InputError` if one of them is refused."""
     added = list(plan.given_solvers) if plan.adds_plugins else None
-    described = revision.describe(plan.configs, added, versions)
-    if described.configs is None:
-        raise InputError(f"{revision.name} has an older thermosat; run the command with that one")
-    for refusal in described.refused.values():
-        raise InputError(refusal.message)
-    _check_usable(described.configs, plan)
-    return described
+    _check_usable(descriptions := revision.resolve(plan.configs, added), plan)
+    return descriptions
+
+
+def running_subjects(scheduler: Scheduler, plan: Plan) -> list[Subject]:
+    """Return the plan's configurations in the running thermosat, with their workers started."""
+    revision = Revision.running(plan.plugins, plan.solvers)
+    return scheduler.subjects(revision, planned(revision, plan))
 
 
 def _check_usable(descriptions: Sequence[Description], plan: Plan) -> None:
@@ -73,18 +73,16 @@ def _check_usable(descriptions: Sequence[Description], plan: Plan) -> None:
             raise InputError(f"--conflicts: {record.label} is incomplete, and meets no conflicts")
 
 
-def working_side(
-    scheduler: Scheduler, plan: Plan, checkout: Checkout, versions: bool = False
-) -> Side:
+def working_side(scheduler: Scheduler, plan: Plan, repository: Repository) -> Side:
     """Return the side of the working tree, which decides what the plan's configurations are."""
+    checkout = Checkout(scheduler.copies, plan, repository)
     try:
-        described = planned(checkout.revision, plan, versions)
-        subjects = scheduler.subjects(checkout.revision, described.configs or [])
+        subjects = scheduler.subjects(checkout.revision, planned(checkout.revision, plan))
     except StartError as error:
         raise checkout.cannot_run(error.cause) from None
     except InputError as error:
         raise InputError(str(error).replace(f"{checkout.tree}/", "")) from None
-    return Side(checkout, {s.label: s for s in subjects}, versions=described.versions)
+    return Side(checkout, {s.label: s for s in subjects})
 
 
 def matching_side(
@@ -92,7 +90,6 @@ def matching_side(
     checkout: Checkout,
     wanted: Sequence[Description],
     own: Selection | None = None,
-    versions: bool = False,
 ) -> Side:
     """Return another revision's side, with those of the wanted configurations that it has.
 
@@ -101,9 +98,7 @@ def matching_side(
     revision, labels = checkout.revision, [each.record.label for each in wanted]
 
     def describe() -> Described:
-        described = revision.describe(
-            [*labels, *(own.configs if own else ())], [] if own else None, versions
-        )
+        described = revision.describe([*labels, *(own.configs if own else ())], [] if own else None)
         if described.configs is not None:
             return described
         # The entry point of release 0.3.0 can only refuse a configuration, not describe it.
@@ -113,7 +108,6 @@ def matching_side(
                 Description(each.record) for each in wanted if each.record.label not in refused
             ],
             refused={label: Refusal(**refusal) for label, refusal in refused.items()},
-            versions=described.versions,
         )
 
     try:
@@ -128,4 +122,4 @@ def matching_side(
         if refusal.missing_library:
             raise checkout.cannot_run(refusal.message)
     by_label = {subject.label: subject for subject in subjects}
-    return Side(checkout, by_label, described.refused, list(found), described.versions)
+    return Side(checkout, by_label, described.refused, list(found))

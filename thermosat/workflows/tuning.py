@@ -14,16 +14,17 @@ from thermosat.analysis.ratios import ALPHA, Ratio
 from thermosat.analysis.sign_flips import fewest_puzzles
 from thermosat.measuring.plan import Configs, Sources, make_plan
 from thermosat.measuring.records import Line, Run
+from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.support.errors import InputError, SolverError, WrongAnswerError, plural
 from thermosat.support.files import PathLike, protecting_inputs
+from thermosat.support.lists import group_by
 from thermosat.workflows import ranges
 from thermosat.workflows.experiment import Experiment
 from thermosat.workflows.race import FINALISTS, Dropped, Race, price
 
 Slots = Sequence[tuple[Entry, int]]  # Each a puzzle and a repeat.
 
-DEFAULT_BUDGET, DEFAULT_HOLDOUT = 600.0, 0.3
 # If the first configuration costs this many times more on all the puzzles together, it has a heavy
 # tail that the held-out puzzles have missed. Luck in a race does not reach it. Chosen by trial.
 HEAVY_TAIL_FACTOR = 2
@@ -67,8 +68,8 @@ def tune(
     sources: Sources = (),
     configs: Configs = (),
     *,
-    budget: float = DEFAULT_BUDGET,
-    holdout: float = DEFAULT_HOLDOUT,
+    budget: float = 600.0,
+    holdout: float = 0.3,
     filter: str | None = None,
     format: str | None = None,
     task: str | None = None,
@@ -107,12 +108,13 @@ def tune(
         raise InputError(f"the share held out is from 0 to below 1, not {holdout}")
     ranged = [text for text in plan.configs if ranges.has_ranges(text)]
     plan = dataclasses.replace(plan, configs=[ranges.at_defaults(text) for text in plan.configs])
-    with Experiment(plan, out, jobs, scheduler) as experiment:
+    with Scheduler(out, scheduler) as runner:
+        experiment = Experiment(plan, runner, jobs)
         if len(experiment.subjects) < 2 and not ranged:
             raise InputError(
                 "there is only one configuration; give more, or a sweep such as 'order:sum=*'"
             )
-        experiment.scheduler.on_run = lambda run: progress and progress(run.to_line())
+        runner.on_run = lambda run: progress and progress(run.to_line())
         return _tune(experiment, ranged, budget, holdout)
 
 
@@ -207,9 +209,8 @@ def _split(
     entries: Sequence[Entry], holdout: float, rng: Random
 ) -> tuple[list[Entry], list[Entry]]:
     """Split the puzzles into a training and a held-out set, each stratified by family."""
-    families: dict[str, list[Entry]] = {}
-    for entry in rng.sample(sorted(entries, key=lambda e: e.puzzle.id), len(entries)):
-        families.setdefault(entry.info.family, []).append(entry)
+    shuffled = rng.sample(sorted(entries, key=lambda entry: entry.puzzle.id), len(entries))
+    families = group_by(shuffled, lambda entry: entry.info.family)
     spread = [((n + rng.random()) / len(f), e) for f in families.values() for n, e in enumerate(f)]
     mixed = [entry for _, entry in sorted(spread, key=lambda pair: pair[0])]
     training = max(1, len(mixed) - round(holdout * len(mixed)))

@@ -68,11 +68,13 @@ def import_standard_modules() -> None:
 
 
 def describe(job: Data) -> Data:
-    """Return what the entry point says of some configurations, and what is installed."""
-    entry = _entry_point()
-    described = entry.describe(job) if hasattr(entry, "describe") else {}
-    installed = import_module("importlib.metadata").distributions() if job["versions"] else ()
-    return described | {"versions": {each.name: each.version for each in installed if each.name}}
+    """Return what the entry point says of some configurations. Release 0.3.0 says nothing."""
+    return dict(_entry_point().describe(job)) if hasattr(_entry_point(), "describe") else {}
+
+
+def installed_versions() -> dict[str, str]:
+    installed = import_module("importlib.metadata").distributions()
+    return {each.name: each.version for each in installed if each.name}
 
 
 def prepare(job: Data) -> Data:
@@ -172,13 +174,13 @@ class _Observer:
         return fields | {"measures": measures, "costs": self._meter.costs, "functions": functions}
 
 
-def first_fault(link: "Link", label: str, keywords: Data) -> str:
+def first_fault(label: str, keywords: Data) -> str:
     """Return what the revision's own `check` finds wrong with a configuration, if anything."""
     [report] = import_module("thermosat").check([label], **keywords)
     return "" if report.passed else str(report.finding.message)
 
 
-def measure_command(link: "Link", meter: str, command: list[str], stdin: str) -> float:
+def measure_command(meter: str, command: list[str], stdin: str) -> float:
     """Return the cost of a whole command. For instructions, it must start with cachegrind."""
     meters = _sibling("meters")
     before = meters.reaped_cpu_seconds()

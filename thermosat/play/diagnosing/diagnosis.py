@@ -6,18 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from thermosat.play.diagnosing import conflicts, repairs
-from thermosat.play.diagnosing.backbone import open_cells, shows_another
 from thermosat.play.diagnosing.relaxation import GaveUpError
 from thermosat.play.diagnosing.repairs import LineClue, Repair
+from thermosat.play.searches import open_cells
+from thermosat.proofs.solving import solve
 from thermosat.puzzle import Cell, Filling, Puzzle, totals_conflict
-from thermosat.solving.config import DEFAULT
-from thermosat.solving.engine import check_limits, load_all, solve
-from thermosat.solving.extensions import Extensions
+from thermosat.solving.config import configured
+from thermosat.solving.engine import check_limits, start_worker
 
 if TYPE_CHECKING:
     from thermosat.support.limits.child import Link
-
-__all__ = ["Diagnosis", "diagnose", "shows_another"]
 
 
 @dataclass(frozen=True)
@@ -70,10 +68,10 @@ def diagnose(
     if timeout is None and memory is None:
         *_, last = _stages(puzzle)
         return last
-    from thermosat.support.limits import Call, Failure, Worker
+    from thermosat.support.limits import Call, Failure
 
-    with Worker(Call(f"{__name__}:{load_all.__name__}", (Extensions(), [DEFAULT]))) as worker:
-        reply = worker.call(Call(f"{__name__}:_serve", [puzzle]), timeout, memory)
+    with start_worker([configured()]) as worker:
+        reply = worker.call(Call(_serve, [puzzle], takes_link=True), timeout, memory)
     if not isinstance(reply.value, Failure):
         final: Diagnosis = reply.notes[-1]
         return final

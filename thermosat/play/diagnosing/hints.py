@@ -1,17 +1,16 @@
-"""`explain` and `hint`: the deductions on a board in progress, or the mistake in it."""
+"""`hint`: the next deduction on a board in progress, or the mistake in it."""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from thermosat.play.diagnosing.backbone import open_cells
+from thermosat.play.searches import open_cells
+from thermosat.proofs.solving import solve
 from thermosat.puzzle import Board, Cell, Puzzle
 from thermosat.puzzle.formats.solutions import as_board
-from thermosat.puzzle.logic import explanation
 from thermosat.puzzle.logic.bounds import Bounds
-from thermosat.puzzle.logic.explanation import Explanation, simplest_step
+from thermosat.puzzle.logic.explanation import simplest_step
 from thermosat.puzzle.logic.steps import Step, revealed
-from thermosat.solving.engine import solve
 from thermosat.solving.mistakes import mistakes
 from thermosat.solving.result import Result
 from thermosat.support.errors import SolverError
@@ -43,22 +42,6 @@ class Hint:
     mistakes: tuple[Cell, ...] = ()
 
 
-def explain(puzzle: Puzzle, *, board: Board | PathLike | None = None) -> Explanation:
-    """Reason by bounds propagation, and by one-step lookahead wherever that stalls.
-
-    Args:
-        puzzle: The puzzle.
-        board: The cells that are already marked, or a file that holds them.
-
-    Returns:
-        Every deduction with its reason, the puzzle's grade, and where the deductions end.
-
-    Raises:
-        InputError: If the board cannot be read or does not fit the puzzle.
-    """
-    return explanation.explain(puzzle, {} if board is None else as_board(board, puzzle))
-
-
 def hint(puzzle: Puzzle, board: Board | PathLike | None = None, *, reveal: bool = False) -> Hint:
     """Return the simplest next step on a board, or the mistake in it.
 
@@ -77,7 +60,7 @@ def hint(puzzle: Puzzle, board: Board | PathLike | None = None, *, reveal: bool 
     >>> hint(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])).step.filled
     ((1, 1), (1, 0))
     """
-    marks = {} if board is None else as_board(board, puzzle)
+    marks = as_board(board, puzzle)
     initial = Bounds.of(puzzle)
     if fault := _fault(puzzle, marks, initial):
         return fault

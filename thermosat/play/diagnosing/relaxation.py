@@ -60,45 +60,9 @@ class RelaxedClues:
         if max_changes is not None:
             cnf.at_most([-selector for selector in self.selectors.values()], max_changes)
         # Both axes count the same cells. Clause learning needs exponential time to find that.
-        if max_changes == 1 and None not in self.clues:
-            self._even_the_totals(cnf)
-        elif max_changes == 2 and not self._row_surplus and None not in self.clues:
-            self._cancel_out(cnf)
-        else:
-            axes = self._digits[:height], self._digits[height:]
-            _equal_counts(cnf, *[[digit for digits in axis for digit in digits] for axis in axes])
+        axes = self._digits[:height], self._digits[height:]
+        _equal_counts(cnf, *[[digit for digits in axis for digit in digits] for axis in axes])
         return closing(registry_for(Extensions()).backend("gluecard4").load(cnf))
-
-    def _even_the_totals(self, cnf: Cnf) -> None:
-        """Require that a single change makes up the whole difference between the totals."""
-        for line, selector in self.selectors.items():
-            step = -self._row_surplus if line < self.puzzle.height else self._row_surplus
-            if abs(step) > self.room_to_even_the_totals(line):
-                cnf.add([selector])
-            else:
-                equal = self.equals(line, (self.clues[line] or 0) + step)
-                cnf.clauses += [[selector, literal] for literal in equal]
-        cnf.add([-selector for selector in self.selectors.values()])
-
-    def _cancel_out(self, cnf: Cnf) -> None:
-        """Require that two changes leave the totals equal, by moving them in opposite ways.
-
-        Swapped clues have thousands of repairs. This form lists them twice as fast as one
-        cardinality constraint over both axes does.
-        """
-        at_least = cnf.block(max(self.puzzle.height, self.puzzle.width))
-        for rows_ahead in (True, False):
-            # For each line, the literals that say it is off this way by at least 1, 2, ...
-            off_by = [
-                digits[clue:]
-                if (line < self.puzzle.height) == rows_ahead
-                else [-digit for digit in reversed(digits[:clue])]
-                for line, (digits, clue) in enumerate(zip(self._digits, self.clues))
-            ]
-            cnf.at_most([literals[0] for literals in off_by if literals], 1)
-            for amount, reached in enumerate(at_least):
-                lines = [literals[amount] for literals in off_by if amount < len(literals)]
-                cnf.clauses += [[-reached, *lines], *[[-line, reached] for line in lines]]
 
 
 def _equal_counts(cnf: Cnf, some: Sequence[int], others: Sequence[int]) -> None:

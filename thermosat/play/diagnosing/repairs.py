@@ -12,12 +12,12 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from thermosat.backends.base import Solver
-from thermosat.play.diagnosing.backbone import checked, native_search
 from thermosat.play.diagnosing.by_logic import LineCounter, dive, suspects
 from thermosat.play.diagnosing.relaxation import GaveUpError, RelaxedClues, is_satisfiable
+from thermosat.play.searches import count_solutions
+from thermosat.proofs.solving import solve
 from thermosat.puzzle import Clue, Puzzle, QuickCheck
 from thermosat.puzzle.logic.bounds import Bounds, Layout
-from thermosat.solving.engine import solve
 from thermosat.support.errors import SolverError
 
 # Budgets in conflicts, all chosen by trial on the puzzles of benchmarks/diagnosis.py.
@@ -142,17 +142,10 @@ def _count_to_two(
                 raise SolverError("logic reached a filling that does not fit its repair")
         return 1 if first == last else 2
     repaired = puzzle.replace(row_sums=clues[: puzzle.height], col_sums=clues[puzzle.height :])
-    settled = bounds.settled()
-    with native_search(repaired, settled) as search:
-        for found in range(2):
-            answer = search.solve(_MAX_CONFLICTS_PER_CANDIDATE)
-            if answer.status == "gave up":
-                raise GaveUpError
-            if answer.filling is None:
-                return found
-            filling = checked(repaired, answer.filling)
-            search.forbid({cell: cell in filling for cell in puzzle.cells if cell not in settled})
-    return 2
+    solutions = count_solutions(repaired, 2, _MAX_CONFLICTS_PER_CANDIDATE, bounds.settled())
+    if solutions is None:
+        raise GaveUpError
+    return solutions
 
 
 def _smallest_by_solver(puzzle: Puzzle, min_size: int, conflict_budget: int) -> list[Repair]:

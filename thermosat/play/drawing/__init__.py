@@ -4,16 +4,17 @@ from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from thermosat.puzzle import Board, Cell, Puzzle, violations
+from thermosat.puzzle.formats.solutions import as_board
 from thermosat.support.errors import InputError, unknown
 from thermosat.support.files import (
     PathLike,
-    check_output_folder,
     check_outputs,
     file_names,
     is_folder,
     write_file,
     write_files,
 )
+from thermosat.support.lists import listed
 
 ENDINGS = ("svg", "png", "pdf")
 
@@ -45,23 +46,16 @@ def draw(
         InputError: A solution breaks the rules, or `out` cannot be written or cannot hold this many
             puzzles.
     """
-    puzzles = [puzzle] if isinstance(puzzle, Puzzle) else list(puzzle)
+    puzzles = listed(puzzle)
     ending = output_format(out, to, len(puzzles))
-    if is_folder(out):
-        check_output_folder(out)
-    else:
-        check_outputs(out)
+    check_outputs(out, folder_allowed=True)
     answers = answers if filled is None else [filled]
     if len(answers) not in (0, len(puzzles)) or (board is not None and len(puzzles) > 1):
         raise InputError("each puzzle needs an answer of its own, and a board belongs to one")
     for each, answer in zip(puzzles, answers):
         if broken := violations(each, answer):
             raise InputError(f"that is not a solution: {broken[0]}")
-    boards: list[Board] = [{} for _ in puzzles]
-    if board is not None:
-        from thermosat.puzzle.formats.solutions import as_board
-
-        boards = [as_board(board, puzzles[0])]
+    boards = [as_board(board, each) for each in puzzles]
     solved: list[Board] = [dict.fromkeys(answer, True) for answer in answers]
     if not is_folder(out):
         write_file(out, _content(ending, puzzles, boards, solved))
@@ -97,6 +91,7 @@ def _content(
         from thermosat.play.drawing.sheets import sheet
 
         return sheet(puzzles, boards, answers)
+
     from thermosat.play.drawing import pictures
 
     return (pictures.svg if ending == "svg" else pictures.png)(puzzles[0], (answers or boards)[0])

@@ -9,12 +9,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from thermosat.play.generation.draft import Draft
-from thermosat.puzzle import Puzzle, violations
+from thermosat.play.searches import count_solutions
+from thermosat.puzzle import Puzzle
 from thermosat.puzzle.logic.bounds import Bounds
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import configure
-from thermosat.solving.extensions import Extensions
-from thermosat.solving.registry import registry_for
 
 DeadlineCheck = Callable[[], None]
 
@@ -184,15 +181,4 @@ def make_mismatched(draft: Draft, check_deadline: DeadlineCheck) -> bool:
 
 def _count_solutions(puzzle: Puzzle, limit: int) -> int | None:
     """Return the number of solutions up to `limit`, or None if the solver reached no verdict."""
-    config = configure("native@minicard", registry_for(Extensions()))
-    with Attempt(puzzle, config) as attempt:
-        context = attempt.context()
-        search = context.load(context.encode("native"))
-        for count in range(limit):
-            answer = search.solve(MAX_PROOF_CONFLICTS)
-            if answer.filling is None:
-                return count if answer.exhausted else None
-            if violations(puzzle, answer.filling):
-                return None
-            search.forbid({cell: cell in answer.filling for cell in puzzle.cells})
-    return limit
+    return count_solutions(puzzle, limit, MAX_PROOF_CONFLICTS, {})

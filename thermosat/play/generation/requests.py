@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 from random import Random
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from thermosat.play.generation import repair
 from thermosat.play.generation.draft import Draft
@@ -14,6 +14,7 @@ from thermosat.play.generation.layouts import Shape, layout
 from thermosat.puzzle import Puzzle, check_size, to_rows, violations
 from thermosat.puzzle.logic.bounds import Grade, Layout
 from thermosat.support.errors import InputError, SolverError, unknown
+from thermosat.support.lists import listed
 
 Kind = Literal["unique", "planted", "unsolvable", "mismatched", "random"]
 
@@ -112,10 +113,6 @@ def _plain(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
-def _distinct_values(value: Any) -> list[Any]:
-    return list(dict.fromkeys(value)) if isinstance(value, Iterable) else [value]
-
-
 def generate(
     rows: int | Sequence[int],
     columns: int | Sequence[int],
@@ -159,17 +156,13 @@ def generate(
     >>> next(generate(6, 8, shape="curved", seed=1)).expect
     'unique'
     """
-    heights, widths = (
-        list(side) if isinstance(side, Iterable) else [side] for side in (rows, columns)
-    )
+    heights, widths = listed(rows), listed(columns)
     if len(heights) != len(widths):
         raise InputError("give as many numbers of rows as of columns")
     requests = [
         _Request(height, width, shape, kind, grade, *numbers)
         for height, width in dict.fromkeys(zip(heights, widths))
-        for numbers in product(
-            _distinct_values(length), _distinct_values(fill), _distinct_values(missing)
-        )
+        for numbers in dict.fromkeys(product(listed(length), listed(fill), listed(missing)))
     ]
     if count < 1 or not timeout > 0:
         raise InputError("count and timeout must be above 0")

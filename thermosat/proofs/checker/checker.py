@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from thermosat.proofs.checker import propagation
 from thermosat.proofs.checker.propagation import AXIOM, DELETION, LEMMA, REFUTED, UNDECIDED
-from thermosat.proofs.checker.reader import CertificateFile, Step
+from thermosat.proofs.checker.reader import Step, read_steps
 from thermosat.puzzle import Cell, Puzzle, totals_conflict, violations
 from thermosat.support.errors import InputError, located
-from thermosat.support.files import PathLike, display_name
+from thermosat.support.files import PathLike, display_name, read_text
 
 # A check starts in plain Python, and moves on to machine code if it seems that it would take longer
 # than this in all. That is about how long the compiled function takes to load.
@@ -55,16 +55,16 @@ def check_certificate(puzzle: Puzzle, certificate: PathLike) -> CertificateCheck
         InputError: The file is malformed or truncated, or is about another puzzle.
     """
     with located(display_name(certificate)):
-        return check_steps(puzzle, CertificateFile(certificate).steps(puzzle))
+        return check_text(puzzle, read_text(certificate))
 
 
-def check_steps(puzzle: Puzzle, steps: Iterable[Step]) -> CertificateCheck:
+def check_text(puzzle: Puzzle, text: str) -> CertificateCheck:
     """Check the steps of a certificate in order."""
     clauses = _Clauses(puzzle)
     listed: dict[tuple[int, ...], int] = {}  # The line of each solution, by its blocking clause.
     failure, malformed = "", None
     try:
-        for step in steps:
+        for step in read_steps(text, puzzle):
             if failure := _record(step, puzzle, clauses, listed):
                 break
     except InputError as error:

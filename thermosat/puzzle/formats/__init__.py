@@ -22,6 +22,7 @@ from thermosat.support.files import (
     read_text,
     write_files,
 )
+from thermosat.support.lists import listed
 
 # The module of each format.
 READABLE = {
@@ -138,7 +139,7 @@ def convert(puzzles: Puzzle | Iterable[Puzzle], to: str, *, folder: PathLike | N
     """
     if to not in WRITABLE:
         raise unknown("format", to, WRITABLE)
-    puzzles = [puzzles] if isinstance(puzzles, Puzzle) else list(puzzles)
+    puzzles = listed(puzzles)
     if folder is not None:
         ending = to if to in ("json", "lp") else "txt"
         names = [f"{name}.{ending}" for name in file_names(puzzle.name for puzzle in puzzles)]

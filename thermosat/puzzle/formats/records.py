@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from thermosat.puzzle import KEYS, MAX_SIDE, Puzzle
@@ -38,10 +39,8 @@ def from_record(record: Any) -> Puzzle:
         raise InputError(f"a puzzle is an object with {', '.join(KEYS)}, not {excerpt(record)}")
     name = record.get("name")
     name = "" if name is None else str(name).encode(errors="replace").decode()
-    try:
+    with located(f"puzzle {excerpt(name)}") if name else nullcontext():
         return Puzzle.from_data(record | {"name": name})
-    except InputError as error:
-        raise (error.at(f"puzzle {excerpt(name)}") if name else error) from None
 
 
 def read(record: object) -> list[Puzzle]:

@@ -23,9 +23,11 @@ def read_filling(text: str, puzzle: Puzzle) -> Filling:
 
 
 def as_board(
-    board: Board | Sequence[str] | PathLike, puzzle: Puzzle
+    board: Board | Sequence[str] | PathLike | None, puzzle: Puzzle
 ) -> dict[tuple[int, int], bool]:
     """Return whether each decided cell is filled, given a file, a list of rows or a mapping."""
+    if board is None:
+        return {}
     if isinstance(board, Mapping):
         for stray in board.keys() - set(puzzle.cells):
             raise InputError(f"the board's cell {excerpt(stray)} is not in the grid")

@@ -1,15 +1,18 @@
 """The deductions that solve a puzzle, in words that a player can follow."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict, violations
+from thermosat.puzzle import Board, Filling, Puzzle, totals_conflict
+from thermosat.puzzle.formats.solutions import as_board
 from thermosat.puzzle.logic.bounds import Bounds, Grade
 from thermosat.puzzle.logic.steps import Step, along_the_tube, broken_line, propagated, refuted
-from thermosat.support.errors import SolverError, plural
+from thermosat.puzzle.rules import checked
+from thermosat.support.errors import plural
+from thermosat.support.files import PathLike
+from thermosat.support.lists import group_by
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,22 @@ def simplest_step(puzzle: Puzzle, board: Board, initial: Bounds) -> Step | None:
     return min(steps, key=lambda step: len(step.trial), default=None)
 
 
-def explain(puzzle: Puzzle, board: Board | None = None) -> Explanation:
-    """Return every deduction of bounds propagation, and of lookahead wherever that stalls."""
+def explain(puzzle: Puzzle, *, board: Board | PathLike | None = None) -> Explanation:
+    """Reason by bounds propagation, and by one-step lookahead wherever that stalls.
+
+    Args:
+        puzzle: The puzzle.
+        board: The cells that are already marked, or a file that holds them.
+
+    Returns:
+        Every deduction with its reason, the puzzle's grade, and where the deductions end.
+
+    Raises:
+        InputError: If the board cannot be read or does not fit the puzzle.
+    """
+    board = as_board(board, puzzle)
     bounds = Bounds.of(puzzle)
-    steps, gap = _apply_board(puzzle, bounds, board or {})
+    steps, gap = _apply_board(puzzle, bounds, board)
     bounds.log = []
     bounds.propagate()
     steps += [propagated(puzzle, deduction) for deduction in bounds.log]
@@ -134,10 +149,8 @@ def explain(puzzle: Puzzle, board: Board | None = None) -> Explanation:
             "and there may be one solution, several or none."
         )
     else:
-        outcome, filled = "solved", bounds.filled
+        outcome, filled = "solved", checked(puzzle, bounds.filled, "logic")
         conclusion = f"Solved, and no other solution{' agrees with the board' if board else ''}."
-        if broken := violations(puzzle, filled):
-            raise SolverError(f"logic reached an illegal filling: {broken[0]}")
     return Explanation(
         puzzle, _facts(puzzle, filled), grade, tuple(steps), outcome, conclusion, filled
     )
@@ -169,9 +182,9 @@ def summarise(puzzles: Iterable[Puzzle]) -> list[dict[str, Any]]:
         One dictionary for each group, as `explain --summary --json` prints it. It has `size`,
         `shape`, `puzzles`, the mean of each field of `Facts`, and the count of each grade.
     """
-    groups: defaultdict[tuple[int, int, str], list[Explanation]] = defaultdict(list)
-    for puzzle in puzzles:
-        groups[puzzle.height, puzzle.width, layout_shape(puzzle)].append(explain(puzzle))
+    groups = group_by(
+        map(explain, puzzles), lambda e: (e.puzzle.height, e.puzzle.width, layout_shape(e.puzzle))
+    )
     return [
         {
             "size": f"{height}x{width}",

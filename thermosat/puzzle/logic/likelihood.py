@@ -97,9 +97,8 @@ class Likelihood:
         for _ in range(_CORRECTIONS):
             information = self._correct()
             multipliers = self._fit(multipliers)
-        entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
-        self.entropy = entropy
-        self.freedom = entropy / max(information, 1e-9)
+        self.entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
+        self.freedom = self.entropy / max(information, 1e-9)
         self.filled: Floats = np.delete(self._chances, self._starts)
         self.doubt: Floats = np.minimum(self.filled, 1 - self.filled)
 

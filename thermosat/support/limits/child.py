@@ -21,7 +21,6 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
@@ -94,17 +93,15 @@ class Link:
         return round(max(own, program), 1), round(added, 1)
 
 
-@cache
-def _namespace(source: str) -> dict[str, Any]:
-    return (
-        runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
-    )
+_namespace = cache(runpy.run_path)
 
 
-def _function(target: str) -> Callable[..., Any]:
-    source, _, name = target.rpartition(":")
-    function: Callable[..., Any] = _namespace(source)[name]
-    return function
+def _carry_out(call: messages.Call, link: Link | None = None) -> Any:
+    function = call.target
+    if isinstance(function, str):
+        file, _, name = function.rpartition(":")
+        function = _namespace(file)[name]
+    return function(link, *call.arguments) if call.takes_link else function(*call.arguments)
 
 
 def _resident_mb() -> float:
@@ -134,8 +131,7 @@ def _serve(urgent: Connection, quiet: Connection) -> None:
     sys.addaudithook(link.excuse_loading)
     outcome: messages.Returned | messages.Raised
     try:
-        value = _function(call.target)(link, *call.arguments)
-        outcome = messages.Returned(value, link.usage())
+        outcome = messages.Returned(_carry_out(call, link), link.usage())
     except BaseException as error:
         outcome = _raised(error, link.usage())
     with suppress(OSError, ValueError):
@@ -185,8 +181,7 @@ def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
             assert spec.loader
             sys.modules["thermosat"] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(sys.modules["thermosat"])
-        call = messages.receive(orders)
-        value = _function(call.target)(*call.arguments)
+        value = _carry_out(messages.receive(orders))
     except BaseException as error:
         return _raised(error, (0, 0))
     sys.stdout.flush()

@@ -1,6 +1,6 @@
 """The messages between a `Worker` and its processes. Like `child`, this needs no thermosat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -18,8 +18,9 @@ class Start(NamedTuple):
 class Call(NamedTuple):
     """A function to call in another process, and its arguments."""
 
-    target: str  # `module:function` or `/path/file.py:function`.
+    target: Callable[..., Any] | str  # Or `/path/file.py:function`, which any revision can run.
     arguments: Sequence[Any] = ()
+    takes_link: bool = False  # Whether a `child.Link` goes before the arguments.
 
 
 class Deadline(NamedTuple):

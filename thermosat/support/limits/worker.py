@@ -12,11 +12,11 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from thermosat.support import log
 from thermosat.support.cleanup import kill_when_closed, scratch_folder
-from thermosat.support.errors import InputError, SolverError
+from thermosat.support.errors import SolverError, require_posix
 from thermosat.support.files import PACKAGE
 from thermosat.support.limits import messages
 from thermosat.support.limits.messages import Call, Deadline, Ended, News, Raised, Returned, Usage
@@ -40,7 +40,6 @@ _DYING_OF_MEMORY = re.compile(
 POLL_SECONDS = 0.02  # How often the parent checks on a call, and on its memory.
 SUSPENSION_SECONDS = 0.5  # A check that comes this late means that the parent was suspended.
 KEPT_OUTPUT_BYTES, MAX_ECHOED_BYTES = 4000, 2**16  # Of what a call prints.
-_GONE = "the process that supervises the workers was killed"
 
 
 class StartError(SolverError):
@@ -82,10 +81,10 @@ class Launch(NamedTuple):
     folder: Path
 
 
-class Worker:
+class Worker(ExitStack):
     """Runs one call at a time, each in a new process.
 
-    `setup` runs once, before any limit applies. A call gets a `child.Link` and then its arguments.
+    `setup` runs once, before any limit applies.
     With `echo`, the start of what a call prints goes to standard error. `prefix` is a command,
     such as valgrind, under which the worker's Python runs. With an `origin`, the worker is forked
     from that one instead of being started, and must be closed before it.
@@ -99,38 +98,39 @@ class Worker:
         prefix: Sequence[str] = (),
         origin: "Worker | None" = None,
     ) -> None:
-        if os.name != "posix":
-            raise InputError("time and memory limits need Linux or macOS (on Windows, use WSL)")
+        require_posix("a limit on time or memory")
+        super().__init__()
         self._echo, self._printed, self._output_tail = echo, MAX_ECHOED_BYTES, b""
-        self._resources = ExitStack()
+        self._setup: Returned | None = None
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
         self._output, printing = os.pipe()
         lifeline, our_end = os.pipe()
-        self._resources.callback(os.close, our_end)
+        self.callback(os.close, our_end)
         with theirs, open(printing, "wb"), open(lifeline, "rb"):  # noqa: PTH123
             if origin:
-                self._pid = origin._fork(b"c", [theirs.fileno(), lifeline, printing])
+                self._pid = origin._order(b"c", [theirs.fileno(), lifeline, printing]).value
             else:
                 self._pid = self._start(launch, prefix, [theirs.fileno(), lifeline], printing)
             kill_when_closed(lifeline, self._pid)  # While it starts, it cannot listen.
+        self.callback(os.close, self._output)
+        self.enter_context(self._control)
+        self.enter_context(self._orders)
+        self.callback(self.interrupt)
         start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), None, log.is_verbose())
         if launch:
             start = start._replace(
                 front=launch.front, path=launch.path, package=None, folder=str(launch.folder)
             )
-        try:
+        with suppress(OSError):  # If it has died, the next read says so.
             messages.send(self._orders, start)
             messages.send(self._orders, setup)
-        except OSError:  # It has died, and the next read says so.
-            pass
-        self._setup: Returned | None = None
 
     def _start(
         self, launch: Launch | None, prefix: Sequence[str], descriptors: list[int], output: int
     ) -> int:
         """Start the supervisor, and return its process id."""
-        scratch = self._resources.enter_context(scratch_folder())
+        scratch = self.enter_context(scratch_folder())
         environment = worker_environment() | {"TMPDIR": str(scratch)}
         environment[log.TERMINAL_VARIABLE] = log.terminal()
         if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
@@ -145,7 +145,7 @@ class Worker:
             env=environment,
             start_new_session=True,  # Ctrl-C is the parent's business.
         )
-        self._resources.callback(supervisor.wait)
+        self.callback(supervisor.wait)
         return supervisor.pid
 
     @property
@@ -180,7 +180,7 @@ class Worker:
         pairs = socket.socketpair(), socket.socketpair()
         urgent, quiet = (Connection(ours.detach()) for ours, _ in pairs)
         with pairs[0][1], pairs[1][1]:
-            self._fork(b"f", [theirs.fileno() for _, theirs in pairs])
+            self._order(b"f", [theirs.fileno() for _, theirs in pairs])
         with urgent, quiet:
             with suppress(OSError):  # If it has died, the next read says so.
                 messages.send(urgent, Deadline(time.monotonic(), seconds))
@@ -190,7 +190,7 @@ class Worker:
             elapsed = watch.elapsed()
             if isinstance(outcome, Returned | Raised):
                 self._wait(urgent, 1)  # It ends by itself, and so in order.
-            ended = self._kill()
+            ended: Ended = self._order(b"k")
             watch.catch_up()
         added_mb = max(0, ended.peak_mb - base_mb - watch.deadline.excused_mb)
         usage = Usage(round(ended.peak_mb, 1), round(added_mb, 1))
@@ -275,49 +275,26 @@ class Worker:
         self._wait(self._orders, 0)
         return self._output_tail.decode(errors="replace")
 
-    def _fork(self, order: bytes, descriptors: Sequence[int]) -> int:
-        """Have the supervisor fork a process that gets these descriptors, and return its id.
+    def _order(self, order: bytes, descriptors: Sequence[int] = ()) -> Any:
+        """Have the supervisor fork a call (`f`) or a clone (`c`), or kill its call (`k`).
 
-        Waiting for the id also keeps them open until they are received, as macOS needs (bpo-14669).
+        Waiting for its answer keeps the descriptors open until they are received, as macOS needs
+        (bpo-14669).
         """
         try:
             socket.send_fds(self._control, [order], descriptors)
-            return int(messages.receive(self._orders).value)
+            return messages.receive(self._orders)
         except (EOFError, OSError):
-            raise SolverError(_GONE) from None
-
-    def _kill(self) -> Ended:
-        try:
-            self._control.sendall(b"k")
-            ended: Ended = messages.receive(self._orders)
-        except (EOFError, OSError):
-            raise SolverError(_GONE) from None
-        return ended
+            raise SolverError("the process that supervises the workers was killed") from None
 
     def interrupt(self) -> None:
         """End the processes from another thread. A call in progress raises `SolverError`."""
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
-        if (
-            self._setup is None and not self._orders.closed
-        ):  # Still importing, so there is no call to orphan.
+        is_importing = self._setup is None and not self._orders.closed
+        if is_importing:  # Then there is no call to orphan.
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
-
-    def close(self) -> None:
-        if self._orders.closed:
-            return
-        self.interrupt()
-        self._orders.close()
-        self._control.close()
-        os.close(self._output)
-        self._resources.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 class _Watch:

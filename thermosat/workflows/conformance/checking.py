@@ -18,9 +18,9 @@ from thermosat.support.limits import Call, Failure, Worker
 from thermosat.workflows.conformance import probes
 from thermosat.workflows.conformance.cases import Case, Fault, small_cases
 from thermosat.workflows.conformance.planting import SHAPES, planted_cases
-from thermosat.workflows.conformance.propagating import Strength
+from thermosat.workflows.conformance.propagating import Strength, propagation_strength
 from thermosat.workflows.conformance.shrinking import simpler_cases
-from thermosat.workflows.conformance.sizing import Sizes
+from thermosat.workflows.conformance.sizing import Sizes, formula_sizes
 
 # Limits that no sound encoding has come near. All were chosen by trial.
 MEMORY_MB = 2048
@@ -87,17 +87,16 @@ def check(
     """
     check_limits(timeout, None)
     configs, given = with_functions(configs, plugins)
-    extensions = Extensions.read(given, solvers)
-    registry = registry_for(extensions)
+    registry = registry_for(Extensions.read(given, solvers))
     added = [label for entry in registry.added for label in exercising(entry)]
     resolved = expand(configs or added or ["*"], registry)
 
     def checks() -> Iterator[Check]:
-        with start_worker(extensions, [config.label for config in resolved]) as worker:
+        with start_worker(resolved) as worker:
             small, rng = small_cases(seed), Random(seed)
             large = [case for shape in SHAPES for case in planted_cases(shape, rng)]
             for config in resolved:
-                checker = _Checker(worker, extensions, config, timeout, seed)
+                checker = _Checker(worker, config, timeout, seed)
                 report = checker.run(small, large)
                 if report.passed and config.method.encoder and not correctness_only:
                     checker.measure(report)
@@ -120,7 +119,6 @@ class _Checker:
     """The checks of one configuration, each of which runs in the worker."""
 
     worker: Worker
-    extensions: Extensions
     config: Config
     timeout: float
     seed: int
@@ -150,17 +148,16 @@ class _Checker:
 
     def measure(self, report: Check) -> None:
         """Add an encoding's strength and sizes to its report."""
-        for probe in "strength", "sizes":
-            outcome, _ = self._call(probe, [self.seed], LARGE_GRID_SECONDS)
+        for probe, function in ("strength", propagation_strength), ("sizes", formula_sizes):
+            outcome, _ = self._call(Call(function, [self.config, self.seed]), LARGE_GRID_SECONDS)
             if isinstance(outcome, Fault):
                 message = f"on the larger grids used for {probe}, {outcome.message}"
                 report.finding = outcome._replace(message=message)
                 break
             setattr(report, probe, outcome)
 
-    def _call(self, probe: str, arguments: list[object], seconds: float) -> tuple[Any, list[Any]]:
+    def _call(self, call: Call, seconds: float) -> tuple[Any, list[Any]]:
         """Return a probe's result, or the fault that ended it, and the notes that it left."""
-        call = Call(f"{probes.__name__}:{probe}", (self.extensions, self.config.label, *arguments))
         reply = self.worker.call(call, seconds, MEMORY_MB)
         outcome = reply.value
         if isinstance(outcome, Failure):
@@ -173,7 +170,8 @@ class _Checker:
         """Test cases in one process. Return the index of the last one tested, and its fault."""
         is_large_formula = cases[0].board and self.config.method.encoder
         seconds = max(self.timeout, LARGE_GRID_SECONDS if is_large_formula else 0)
-        fault, started = self._call("first_fault", [cases, seconds], seconds)
+        call = Call(probes.first_fault, [self.config, cases, seconds], takes_link=True)
+        fault, started = self._call(call, seconds)
         return max(started, default=0), fault
 
     def _shrink(self, case: Case, fault: Fault) -> tuple[Puzzle, Fault]:

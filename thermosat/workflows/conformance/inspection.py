@@ -9,8 +9,7 @@ from thermosat.formula.base import Size
 from thermosat.formula.cnf import Clauses
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.solving.config import Config
-from thermosat.solving.encoder import Problem, run_encoder
-from thermosat.solving.presolve import settle
+from thermosat.solving.encoder import Problem
 from thermosat.workflows.conformance.sizing import UNGROUPED, group_sizes
 
 LOWERING = "lowering"  # The name for the variables that a lowering or the solver has added.
@@ -74,14 +73,14 @@ class Inspection(NamedTuple):
     unavailable: str = ""
 
 
-def inspect_run(puzzle: Puzzle, config: Config, conflicts: int | None = None) -> Inspection:
+def inspect_run(config: Config, puzzle: Puzzle, conflicts: int | None = None) -> Inspection:
     """Build a configuration's formula, search for one solution, and summarise what was learned.
 
     It runs in the calling process, with no time limit and no shuffling.
 
     Args:
-        puzzle: The puzzle to encode.
         config: A resolved configuration.
+        puzzle: The puzzle to encode.
         conflicts: A limit on the search, which applies if the backend has conflict budgets.
 
     Returns:
@@ -90,17 +89,13 @@ def inspect_run(puzzle: Puzzle, config: Config, conflicts: int | None = None) ->
     backend = config.backend
     if config.method.encoder is None:
         return Inspection([], None, f"{config.label} is a strategy, which has no single formula")
-    settled = {} if config.presolve == "off" else settle(puzzle, config.presolve)
-    encoded = run_encoder(config.scope, config.method.name, puzzle, config.options)
-    encoded.formula.recount()
-    problem = Problem.of(encoded, puzzle, settled or {})
+    problem = config.problem(puzzle, settled := config.settled(puzzle, {}))
     groups = [Group(name, size) for name, size in group_sizes(problem.formula).items()]
     if settled is None or len(settled) == len(puzzle.cells):
         return Inspection(groups, None, "presolve answers the puzzle, so no solver runs")
-    route = backend.route(problem.formula.kind)
-    if route is None or "proofs" not in backend.abilities:
+    if "proofs" not in backend.abilities:
         return Inspection(groups, None, f"{backend.name} does not log the clauses that it learns")
-    lowered = problem.lowered(route, config.target.lowering)
+    lowered = config.target.lowered(problem)
     if not isinstance(lowered.formula, Clauses):
         return Inspection(groups, None, f"{backend.name} does not get clauses")
 

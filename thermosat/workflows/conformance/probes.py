@@ -2,29 +2,15 @@
 
 from collections.abc import Sequence
 from random import Random
-from typing import TYPE_CHECKING
 
 from thermosat.formula.lazy import LazyCnf
 from thermosat.puzzle import Cell, violations
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import Config, configure
-from thermosat.solving.context import RunOptions
-from thermosat.solving.extensions import Extensions
-from thermosat.solving.registry import registry_for
+from thermosat.solving.attempt import Attempt, RunOptions
+from thermosat.solving.config import Config
 from thermosat.solving.result import solve_and_verify
+from thermosat.support.limits.child import Link
 from thermosat.workflows.conformance.cases import Case, Fault
-from thermosat.workflows.conformance.propagating import (
-    Strength,
-    encoded_problem,
-    propagation_strength,
-)
 from thermosat.workflows.conformance.reasons import unsound_reason
-from thermosat.workflows.conformance.sizing import Sizes, formula_sizes
-
-if TYPE_CHECKING:
-    from thermosat.support.limits.child import Link
-
-__all__ = ["Strength", "find_fault", "first_fault", "sizes", "solution_fault", "strength"]
 
 # Up to this many cells, solutions are listed a second time with the short blocking clauses of an
 # ordinary run. Chosen by trial, as is the number of solves under assumptions for each puzzle.
@@ -32,30 +18,17 @@ MAX_CELLS_LISTED_TWICE = 12
 ASSUMPTION_TRIALS = 4
 
 
-def first_fault(
-    link: "Link", extensions: Extensions, label: str, cases: Sequence[Case], seconds: float
-) -> Fault | None:
+def first_fault(link: Link, config: Config, cases: Sequence[Case], seconds: float) -> Fault | None:
     """Return the first fault on these cases, each of which gets `seconds`.
 
     The index of each case is noted before it starts, so the parent knows it even after a crash.
     """
-    config = configure(label, registry_for(extensions))
     for index, case in enumerate(cases):
         link.note(index)
         link.allow(seconds)
         if fault := find_fault(config, case):
             return fault
     return None
-
-
-def strength(link: "Link", extensions: Extensions, label: str, seed: int) -> Strength | None:
-    """Run `propagation_strength` as a worker's call."""
-    return propagation_strength(configure(label, registry_for(extensions)), seed)
-
-
-def sizes(link: "Link", extensions: Extensions, label: str, seed: int) -> Sizes:
-    """Run `formula_sizes` as a worker's call."""
-    return formula_sizes(configure(label, registry_for(extensions)), seed)
 
 
 def find_fault(config: Config, case: Case) -> Fault | None:
@@ -65,7 +38,7 @@ def find_fault(config: Config, case: Case) -> Fault | None:
     is_encoding = config.method.encoder is not None
     if is_encoding and "cnf+propagator" in config.backend.formulas:
         # This comes first, because an unsound reason is the cause of any solution that is lost.
-        problem = encoded_problem(config, case.puzzle)
+        problem = config.problem(case.puzzle)
         if isinstance(problem.formula, LazyCnf) and (
             fault := unsound_reason(config, case, problem)
         ):
@@ -115,8 +88,7 @@ def _assumption_fault(config: Config, case: Case) -> Fault | None:
         return any(all((c in s) == value for c, value in cells.items()) for s in case.solutions)
 
     with Attempt(puzzle, config) as attempt:
-        context = attempt.context()
-        search = context.load(context.encode(config.method.name, **config.options))
+        search = attempt.search({})
         for _ in range(ASSUMPTION_TRIALS):
             assumed = {cell: rng.random() < 0.5 for cell in rng.sample(puzzle.cells, 2)}
             _, filling, core = search.solve(assuming=assumed)

@@ -9,7 +9,6 @@ from thermosat.formula.propagation import UnitPropagator
 from thermosat.puzzle import Cell, Puzzle
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.solving.config import Config
-from thermosat.solving.encoder import Problem, run_encoder
 from thermosat.workflows.conformance.cases import planted
 
 # The sample of planted puzzles, chosen by trial. Changing it changes every published figure.
@@ -86,13 +85,6 @@ class RootPropagation:
                 self._units.add(reason)
 
 
-def encoded_problem(config: Config, puzzle: Puzzle) -> Problem:
-    """Return the formula of an encoding as it is built, with no presolve and no lowering."""
-    encoded = run_encoder(config.scope, config.method.name, puzzle, config.options)
-    encoded.formula.recount()
-    return Problem.of(encoded, puzzle, {})
-
-
 def propagation_strength(config: Config, seed: int = 0) -> Strength | None:
     """Measure how strongly an encoding propagates, in the calling process.
 
@@ -113,10 +105,9 @@ def propagation_strength(config: Config, seed: int = 0) -> Strength | None:
     found = forced = found_beyond = forced_beyond = 0
     for height in [height for height in _HEIGHTS for _ in range(_PUZZLES_PER_HEIGHT)]:
         puzzle, solution = planted(height, height + 1, rng, rng.choice(_MEAN_LENGTHS))
-        problem = encoded_problem(config, puzzle)
+        problem = config.problem(puzzle)
         if not isinstance(problem.formula, Cnf | LazyCnf):
-            route = config.backend.route(problem.formula.kind) or []
-            problem = problem.lowered(route, config.target.lowering)
+            problem = config.target.lowered(problem)
         formula, term = problem.formula, dict(zip(puzzle.cells, problem.terms))
         if not isinstance(formula, Cnf | LazyCnf):
             return None

@@ -1,13 +1,12 @@
 """The size of a formula by group, and how it grows with the grid."""
 
-import math
 from random import Random
 from typing import Any, NamedTuple
 
+from thermosat.analysis.sizes import growth_exponent
 from thermosat.formula.base import Formula, Size
 from thermosat.solving.config import Config
 from thermosat.workflows.conformance.cases import planted
-from thermosat.workflows.conformance.propagating import encoded_problem
 
 SIDES = (10, 20, 40)  # Of the square grids that are measured, in cells.
 UNGROUPED = "ungrouped"  # The name for whatever is added outside every group.
@@ -30,14 +29,8 @@ class Sizes(NamedTuple):
         It is the least-squares slope of log size on log cells. Sizes of 0 are left out, and the
         result is None if fewer than two remain.
         """
-        from statistics import linear_regression
-
-        points = [
-            (math.log(side * side), math.log(count))
-            for side, groups in self.by_side.items()
-            if (count := groups.get(group, {}).get(measure, 0)) > 0
-        ]
-        return linear_regression(*zip(*points)).slope if len(points) > 1 else None
+        sizes = {side: each.get(group, {}).get(measure, 0) for side, each in self.by_side.items()}
+        return growth_exponent([(side * side, size) for side, size in sizes.items() if size > 0])
 
 
 def group_sizes(formula: Formula[Any]) -> dict[str, Size]:
@@ -55,6 +48,6 @@ def formula_sizes(config: Config, seed: int = 0) -> Sizes:
     by_side = {}
     for side in SIDES:
         puzzle, _ = planted(side, side, Random(seed), _MEAN_LENGTH)
-        formula = encoded_problem(config, puzzle).formula
+        formula = config.problem(puzzle).formula
         by_side[side] = group_sizes(formula) | {"total": formula.size()}
     return Sizes(by_side)

@@ -1,21 +1,18 @@
 """Explains a slowdown: the phase that added most, and the function, by profiling both revisions."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from time import monotonic
 
-import msgspec
-
+from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import starts_programs
 from thermosat.analysis.profiles import SOLVER, ProfiledFunction, by_function, compare_functions
-from thermosat.measuring.records import FunctionCost, Number, Run
+from thermosat.measuring.records import FunctionCost, Run
 from thermosat.measuring.requests import Conditions, Request
 from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import Finding, from_to, with_function, with_remark
-from thermosat.solving.engine import MAX_TIMEOUT
 from thermosat.workflows.gating.sampling import Pair, Sampler
 
 PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
@@ -33,9 +30,8 @@ def profiles(
     patience: int = 1,
 ) -> list[list[ProfiledFunction]]:
     """Profile some subjects in turns, and return the functions of each, in one phase or in all."""
-    timeout = min(MAX_TIMEOUT, PROFILER_SLOWDOWN * conditions.settings.timeout)
-    settings = msgspec.structs.replace(conditions.settings, timeout=timeout)
-    requests = [Request(each, entry, replace(conditions, settings=settings)) for each in subjects]
+    conditions = conditions.with_settings(timeout=PROFILER_SLOWDOWN * conditions.settings.timeout)
+    requests = [Request(subject, entry, conditions) for subject in subjects]
     rounds: list[list[list[FunctionCost]]] = []
     deadline, step = monotonic() + patience * REPEAT_SECONDS, 1
     while len(rounds) < (patience * REPEATS if monotonic() < deadline else MIN_REPEATS):
@@ -78,14 +74,3 @@ def search_changes(pair: Pair) -> dict[str, tuple[int, int]]:
     """Return the sizes of the formula and the solver's counters that differ within a pair."""
     old, new = (run.measurement.size | run.measurement.repeatable_counters for run in pair)
     return count_changes([(old, new)])
-
-
-def count_changes(
-    pairs: Iterable[tuple[Mapping[str, Number], Mapping[str, Number]]],
-) -> dict[str, tuple[int, int]]:
-    """Return the old and the new sum of each count that differs, such as the number of clauses."""
-    old, new = Counter[str](), Counter[str]()
-    for before, after in pairs:
-        old.update({name: int(count) for name, count in before.items()})
-        new.update({name: int(count) for name, count in after.items()})
-    return {name: (old[name], new[name]) for name in {**old, **new} if old[name] != new[name]}

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
-import msgspec
-
+from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import lost_answer, starts_programs
 from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure
@@ -18,11 +17,9 @@ from thermosat.measuring.runner import HANG_SECONDS, harness_call
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.findings import START_UP, Finding, answers_finding, from_to
 from thermosat.rendering.tables import listing
-from thermosat.solving.engine import MAX_TIMEOUT
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural, unknown
 from thermosat.support.limits import Failure, StartError
-from thermosat.workflows.gating.attribution import count_changes
 from thermosat.workflows.gating.costs import Thresholds, cost_findings
 from thermosat.workflows.gating.sampling import Pair, Sampler, phase_cost
 from thermosat.workflows.gating.start_up import start_up_finding
@@ -101,11 +98,9 @@ class RevisionComparison:
 
     def __post_init__(self) -> None:
         # An answer that came close to the limit before must not be lost by chance.
-        timeout = min(MAX_TIMEOUT, 2 * self.plan.settings.timeout)
-        settings = msgspec.structs.replace(
-            self.plan.settings, timeout=timeout, shuffle=False, certify=False
+        self._conditions = Conditions(self.plan.settings, "cpu").with_settings(
+            timeout=2 * self.plan.settings.timeout, shuffle=False, certify=False
         )
-        self._conditions = Conditions(settings, "cpu")
         self._core = Random().randrange(10**6)  # Both sides share it, but two gates should not.
 
     def findings(self, labels: Sequence[str]) -> list[Finding]:

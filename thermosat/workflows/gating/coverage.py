@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,7 +73,7 @@ def new_requirements(base: Path, head: Path) -> list[str]:
 
 
 def compare_requirements(
-    base: Path, head: Path, versions: list[Mapping[str, str]]
+    base: Path, head: Path, versions: Sequence[Mapping[str, str]]
 ) -> Iterator[Finding]:
     """Yield findings on the dependencies of two trees. `versions` are what each side runs with."""
     before, after = ({str(canonicalize_name(k)): v for k, v in side.items()} for side in versions)

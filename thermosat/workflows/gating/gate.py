@@ -3,12 +3,9 @@
 import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
 from thermosat.measuring.baseline import (
@@ -22,11 +19,10 @@ from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.plan import Configs, Plan, make_plan
 from thermosat.measuring.repository import Repository
 from thermosat.measuring.requests import Conditions, Request
-from thermosat.measuring.revision import Revision, Subject
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.findings import START_UP, Finding, Outcome, Ruling, answers_finding
 from thermosat.rendering.rulings import as_json, as_junit, as_markdown
-from thermosat.solving.extensions import Extensions
 from thermosat.support.errors import InputError, unknown
 from thermosat.support.files import PathLike, check_outputs, protecting_inputs, write_file
 from thermosat.workflows.experiment import plan_header
@@ -34,7 +30,7 @@ from thermosat.workflows.gating.comparing import Policy, RevisionComparison, che
 from thermosat.workflows.gating.coverage import compare_requirements, coverage_findings
 from thermosat.workflows.gating.waivers import WAIVERS, new_waivers
 from thermosat.workflows.gating.work import work_findings
-from thermosat.workflows.sides import Side, matching_side, planned, working_side
+from thermosat.workflows.sides import Side, matching_side, running_subjects, working_side
 
 DEFAULT_BASELINE = "benchmarks/baseline.json"
 FAIL_ON = ("fail", "inconclusive", "never")
@@ -101,14 +97,12 @@ def gate(
     elif needs_baseline and not update:
         raise InputError(f"{path}: there is no baseline; record one with gate --update")
 
-    with ExitStack() as copies, Scheduler(cache) as scheduler:
+    with Scheduler(cache) as scheduler:
         scheduler.header = plan_header(plan)
         if against is None:
-            revision = Revision.running(Extensions.read(plan.plugins, plan.solvers))
-            subjects = scheduler.subjects(revision, planned(revision, plan).configs or [])
-            findings = list[Finding]()
+            subjects, findings = running_subjects(scheduler, plan), list[Finding]()
         else:
-            head, commit, findings = _against(scheduler, plan, policy, against, base_python, copies)
+            head, commit, findings = _against(scheduler, plan, policy, against, base_python)
             subjects, given["against"] = list(head.subjects.values()), commit[:10]
         if update:
             findings += _update(scheduler, plan, subjects, path)
@@ -156,18 +150,14 @@ def _against(
     policy: Policy,
     against: str,
     base_python: PathLike | None,
-    copies: ExitStack,
 ) -> tuple[Side, str, list[Finding]]:
     """Compare the working tree with a revision. Return its side, the commit, and the findings."""
     repository = Repository()
     commit, python = repository.base(against), _interpreter(base_python)
-    old = copies.enter_context(Checkout(plan, repository, commit, python))
-    new = copies.enter_context(Checkout(plan, repository))
-    waivers, own = new_waivers(old.tree, new.tree), old.own_selection()
-    head = working_side(scheduler, plan, new, versions=bool(python))
-    base = matching_side(
-        scheduler, old, head.descriptions, own if plan.adds_plugins else None, bool(python)
-    )
+    old = Checkout(scheduler.copies, plan, repository, commit, python)
+    head, own = working_side(scheduler, plan, repository), old.own_selection()
+    waivers = new_waivers(old.tree, head.checkout.tree)
+    base = matching_side(scheduler, old, head.descriptions, own if plan.adds_plugins else None)
     policy.progress(f"comparing with {old.name}")
     policy = replace(policy, waivers=waivers)
     comparison = RevisionComparison(scheduler, plan, base, head, policy, scheduler.invocation)
@@ -178,7 +168,8 @@ def _against(
             Finding("time", "", "notice", "nothing that runs comes from the working tree")
         )
     findings += coverage_findings(own, plan, base, head) if own else ()
-    findings += compare_requirements(old.tree, new.tree, [base.versions, head.versions])
+    versions = [side.revision.installed_versions() if python else {} for side in (base, head)]
+    findings += compare_requirements(old.tree, head.checkout.tree, versions)
     names = [*head.subjects, *base.others, START_UP]
     for waiver in waivers:
         if plan.adds_plugins and not any(map(waiver.covers, names)):
@@ -206,7 +197,7 @@ def _shuffled_work(
     scheduler: Scheduler, plan: Plan, subjects: Sequence[Subject], occasion: str = ""
 ) -> tuple[Baseline, list[Finding]]:
     """Run every shuffle, and return the work as a baseline with the findings on the answers."""
-    conditions = Conditions(msgspec.structs.replace(plan.settings, shuffle=True), occasion=occasion)
+    conditions = Conditions(plan.settings, occasion=occasion).with_settings(shuffle=True)
     slots = [(entry, repeat) for entry in plan.entries for repeat in range(plan.settings.repeats)]
     runs = {
         subject.label: scheduler.run([[Request(subject, e, conditions, n) for e, n in slots]])

@@ -61,9 +61,9 @@ def history(
         need_plots()
     with Scheduler(out) as scheduler:
         scheduler.header = plan_header(plan)
-        with Checkout(plan, repository) as working_tree:
-            wanted = working_side(scheduler, plan, working_tree).descriptions
-            scheduler.release(working_tree.revision)
+        working_tree = working_side(scheduler, plan, repository)
+        scheduler.release(working_tree.revision)
+        wanted = working_tree.descriptions
         with closing(_Commits(scheduler, plan, repository, wanted, policy, progress)) as sides:
             result = follow_trend(commits, [each.record.label for each in wanted], sides.compare)
     if page is not None:
@@ -110,7 +110,7 @@ class _Commits:
         if commit not in self._open:
             with ExitStack() as stack:
                 try:
-                    checkout = stack.enter_context(Checkout(self._plan, self._repository, commit))
+                    checkout = Checkout(stack, self._plan, self._repository, commit)
                     stack.callback(self._scheduler.release, checkout.revision)
                     side = matching_side(self._scheduler, checkout, self._wanted)
                 except InputError as error:

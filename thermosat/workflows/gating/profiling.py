@@ -1,12 +1,7 @@
 """`profile`: shows where one run spends its time, and what its formula consists of."""
 
-import pickle
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
-
-import msgspec
 
 from thermosat.analysis.profiles import ProfiledFunction, compare_functions
 from thermosat.measuring.checkout import Checkout
@@ -14,15 +9,14 @@ from thermosat.measuring.plan import Plan, Sources, make_plan
 from thermosat.measuring.records import Run
 from thermosat.measuring.repository import Repository
 from thermosat.measuring.requests import Conditions, Request
-from thermosat.measuring.revision import Revision, Subject
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.puzzle import Puzzle
-from thermosat.solving.config import DEFAULT, configure
-from thermosat.solving.extensions import Configuration, Extensions
-from thermosat.solving.registry import registry_for
+from thermosat.solving.config import DEFAULT
+from thermosat.solving.extensions import Configuration
 from thermosat.support.errors import InputError, SolverError, WrongAnswerError
 from thermosat.support.files import PathLike, protecting_inputs
-from thermosat.support.limits import Call, Failure
+from thermosat.support.limits import Failure
 from thermosat.workflows.conformance.inspection import (
     Group,
     Inspection,
@@ -31,10 +25,7 @@ from thermosat.workflows.conformance.inspection import (
 )
 from thermosat.workflows.gating.attribution import processor_reading, profiles, search_changes
 from thermosat.workflows.gating.sampling import Pair
-from thermosat.workflows.sides import matching_side, planned, working_side
-
-if TYPE_CHECKING:
-    from thermosat.support.limits.child import Link
+from thermosat.workflows.sides import matching_side, running_subjects, working_side
 
 MAX_LOGGED_CONFLICTS = 50_000  # The log of learned clauses ends here, which bounds its memory.
 
@@ -103,15 +94,12 @@ def profile(
         notes.append(
             f"this is the largest of {len(plan.entries)} puzzles; --filter chooses another"
         )
-    conditions = Conditions(
-        msgspec.structs.replace(plan.settings, shuffle=False, certify=False), "cpu"
-    )
-    with ExitStack() as copies, Scheduler() as scheduler:
+    conditions = Conditions(plan.settings, "cpu").with_settings(shuffle=False, certify=False)
+    with Scheduler() as scheduler:
         if against is None:
-            revision = Revision.running(Extensions.read(plan.plugins, plan.solvers))
-            subjects = scheduler.subjects(revision, planned(revision, plan).configs or [])
+            subjects = running_subjects(scheduler, plan)
         else:
-            subjects = _in_both_revisions(scheduler, plan, against, copies)
+            subjects = _in_both_revisions(scheduler, plan, against)
         if len({subject.label for subject in subjects}) > 1:
             raise InputError("profile takes one configuration, and this is a sweep")
         runs = scheduler.run([[Request(subject, entry, conditions) for subject in subjects]])
@@ -120,7 +108,7 @@ def profile(
         conditions = replace(conditions, profile=processor_reading(runs))
         functions = profiles(scheduler, subjects, entry, conditions)
         head, run = subjects[-1], runs[-1]
-        call = Call(f"{__name__}:_inspect", [head.job.snapshot, head.label, entry.puzzle])
+        call = head.probe(inspect_run, entry.puzzle, MAX_LOGGED_CONFLICTS)
         inside = scheduler.call(head, call, 10 * plan.settings.timeout, plan.settings.memory)
     if isinstance(inside, Failure):
         inside = Inspection([], None, inside.message)
@@ -143,12 +131,10 @@ def profile(
     )
 
 
-def _in_both_revisions(
-    scheduler: Scheduler, plan: Plan, against: str, copies: ExitStack
-) -> list[Subject]:
+def _in_both_revisions(scheduler: Scheduler, plan: Plan, against: str) -> list[Subject]:
     repository = Repository()
-    old = copies.enter_context(Checkout(plan, repository, repository.base(against)))
-    head = working_side(scheduler, plan, copies.enter_context(Checkout(plan, repository)))
+    old = Checkout(scheduler.copies, plan, repository, repository.base(against))
+    head = working_side(scheduler, plan, repository)
     base = matching_side(scheduler, old, head.descriptions)
     for refusal in base.refused.values():
         raise InputError(f"{old.name} refuses it: {refusal.message}")
@@ -164,8 +150,3 @@ def _require_answer(run: Run) -> None:
         raise error(
             f"{run.config.label} gives no run to profile on {run.puzzle.name}: {status}: {cause}"
         )
-
-
-def _inspect(link: "Link", snapshot: bytes, label: str, puzzle: Puzzle) -> Inspection:
-    config = configure(label, registry_for(pickle.loads(snapshot)))
-    return inspect_run(puzzle, config, MAX_LOGGED_CONFLICTS)

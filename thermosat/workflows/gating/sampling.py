@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
-import msgspec
-
 from thermosat.analysis.costs import waiting_seconds
 from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import (
@@ -24,7 +22,6 @@ from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.puzzle.symmetries import SYMMETRIES
-from thermosat.solving.engine import MAX_TIMEOUT
 from thermosat.support.files import digest
 
 # The rule looks at the first runs, and then after this many rounds. Chosen by trial.
@@ -158,16 +155,16 @@ class Sampler:
     ) -> Request:
         """Return a request that draws the search's luck anew in each round, if that differs."""
         if round_ and self.first[index].search_differs:
-            settings = msgspec.structs.replace(conditions.settings, shuffle=True)
             symmetries = not self.first[index].has_formula
-            conditions = replace(conditions, settings=settings, symmetries=symmetries)
+            conditions = replace(conditions.with_settings(shuffle=True), symmetries=symmetries)
         return Request(subject, self.entries[index], conditions, round_)
 
     def _count(self, slots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pair]:
         assert self.counting
         longest = max(run.seconds for pair in self.first for run in pair)
-        timeout = min(MAX_TIMEOUT, 120 + MAX_VALGRIND_SLOWDOWN * longest)
-        settings = msgspec.structs.replace(self.conditions.settings, timeout=timeout)
+        settings = self.conditions.with_settings(
+            timeout=120 + MAX_VALGRIND_SLOWDOWN * longest
+        ).settings
         # Counts share a process, so each depends a little on which came before it.
         batch = [(self.entries[index].info.id, round_) for index, round_ in slots]
         blocks = []

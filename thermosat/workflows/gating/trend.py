@@ -7,6 +7,7 @@ from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS
 from thermosat.measuring.repository import LogEntry
 from thermosat.rendering.findings import Finding
 from thermosat.rendering.histories import Commit, History, Move
+from thermosat.support.lists import group_by
 
 # Gives the findings on a base commit, a head commit and some configurations.
 Compare = Callable[[str, str, Sequence[str]], list[Finding]]
@@ -66,10 +67,7 @@ def follow_trend(entries: Sequence[LogEntry], labels: Sequence[str], compare: Co
     steps: list[Move] = []
     measures: set[str] = set()
     for head in [entry.commit for entry in entries[1:]]:
-        groups: dict[str, list[str]] = {}
-        for label, trend in trends.items():
-            groups.setdefault(trend.base, []).append(label)
-        for base, group in groups.items():
+        for base, group in group_by(labels, lambda label: trends[label].base).items():
             try:
                 findings = compare(base, head, group)
             except UnmeasurableError as error:

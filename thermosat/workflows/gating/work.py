@@ -11,6 +11,7 @@ from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import Finding, cost_finding
 from thermosat.rendering.tables import listing
 from thermosat.support.errors import plural
+from thermosat.support.lists import group_by
 from thermosat.workflows.gating.costs import Thresholds
 
 Works = Sequence[tuple[str, RecordedWork, RecordedWork]]  # A family, the baseline's and today's.
@@ -95,11 +96,12 @@ def _judged(
     label: str, assessments: Sequence[Assessment], works: Works, thresholds: Thresholds
 ) -> Iterator[Finding]:
     """Yield one finding for each kind of verdict, which lists the counts that have it."""
-    groups: dict[tuple[str, str | None], list[Finding]] = {}
-    for assessment in assessments:
-        found = cost_finding("work", label, assessment, thresholds.fail_at, thresholds.warn_at)
-        if found.change in ("slower", "faster", "inconclusive"):
-            groups.setdefault((found.result, found.change), []).append(found)
+    every = [
+        cost_finding("work", label, each, thresholds.fail_at, thresholds.warn_at)
+        for each in assessments
+    ]
+    moved = [found for found in every if found.change in ("slower", "faster", "inconclusive")]
+    groups = group_by(moved, lambda found: (found.result, found.change))
     for (_, change), findings in groups.items():
         counts = "; ".join(found.message.partition(": ")[2] for found in findings)
         yield replace(findings[0], message=f"{_WORDS.get(str(change), change)}: {counts}")

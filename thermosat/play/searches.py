@@ -1,16 +1,13 @@
-"""Find the cells on which the solutions of a puzzle differ. The others form its backbone."""
+"""Questions for a SAT solver: how many solutions a puzzle has, and where they differ."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from thermosat.puzzle import Board, Cell, Filling, Puzzle, violations
+from thermosat.puzzle import Board, Cell, Filling, Puzzle, checked, violations
+from thermosat.puzzle.logic.bounds import settle
 from thermosat.solving.attempt import Attempt
-from thermosat.solving.config import configure
-from thermosat.solving.extensions import Extensions
-from thermosat.solving.presolve import settle
-from thermosat.solving.registry import registry_for
+from thermosat.solving.config import configured
 from thermosat.solving.search import Search
-from thermosat.support.errors import SolverError
 
 # The budget of `shows_another`. Both were chosen by trial, to keep the wait to about a second.
 _SHORT_SEARCH_WORK = 10**7  # In conflicts times open cells.
@@ -20,16 +17,19 @@ _MIN_SHORT_SEARCH_CONFLICTS = 100
 @contextmanager
 def native_search(puzzle: Puzzle, settled: Board) -> Iterator[Search]:
     """Load the encoding `native`, with these cells fixed, into a solver to close after use."""
-    with Attempt(puzzle, configure("native", registry_for(Extensions()))) as attempt:
-        context = attempt.context(settled)
-        yield context.load(context.encode("native"))
+    with Attempt(puzzle, configured("native")) as attempt:
+        yield attempt.search(settled)
 
 
-def checked(puzzle: Puzzle, filling: Filling) -> Filling:
-    """Return the filling if it passes the solver-free checker, and else raise `SolverError`."""
-    if broken := violations(puzzle, filling):
-        raise SolverError(f"the solver gave an illegal filling: {broken[0]}")
-    return filling
+def count_solutions(puzzle: Puzzle, limit: int, conflicts: int, settled: Board) -> int | None:
+    """Count the solutions up to `limit`. Return None if one takes more than these conflicts."""
+    with native_search(puzzle, settled) as search:
+        for count in range(limit):
+            if (answer := search.solve(conflicts)).filling is None:
+                return count if answer.exhausted else None
+            filling = checked(puzzle, answer.filling)
+            search.forbid({cell: cell in filling for cell in puzzle.cells if cell not in settled})
+    return limit
 
 
 def shows_another(puzzle: Puzzle, first: Filling, board: Board) -> bool:
