@@ -46,13 +46,14 @@ class Link:
     def __init__(self, urgent: Connection, quiet: Connection) -> None:
         self._urgent, self._quiet = urgent, quiet
         self._base_mb = _peak_mb(resource.getrusage(resource.RUSAGE_SELF))
-        self._excused_mb = 0.0
         self._deadline = self._suspended = messages.Deadline(0, None)
         self._peak_before_loading = 0.0
 
     def allow(self, seconds: float | None, any_memory: bool = False) -> None:
         """Move the deadline to this many seconds from now, and lift the memory limit if asked."""
-        self._set(messages.Deadline(time.monotonic(), seconds, any_memory, self._excused_mb))
+        self._set(
+            messages.Deadline(time.monotonic(), seconds, any_memory, self._deadline.excused_mb)
+        )
 
     def _set(self, deadline: messages.Deadline) -> None:
         backstop = 0 if deadline.seconds is None else max(0, deadline.seconds) + _BACKSTOP_SECONDS
@@ -69,9 +70,9 @@ class Link:
             self._suspended, self._peak_before_loading = self._deadline, peak_mb
             self.allow(None, any_memory=True)
         else:
-            self._excused_mb += peak_mb - self._peak_before_loading
+            excused_mb = self._deadline.excused_mb + peak_mb - self._peak_before_loading
             set_at = self._suspended.set_at + time.monotonic() - self._deadline.set_at
-            self._set(self._suspended._replace(set_at=set_at, excused_mb=self._excused_mb))
+            self._set(self._suspended._replace(set_at=set_at, excused_mb=excused_mb))
 
     def note(self, value: object) -> None:
         """Leave a value that survives a kill. The parent is not woken, so no timing is upset."""
@@ -89,7 +90,7 @@ class Link:
         )
         # A child inherits our peak, so only a clearly higher figure is known to be its own.
         program = children if children > own + 1 else 0
-        added = max(own - self._base_mb - self._excused_mb, program)
+        added = max(own - self._base_mb - self._deadline.excused_mb, program)
         return round(max(own, program), 1), round(added, 1)
 
 
@@ -116,10 +117,12 @@ def _peak_mb(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss / (MB if sys.platform == "darwin" else 1024)
 
 
-def _raised(error: BaseException, usage: tuple[float, float]) -> messages.Raised:
+def _raised(error: BaseException, usage: tuple[float, float]) -> messages.Finished:
     no_memory = isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOMEM
     message = " ".join(f"{type(error).__name__}: {error}".removesuffix(": ").split())
-    return messages.Raised(message, traceback.format_exc(), no_memory, usage)
+    return messages.Finished(
+        None, usage, ("memout" if no_memory else "error", message, traceback.format_exc())
+    )
 
 
 def _serve(urgent: Connection, quiet: Connection) -> None:
@@ -129,9 +132,8 @@ def _serve(urgent: Connection, quiet: Connection) -> None:
     deadline, call = messages.receive(urgent), messages.receive(urgent)
     link.allow(deadline.seconds)
     sys.addaudithook(link.excuse_loading)
-    outcome: messages.Returned | messages.Raised
     try:
-        outcome = messages.Returned(_carry_out(call, link), link.usage())
+        outcome = messages.Finished(_carry_out(call, link), link.usage())
     except BaseException as error:
         outcome = _raised(error, link.usage())
     with suppress(OSError, ValueError):
@@ -164,19 +166,19 @@ def _has_children() -> bool:
     return True
 
 
-def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
+def _set_up(orders: Connection) -> messages.Finished:
     """Run the set-up call. The path arrives before it, because unpickling already imports."""
-    start = messages.receive(orders)
-    sys.path[:] = [*start.front, *(_OWN_PATH if start.path is None else start.path)]
-    os.chdir(start.folder or ".")
-    if start.is_verbose and "logging" not in sys.modules:
+    launch = messages.receive(orders)
+    sys.path[:] = [*launch.front, *(_OWN_PATH if launch.path is None else launch.path)]
+    os.chdir(launch.folder)
+    if launch.is_verbose and "logging" not in sys.modules:
         import logging
 
         logging.getLogger("thermosat").addHandler(logging.StreamHandler())
         logging.getLogger("thermosat").setLevel(logging.DEBUG)
     try:
-        if start.package and (
-            spec := importlib.util.spec_from_file_location("thermosat", start.package)
+        if launch.package and (
+            spec := importlib.util.spec_from_file_location("thermosat", launch.package)
         ):
             assert spec.loader
             sys.modules["thermosat"] = importlib.util.module_from_spec(spec)
@@ -185,7 +187,7 @@ def _set_up(orders: Connection) -> messages.Returned | messages.Raised:
     except BaseException as error:
         return _raised(error, (0, 0))
     sys.stdout.flush()
-    return messages.Returned(value, (_resident_mb(), 0))
+    return messages.Finished(value, (_resident_mb(), 0))
 
 
 def _become_a_clone(control: int, lifeline: int, output: int) -> None:

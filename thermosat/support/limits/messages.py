@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+Error = tuple[Literal["memout", "error"], str, str]  # With its message and its traceback.
 
 
-class Start(NamedTuple):
-    """Where the supervisor imports from."""
+class Launch(NamedTuple):
+    """Which Python a worker runs, and where it imports from."""
 
-    front: Sequence[str]  # Goes before the module search path.
-    path: Sequence[str] | None  # None keeps the interpreter's own.
-    package: str | None  # The `__init__.py` of the thermosat to use, whatever the path says.
-    folder: str | None  # The working folder. None keeps the parent's.
-    is_verbose: bool  # Whether to print what thermosat logs.
+    python: str
+    front: tuple[str, ...]  # The folders to import from first.
+    path: tuple[str, ...] | None  # The rest of the search path. None keeps that Python's own.
+    folder: Path  # The working folder.
+    package: str | None = None  # The `__init__.py` of the thermosat to use, whatever the path says.
+    is_verbose: bool = False  # Whether to print what thermosat logs. The `Worker` sets this.
 
 
 class Call(NamedTuple):
@@ -45,21 +49,12 @@ class Usage(NamedTuple):
     memory_mb: float
 
 
-class Returned(NamedTuple):
-    """A call has returned a value."""
+class Finished(NamedTuple):
+    """A call has returned a value, or has raised an exception."""
 
     value: Any
     usage: tuple[float, float]
-    was_stopped: bool = False
-
-
-class Raised(NamedTuple):
-    """A call has raised an exception."""
-
-    message: str
-    traceback: str
-    out_of_memory: bool
-    usage: tuple[float, float]
+    error: Error | None = None
     was_stopped: bool = False
 
 
@@ -71,7 +66,7 @@ class Ended(NamedTuple):
     was_stopped: bool
 
 
-_TYPES = {t.__name__: t for t in (Start, Call, Deadline, News, Returned, Raised, Ended)}
+_TYPES = {t.__name__: t for t in (Launch, Call, Deadline, News, Finished, Ended)}
 
 
 def send(connection: Connection, message: tuple[Any, ...]) -> None:

@@ -19,7 +19,7 @@ from thermosat.support.cleanup import kill_when_closed, scratch_folder
 from thermosat.support.errors import SolverError, require_posix
 from thermosat.support.files import PACKAGE
 from thermosat.support.limits import messages
-from thermosat.support.limits.messages import Call, Deadline, Ended, News, Raised, Returned, Usage
+from thermosat.support.limits.messages import Call, Deadline, Ended, Finished, Launch, News, Usage
 
 # A worker does not inherit the variables that tune the interpreter or an allocator, such as
 # PYTHONMALLOC, so that it costs the same from any shell. Those that say where things are stay.
@@ -45,9 +45,9 @@ KEPT_OUTPUT_BYTES, MAX_ECHOED_BYTES = 4000, 2**16  # Of what a call prints.
 class StartError(SolverError):
     """A worker's set-up failed, for the reason in `cause`."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
 
     def __str__(self) -> str:
         return f"a worker could not start: {self.cause}"
@@ -72,19 +72,10 @@ class Reply(NamedTuple):
     was_suspended: bool  # The call or the parent was suspended meanwhile, as by Ctrl-Z.
 
 
-class Launch(NamedTuple):
-    """How to start a worker on another revision than the running one."""
-
-    python: str
-    front: tuple[str, ...]  # The folders to import from first.
-    path: tuple[str, ...] | None  # The rest of the search path. None keeps that Python's own.
-    folder: Path
-
-
 class Worker(ExitStack):
     """Runs one call at a time, each in a new process.
 
-    `setup` runs once, before any limit applies.
+    `setup` runs once, before any limit applies. A `launch` names another revision to run.
     With `echo`, the start of what a call prints goes to standard error. `prefix` is a command,
     such as valgrind, under which the worker's Python runs. With an `origin`, the worker is forked
     from that one instead of being started, and must be closed before it.
@@ -100,8 +91,10 @@ class Worker(ExitStack):
     ) -> None:
         require_posix("a limit on time or memory")
         super().__init__()
+        own_package = str(PACKAGE / "__init__.py")
+        launch = launch or Launch(sys.executable, (), tuple(sys.path), Path(), own_package)
         self._echo, self._printed, self._output_tail = echo, MAX_ECHOED_BYTES, b""
-        self._setup: Returned | None = None
+        self._setup: Finished | None = None
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
         self._output, printing = os.pipe()
@@ -117,27 +110,22 @@ class Worker(ExitStack):
         self.enter_context(self._control)
         self.enter_context(self._orders)
         self.callback(self.interrupt)
-        start = messages.Start([], sys.path, str(PACKAGE / "__init__.py"), None, log.is_verbose())
-        if launch:
-            start = start._replace(
-                front=launch.front, path=launch.path, package=None, folder=str(launch.folder)
-            )
+        folder: Any = str(launch.folder)  # Another version of Python may not unpickle a path.
         with suppress(OSError):  # If it has died, the next read says so.
-            messages.send(self._orders, start)
+            messages.send(self._orders, launch._replace(folder=folder, is_verbose=log.is_verbose()))
             messages.send(self._orders, setup)
 
     def _start(
-        self, launch: Launch | None, prefix: Sequence[str], descriptors: list[int], output: int
+        self, launch: Launch, prefix: Sequence[str], descriptors: list[int], output: int
     ) -> int:
         """Start the supervisor, and return its process id."""
         scratch = self.enter_context(scratch_folder())
         environment = worker_environment() | {"TMPDIR": str(scratch)}
         environment[log.TERMINAL_VARIABLE] = log.terminal()
-        if launch:  # Otherwise compiling a fresh copy of the source would be measured too.
+        if not launch.package:  # Compiling another revision's fresh source would be measured too.
             environment["PYTHONDONTWRITEBYTECODE"] = ""
-        python = launch.python if launch else sys.executable
         supervisor = subprocess.Popen(
-            [*prefix, python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
+            [*prefix, launch.python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
             pass_fds=descriptors,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -149,7 +137,7 @@ class Worker(ExitStack):
         return supervisor.pid
 
     @property
-    def setup(self) -> Returned:
+    def setup(self) -> Finished:
         """The outcome of the set-up call. Reading it waits until the worker is ready."""
         if self._setup is None:
             try:
@@ -157,9 +145,9 @@ class Worker(ExitStack):
                     pass
                 outcome = messages.receive(self._orders)
             except (EOFError, OSError):
-                outcome = Raised(self._recent_output().strip()[-300:], "", False, (0, 0))
-            if isinstance(outcome, Raised):
-                raise StartError(outcome.message)
+                raise StartError(self._recent_output().strip()[-300:]) from None
+            if outcome.error:
+                raise StartError(Failure(*outcome.error).message)
             self._setup = outcome
         return self._setup
 
@@ -188,14 +176,16 @@ class Worker(ExitStack):
             watch = _Watch(quiet, seconds)
             outcome = self._await(urgent, watch, memory, on_news)
             elapsed = watch.elapsed()
-            if isinstance(outcome, Returned | Raised):
+            if isinstance(outcome, Finished):
                 self._wait(urgent, 1)  # It ends by itself, and so in order.
             ended: Ended = self._order(b"k")
             watch.catch_up()
-        added_mb = max(0, ended.peak_mb - base_mb - watch.deadline.excused_mb)
-        usage = Usage(round(ended.peak_mb, 1), round(added_mb, 1))
-        usage = Usage(*outcome.usage) if isinstance(outcome, tuple) else usage
-        stopped = ended.was_stopped or (isinstance(outcome, tuple) and outcome.was_stopped)
+        if isinstance(outcome, Finished):
+            usage = Usage(*outcome.usage)
+        else:
+            added_mb = max(0, ended.peak_mb - base_mb - watch.deadline.excused_mb)
+            usage = Usage(round(ended.peak_mb, 1), round(added_mb, 1))
+        stopped = ended.was_stopped or (isinstance(outcome, Finished) and outcome.was_stopped)
         if memory and usage.memory_mb > memory and not watch.deadline.any_memory:
             outcome = "too large"  # It may have been so only between two polls.
         value = self._interpret(outcome, ended, memory)
@@ -207,14 +197,14 @@ class Worker(ExitStack):
         watch: "_Watch",
         memory: int | None,
         on_news: Callable[[Any], None],
-    ) -> Returned | Raised | Literal["overdue", "too large", "died"]:
+    ) -> Finished | Literal["overdue", "too large", "died"]:
         next_look = time.monotonic() + POLL_SECONDS
         while True:
             is_readable = self._wait(urgent, min(POLL_SECONDS, max(0, watch.remaining())))
             watch.look()
             if is_readable:
                 try:
-                    message: Returned | Raised | News = messages.receive(urgent)
+                    message: Finished | News = messages.receive(urgent)
                 except (EOFError, OSError):
                     return "died"
                 if not isinstance(message, News):
@@ -239,12 +229,11 @@ class Worker(ExitStack):
         over = f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
         if outcome == "too large":
             return Failure("memout", over)
-        if isinstance(outcome, Returned):
-            return outcome.value
-        if isinstance(outcome, Raised):
-            if outcome.out_of_memory:
-                return Failure("memout", over, outcome.traceback)
-            return Failure("error", outcome.message, outcome.traceback)
+        if isinstance(outcome, Finished):
+            if outcome.error is None:
+                return outcome.value
+            status, message, traceback = outcome.error
+            return Failure(status, over if status == "memout" else message, traceback)
         code, words = ended.code, self._recent_output()
         if (outcome == "overdue" and code == -signal.SIGKILL) or code == -signal.SIGALRM:
             return Failure("timeout", "the time limit was reached")
