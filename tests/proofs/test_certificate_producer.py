@@ -34,7 +34,7 @@ def steps_in(path):
 @pytest.fixture
 def without_the_opening(monkeypatch):
     """Sends every puzzle that needs search to clingo, as happens to a hard one."""
-    monkeypatch.setattr(search._Gluecard, "solve_within", lambda solver, conflicts: None)
+    monkeypatch.setattr("pysat.solvers.Gluecard4.solve_limited", lambda solver: None)
 
 
 @given(small_puzzles())
@@ -52,7 +52,7 @@ def test_certify_stops_at_one_solution_too_many():
 
 
 def test_certify_keeps_nothing_that_the_checker_rejects(monkeypatch):
-    monkeypatch.setattr(producer, "refute", lambda found, units: [])
+    monkeypatch.setattr(producer, "refute", lambda found: [])
     with pytest.raises(SolverError, match="does not follow"):
         certify(one(THREE_WAYS), 0, "proof")
     assert not Path("proof").exists()

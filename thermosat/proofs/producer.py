@@ -44,15 +44,15 @@ def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = 
     """Complete the `known` solutions, and write a certificate unless there are too many."""
     if totals_conflict(puzzle):
         return Proof([], _text(puzzle, ["t 0"]))
-    found = Enumeration(puzzle, max_solutions)
-    for solution in known:
-        found.add(solution)
     bounds = Bounds.of(puzzle)
     bounds.log = []
     is_consistent = bounds.propagate()
     clauses = _deduced_units(puzzle, bounds)
+    found = Enumeration(puzzle, max_solutions, clauses)
+    for solution in known:
+        found.add(solution)
     if is_consistent and bounds.open_cells:
-        clauses += refute(found, clauses)
+        clauses += refute(found)
     elif is_consistent and not found.solutions:
         found.add(bounds.filled)
     if found.has_too_many:

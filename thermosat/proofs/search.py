@@ -8,10 +8,9 @@ by unit propagation. Its log is therefore replayed on Gluecard, which proves the
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from thermosat.proofs.checker.checker import blocking_clause, variable
 from thermosat.puzzle import Filling, Puzzle, checked
@@ -28,12 +27,16 @@ _CLINGO_STATUSES = (0, 10, 20, 30)  # Its Python launcher exits with 0, and the 
 
 
 class Enumeration:
-    """The checked solutions found so far, and the clause that excludes each."""
+    """The checked solutions found so far.
 
-    def __init__(self, puzzle: Puzzle, max_solutions: int | None) -> None:
+    Attributes:
+        premises: What a refutation may rely on: the units, and a clause against each solution.
+    """
+
+    def __init__(self, puzzle: Puzzle, max_solutions: int | None, units: Iterable[Clause]) -> None:
         self.puzzle, self.max_solutions = puzzle, max_solutions
         self.solutions: list[Filling] = []
-        self.blocking: list[Clause] = []
+        self.premises = list(units)
 
     @property
     def has_too_many(self) -> bool:
@@ -41,37 +44,37 @@ class Enumeration:
 
     def add(self, filled: Filling) -> None:
         self.solutions.append(checked(self.puzzle, filled))
-        self.blocking.append(blocking_clause(self.puzzle, filled))
+        self.premises.append(blocking_clause(self.puzzle, filled))
 
     def add_model(self, model: Iterable[int]) -> None:
         self.add(frozenset(self.puzzle.cells[literal - 1] for literal in model if literal > 0))
 
 
-def refute(found: Enumeration, units: Sequence[Clause]) -> list[Clause]:
+def refute(found: Enumeration) -> list[Clause]:
     """Add the remaining solutions to `found`, and return clauses that refute any further one.
 
-    The clauses may rely on the `units` and on all the blocking clauses. They mean nothing if the
-    search stopped because it had found too many solutions.
+    The clauses mean nothing if the search stopped because it had found too many solutions.
     """
-    with closing(_Gluecard(found.puzzle, [*units, *found.blocking])) as solver:
-        while not found.has_too_many and (answer := solver.solve_within(OPENING_CONFLICTS)):
-            found.add_model(solver.model())
-            solver.add(found.blocking[-1])
-        if found.has_too_many:
-            return []
-        if answer is False:
-            return solver.newly_learned()
+    with _gluecard(found.puzzle, found.premises) as solver:
+        while not found.has_too_many:
+            solver.conf_budget(OPENING_CONFLICTS)
+            answer = solver.solve_limited()
+            if answer is None:
+                break
+            if not answer:
+                return _learned(solver.get_proof())
+            found.add_model(solver.get_model())
+            solver.add_clause(found.premises[-1])
     # What clingo learns while it enumerates is no proof, so the last run must find nothing new.
     while not found.has_too_many:
-        if (lemmas := _run_clingo(found, units)) is not None:
-            return list(_replay(found.puzzle, [*units, *found.blocking], lemmas))
+        if (lemmas := _run_clingo(found)) is not None:
+            return list(_replay(found.puzzle, found.premises, lemmas))
     return []
 
 
 def gap_clauses(puzzle: Puzzle) -> list[Clause]:
     """Return the clauses that say that a thermometer has no gap."""
-    tubes = ([variable(puzzle, cell) for cell in tube] for tube in puzzle.thermometers)
-    return [(lower, -upper) for tube in tubes for lower, upper in pairwise(tube)]
+    return [(variable(puzzle, lower), -variable(puzzle, upper)) for lower, upper in puzzle.steps]
 
 
 def clues(puzzle: Puzzle) -> list[tuple[list[int], int]]:
@@ -79,59 +82,43 @@ def clues(puzzle: Puzzle) -> list[tuple[list[int], int]]:
     return [([variable(puzzle, c) for c in line.cells], line.clue) for line in puzzle.clued_lines]
 
 
-class _Gluecard:
-    """Gluecard with the rules of a puzzle, some clauses, and a proof log."""
+def _gluecard(puzzle: Puzzle, clauses: Iterable[Clause]) -> Any:
+    """Return PySAT's Gluecard with the rules of a puzzle, these clauses, and a proof log."""
+    from pysat.solvers import Gluecard4
 
-    def __init__(self, puzzle: Puzzle, clauses: Iterable[Clause]) -> None:
-        from pysat.solvers import Gluecard4
+    solver = Gluecard4(with_proof=True)
+    solver.add_clause((len(puzzle.cells), -len(puzzle.cells)))  # Declares every variable.
+    for cells, clue in clues(puzzle):
+        solver.add_atmost(cells, clue)
+        solver.add_atmost([-cell for cell in cells], len(cells) - clue)
+    solver.append_formula([*gap_clauses(puzzle), *clauses])
+    return solver
 
-        self._solver = Gluecard4(with_proof=True)
-        self._lines_read = 0
-        self.add((len(puzzle.cells), -len(puzzle.cells)))  # Declares every variable.
-        for cells, clue in clues(puzzle):
-            self._solver.add_atmost(cells, clue)
-            self._solver.add_atmost([-cell for cell in cells], len(cells) - clue)
-        for clause in (*gap_clauses(puzzle), *clauses):
-            self.add(clause)
 
-    def add(self, clause: Clause) -> None:
-        self._solver.add_clause(clause)
-
-    def solve_within(self, conflicts: int) -> bool | None:
-        self._solver.conf_budget(conflicts)
-        answer: bool | None = self._solver.solve_limited()
-        return answer
-
-    def model(self) -> list[int]:
-        return list(self._solver.get_model())
-
-    def derive(self, clause: Clause) -> list[Clause]:
-        """Return the clauses that must be learned before this one follows by unit propagation."""
-        negation = [-literal for literal in clause]
-        if not self._solver.propagate(negation)[0]:
-            return []
-        self.newly_learned()  # Until now it has only logged simplified copies of its input.
-        if self._solver.solve(negation):
-            raise SolverError("clingo learned a clause that Gluecard refutes")
-        return self.newly_learned()
-
-    def newly_learned(self) -> list[Clause]:
-        log = self._solver.get_proof()
-        new, self._lines_read = log[self._lines_read :], len(log)
-        clauses = [tuple(map(int, line.split()[:-1])) for line in new if not line.startswith("d")]
-        return list(filter(None, clauses))
-
-    def close(self) -> None:
-        self._solver.delete()
+def _learned(log: list[str]) -> list[Clause]:
+    """Return the clauses that these lines of Gluecard's log add, apart from the empty one."""
+    clauses = [tuple(map(int, line.split()[:-1])) for line in log if not line.startswith("d")]
+    return list(filter(None, clauses))
 
 
 def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Iterator[Clause]:
     """Yield clingo's lemmas, each after any clauses that it needs in order to follow."""
-    with closing(_Gluecard(puzzle, premises)) as solver:
+    with _gluecard(puzzle, premises) as solver:
         for lemma in _shortened(puzzle, lemmas):
-            yield from [*solver.derive(lemma), lemma]
-            solver.add(lemma)
-        yield from solver.derive(())
+            yield from [*_derive(solver, lemma), lemma]
+            solver.add_clause(lemma)
+        yield from _derive(solver, ())
+
+
+def _derive(solver: Any, clause: Clause) -> list[Clause]:
+    """Return the clauses that must be learned before this one follows by unit propagation."""
+    negation = [-literal for literal in clause]
+    if not solver.propagate(negation)[0]:
+        return []
+    start = len(solver.get_proof())  # The log also holds simplified copies of the input.
+    if solver.solve(negation):
+        raise SolverError("clingo learned a clause that Gluecard refutes")
+    return _learned(solver.get_proof()[start:])
 
 
 def _shortened(puzzle: Puzzle, clauses: Iterable[Clause]) -> Iterator[Clause]:
@@ -162,7 +149,7 @@ def _program(puzzle: Puzzle, clauses: Iterable[Clause]) -> str:
     return "\n".join(rules)
 
 
-def _run_clingo(found: Enumeration, units: Sequence[Clause]) -> list[Clause] | None:
+def _run_clingo(found: Enumeration) -> list[Clause] | None:
     """Add the solutions that clingo finds to `found`; if there are none, return what it learned.
 
     Only clingo's command line can log lemmas, so it runs as a process of its own.
@@ -176,7 +163,7 @@ def _run_clingo(found: Enumeration, units: Sequence[Clause]) -> list[Clause] | N
         log = Path(folder, "lemmas")
         command = [sys.executable, "-P", "-m", "clingo", f"--models={wanted}", *CLINGO_OPTIONS]
         command += [f"--lemma-out={log}", "--lemma-out-txt", "--lemma-out-dom=output"]
-        program = _program(found.puzzle, [*units, *found.blocking])
+        program = _program(found.puzzle, found.premises)
         done = subprocess.run(command, input=program, capture_output=True, text=True)
         models = re.findall(r"(?m)^Answer: .*\n(.*)", done.stdout)
         has_answer = re.search(r"(?m)^(UN)?SATISFIABLE$", done.stdout)
