@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.formula.base import Formula, Kind
@@ -65,19 +65,19 @@ def encoding(
     `formula` is the kind of formula that it makes; by default, what the backend takes.
     """
     kinds = [formula] if formula else []
-    declared = _declarations(name, kinds, ())
 
     def plain(context: Any, **options: Any) -> Iterable[Filling]:
         fillings: Iterable[Filling] = context.load(context.encode(name, **options)).fillings()
         return fillings
 
-    def declare(function: Encoder) -> Encoder:
-        audited = _audited(name, function)
-        declared.append(Method(name, plain, audited, backend, kinds, _options(function)))
-        setattr(audited, METHOD, declared[-1])
-        return audited
-
-    return declare
+    return _decorator(
+        _declarations(name, kinds, ()),
+        name,
+        role="encoder",
+        search=plain,
+        backend=backend,
+        formulas=kinds,
+    )
 
 
 def strategy(
@@ -99,27 +99,18 @@ def strategy(
     and it is refused where they cannot be.
     """
     kinds = [formula] if isinstance(formula, str) else formula
-    declared = _declarations(name, kinds, needs)
-
-    def declare(function: Strategy) -> Strategy:
-        audited = _audited(name, function)
-        method = Method(
-            name=name,
-            search=audited,
-            encoder=None,
-            backend=backend,
-            formulas=kinds,
-            options=_options(function),
-            needs=needs,
-            is_portfolio=portfolio,
-            is_complete=complete,
-            kernels=kernels,
-        )
-        declared.append(method)
-        setattr(audited, METHOD, method)
-        return audited
-
-    return declare
+    return _decorator(
+        _declarations(name, kinds, needs),
+        name,
+        role="search",
+        encoder=None,
+        backend=backend,
+        formulas=kinds,
+        needs=needs,
+        is_portfolio=portfolio,
+        is_complete=complete,
+        kernels=kernels,
+    )
 
 
 def backend(
@@ -140,6 +131,24 @@ def backend(
         entry.options  # noqa: B018  # Refuses a bad signature now.
         declared.append(entry)
         return solver
+
+    return declare
+
+
+def _decorator(
+    declared: list[Method | Backend], name: str, role: Literal["encoder", "search"], **fields: Any
+) -> Callable[[Function], Function]:
+    """Return a decorator that declares a `Method` with these fields, and its function as `role`."""
+
+    def declare(function: Function) -> Function:
+        options = options_of(function)
+        if PRESOLVE.name in options:
+            raise InputError(f"the option {PRESOLVE.name} is reserved: every method has it")
+        audited = _audited(name, function)
+        fields[role] = audited
+        declared.append(Method(name, options=options, **fields))
+        setattr(audited, METHOD, declared[-1])
+        return audited
 
     return declare
 
@@ -175,10 +184,3 @@ def _declarations(
             raise unknown(what, stranger, get_args(choices))
     declared: list[Method | Backend] = sys._getframe(2).f_globals.setdefault(DECLARED, [])
     return declared
-
-
-def _options(function: Callable[..., object]) -> dict[str, Option]:
-    options = options_of(function)
-    if PRESOLVE.name in options:
-        raise InputError(f"the option {PRESOLVE.name} is reserved: every method has it")
-    return options
