@@ -2,12 +2,12 @@
 
 import sys
 from _thread import RLock
-from collections.abc import Iterable
 from contextlib import redirect_stdout
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeVar
 
 from thermosat.backends import builtin_backends
 from thermosat.backends.base import Backend
@@ -20,6 +20,8 @@ from thermosat.support.files import bundled
 
 ENTRY_POINT_GROUP = "thermosat.plugins"
 
+Entry = TypeVar("Entry", Method, Backend)
+
 _loading = RLock()
 
 
@@ -29,23 +31,24 @@ class Registry:
     Built-in encodings are loaded in the same way as a user's own files. A plug-in or a program that
     the user names hides a built-in one of the same name, and an installed plug-in does not.
 
+    Attributes:
+        added: What the user's files and commands declare.
+
     Raises:
         InputError: If a plug-in cannot be loaded, or declares a name that is taken.
     """
 
     def __init__(self, extensions: Extensions) -> None:
         self.extensions = extensions
-        self.added: list[Method | Backend] = []  # What the user's files and commands declare.
-        self._methods: dict[str, Method] = {}  # Those that are not built in.
-        self._built_in: dict[str, Method] = {}
-        self._backends: dict[str, Backend] = {}
-        self._adopted: set[str] = set()
+        self._outside: dict[tuple[type, str], Any] = {}  # What is not built in, by type and name.
+        self._built_in: dict[str, Method] = {}  # From the files that have been loaded so far.
         self._has_loaded_the_rest = False
         with _loading:
             self._builtins = Folder(bundled("encodings"), {})
             files = self._builtins.path.glob("[!_]*.py")  # The others are helpers.
             self._files = {path.stem.replace("_", "-"): path for path in files}
             self._load(extensions)
+        self.added: list[Method | Backend] = list(self._outside.values())
 
     def method(self, name: str) -> Method:
         """Return the encoding or strategy of this name, or raise InputError."""
@@ -61,29 +64,26 @@ class Registry:
 
     def find_method(self, name: str) -> Method | None:
         """Return the method of this name or None, and load no other file to look for it."""
-        return self._methods.get(name) or self._builtin(name)
+        return self._outside.get((Method, name)) or self._built_in_method(name)
 
     def find_backend(self, name: str) -> Backend | None:
         """Return the backend of this name or None, and load no plug-in to look for it."""
         built_in = (entry for entry in builtin_backends() if entry.name == name)
-        return self._backends.get(name) or next(built_in, None)
+        return self._outside.get((Backend, name)) or next(built_in, None)
 
     def methods(self) -> dict[str, Method]:
         """Return every encoding and strategy, in the order of their names."""
-        self._load_the_rest()
-        built_in = {
-            entry.name: entry for path in self._files.values() for entry in self._declared(path)
-        }
-        return dict(sorted((built_in | self._methods).items()))
+        for name in self._files:
+            self._built_in_method(name)
+        return dict(sorted((self._built_in | self._all_outside(Method)).items()))
 
     def backends(self) -> dict[str, Backend]:
         """Return every backend, whether or not its library is installed."""
-        self._load_the_rest()
-        return {entry.name: entry for entry in builtin_backends()} | self._backends
+        return {entry.name: entry for entry in builtin_backends()} | self._all_outside(Backend)
 
     def is_built_in(self, entry: Method | Backend) -> bool:
         """Return whether a method or a backend is thermosat's own."""
-        return entry.name not in (self._methods if isinstance(entry, Method) else self._backends)
+        return (type(entry), entry.name) not in self._outside
 
     def __reduce__(self) -> tuple[object, ...]:
         return registry_for, (self.extensions,)  # Another process loads the same files.
@@ -94,18 +94,18 @@ class Registry:
         for name, command in extensions.solvers:
             from thermosat.backends.external import external_backend
 
-            self.added.append(external_backend(name, command))
-            self._add(self.added[-1])
+            self._add(external_backend(name, command))
 
-    def _builtin(self, name: str) -> Method | None:
+    def _built_in_method(self, name: str) -> Method | None:
         if name in self._files and name not in self._built_in:
-            self._built_in |= {entry.name: entry for entry in self._declared(self._files[name])}
+            with _loading:
+                module = self._builtins.load(self._files[name].name)
+            self._built_in |= {entry.name: entry for entry in _declared(module)}
         return self._built_in.get(name)
 
-    def _declared(self, path: Path) -> list[Method]:
-        with _loading:
-            module = self._builtins.load(path.name)
-        return [entry._replace(module=module.__name__) for entry in getattr(module, DECLARED, [])]
+    def _all_outside(self, kind: type[Entry]) -> dict[str, Entry]:
+        self._load_the_rest()
+        return {entry.name: entry for entry in self._outside.values() if isinstance(entry, kind)}
 
     def _load_the_rest(self) -> None:
         """Load the spare extensions, and the installed plug-ins."""
@@ -145,39 +145,37 @@ class Registry:
             except (Exception, SystemExit) as error:
                 reraise_interrupt(error)
                 raise InputError(_describe(error, plugin)) from error
-            self.added += self._adopt([module, *folder.loaded(dict(plugin.files))])
+            self._adopt([module, *folder.loaded(dict(plugin.files))])
 
-    def _adopt(
-        self, modules: list[ModuleType], may_hide: bool = True
-    ) -> Iterable[Method | Backend]:
-        """Register what these modules declare, and return the new entries."""
+    def _adopt(self, modules: list[ModuleType], may_hide: bool = True) -> None:
+        """Register what these modules declare."""
         if not any(hasattr(module, DECLARED) for module in modules):
             raise InputError("it declares nothing; mark a function with @encoding(NAME)")
-        entries = []
-        for module in modules:
-            if module.__name__ not in self._adopted:
-                self._adopted.add(module.__name__)
-                for entry in getattr(module, DECLARED, []):
-                    find = self.find_method if isinstance(entry, Method) else self.find_backend
-                    if not may_hide and find(entry.name):
-                        raise InputError(
-                            f"the name {entry.name} is taken; rename it, or give the file as "
-                            "--plugin to use it in place of the built-in one"
-                        )
-                    entries.append(entry._replace(module=module.__name__))
-                    self._add(entries[-1])
-        return entries
+        for entry in _declared(*modules):
+            find = self.find_method if isinstance(entry, Method) else self.find_backend
+            if not may_hide and find(entry.name) not in (None, entry):
+                raise InputError(
+                    f"the name {entry.name} is taken; rename it, or give the file as "
+                    "--plugin to use it in place of the built-in one"
+                )
+            self._add(entry)
 
     def _add(self, entry: Method | Backend) -> None:
-        if isinstance(entry, Backend):
-            if entry.name in self._backends:
-                raise InputError(f"there is already a backend called {entry.name}")
-            self._backends[entry.name] = entry
-            return
-        if earlier := self._methods.get(entry.name):
+        """Register an entry. It may come twice, since two plug-ins can share a module."""
+        earlier = self._outside.setdefault((type(entry), entry.name), entry)
+        if earlier != entry:
+            what = "encoding" if isinstance(entry, Method) else "backend"
             where = sys.modules[earlier.module].__file__
-            raise InputError(f"the encoding {entry.name} is already declared in {where}")
-        self._methods[entry.name] = entry
+            raise InputError(f"the {what} {entry.name} is already declared in {where}")
+
+
+def _declared(*modules: ModuleType) -> list[Any]:
+    """Return the methods and backends that these modules declare."""
+    return [
+        entry._replace(module=module.__name__)
+        for module in modules
+        for entry in getattr(module, DECLARED, [])
+    ]
 
 
 def _describe(error: BaseException, plugin: PluginFiles) -> str:
