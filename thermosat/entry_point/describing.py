@@ -61,7 +61,7 @@ def _describe(config: Config) -> dict[str, Any]:
             config.method.name,
             *[m.name for m in used.entries if config.scope.is_built_in(m)],
         ],
-        "imports": sorted(used.modules | used.files.keys()),
+        "imports": sorted(used.modules | used.files),
         "snapshot": pickle.dumps(_narrowed(config.registry.extensions, used)),
     }
 

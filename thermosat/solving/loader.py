@@ -3,7 +3,7 @@
 import builtins
 import sys
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -76,10 +76,14 @@ class Folder:
             return parent
         name = f"{parent.__name__}.{file.removesuffix('.py').replace('.', '_')}"
         if name not in sys.modules:
-            spec = self._spec(name, str(self.path / entry), None)
+            loader = _SourceLoader(self, name, str(self.path / entry))
+            spec = spec_from_file_location(
+                name, loader.path, loader=loader, submodule_search_locations=None
+            )
+            assert spec is not None
             sys.modules[name] = module = module_from_spec(spec)
             try:
-                _SourceLoader(self, name, str(self.path / entry)).exec_module(module)
+                loader.exec_module(module)
             except BaseException:
                 del sys.modules[name]
                 raise
@@ -97,18 +101,10 @@ class Folder:
         """Return the spec of a source module in this folder, as `importlib` asks of a finder."""
         if not fullname.startswith(self.package + ".") or not path:
             return None
-        spec = FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(fullname)
-        if spec is None or spec.origin is None:
-            return None  # Python's own finders take compiled modules and bare folders.
-        return self._spec(fullname, spec.origin, spec.submodule_search_locations)
-
-    def _spec(self, name: str, file: str, folders: list[str] | None) -> ModuleSpec:
-        loader = _SourceLoader(self, name, file)
-        spec = spec_from_file_location(
-            name, file, loader=loader, submodule_search_locations=folders
-        )
-        assert spec is not None
-        return spec
+        loader: Any = partial(_SourceLoader, self)
+        spec = FileFinder(path[0], (loader, [".py"])).find_spec(fullname)
+        # Python's own finders take compiled modules and bare folders.
+        return spec if spec and spec.origin else None
 
 
 def folder_of(module: str) -> Folder | None:
@@ -123,7 +119,7 @@ class _SourceLoader(SourceFileLoader):
     def __init__(self, folder: Folder, name: str, path: str) -> None:
         super().__init__(name, path)
         self._folder, self._file = folder, Path(path).relative_to(folder.path).as_posix()
-        self._homes: dict[str, str | None] = {}
+        self._home_of = cache(partial(home_of, folder=folder.path, importer=self._file))
 
     def exec_module(self, module: ModuleType) -> None:
         content = self._folder.files.get(self._file)
@@ -146,9 +142,7 @@ class _SourceLoader(SourceFileLoader):
         ):
             __import__(name)
             return self._importlib()
-        if not level and name not in self._homes:
-            self._homes[name] = home_of(name, self._folder.path, self._file)
-        if level or (home := self._homes[name]) is None:
+        if level or (home := self._home_of(name)) is None:
             return __import__(name, globals, locals, fromlist, level)
         package = f"{self._folder.package}.{home}".rstrip(".")
         module = __import__(f"{package}.{name}", fromlist=fromlist)

@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -74,18 +74,15 @@ def gather(path: Path) -> tuple[Path, str, tuple[tuple[str, bytes], ...]]:
     return folder, entry, tuple(sorted(closure(folder, entry, {entry: content}).items()))
 
 
-def closure(
-    folder: Path, entry: str, known: dict[str, bytes], whole_package: bool = True
-) -> dict[str, bytes]:
+def closure(folder: Path, entry: str, known: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return the content of `entry` and of the files in the folder that it transitively uses.
 
-    Files in `known` are not read again. With `whole_package`, an entry that is a package's
-    `__init__.py` brings in all of that package.
+    Files in `known` are not read again.
     """
     files: dict[str, bytes] = {}
     pending = [entry]
     # A package may import its modules dynamically, so all of them count.
-    if whole_package and entry.endswith("/__init__.py"):
+    if entry.endswith("/__init__.py"):
         pending += [p.relative_to(folder).as_posix() for p in (folder / entry).parent.rglob("*.py")]
     for name in pending:
         if name not in files:

@@ -21,7 +21,7 @@ from thermosat.solving.sources import closure, mentions, package_of
 class Uses(NamedTuple):
     """The code that a configuration may run."""
 
-    files: dict[str, bytes]  # The files of plug-ins and built-in encodings, by relative path.
+    files: set[str]  # The files of plug-ins and built-in encodings, by relative path.
     modules: set[str]  # Other modules that those import, and the parts of thermosat in use.
     entries: list[Method | Backend]
 
@@ -32,14 +32,12 @@ def uses(config: Config) -> Uses:
     This is an over-approximation: any string that names an encoding or a backend counts as a use of
     it.
     """
-    registry, found = config.scope, Uses({}, set(), [])
+    registry, found = config.scope, Uses(set(), set(), [])
     pending: list[Method | Backend] = [config.method, config.backend]
     texts = [str(value) for value in config.options.values()]
-    seen = set()
     for entry in pending:  # The list grows as it is read.
-        if (type(entry), entry.name) in seen:
+        if entry in found.entries:
             continue
-        seen.add((type(entry), entry.name))
         found.entries.append(entry)
         if isinstance(entry, Backend):
             found.modules.update(entry.modules)
@@ -64,8 +62,8 @@ def _read(module: str, found: Uses) -> Iterator[str]:
             yield from mentions(Path(sys.modules[module].__file__ or "").read_bytes(), "").strings
         return
     entry = Path(sys.modules[module].__file__ or "").relative_to(folder.path).as_posix()
-    for name, content in closure(folder.path, entry, dict(folder.files)).items():
-        found.files[name] = content
+    for name, content in closure(folder.path, entry, folder.files).items():
+        found.files.add(name)
         if name == entry or name.endswith(".py"):
             said = mentions(content, package_of(name))
             outside = [m for m in said.imports if home_of(m, folder.path, name) is None]
@@ -98,7 +96,7 @@ def preload(*configs: Config) -> None:
         for kernel in config.method.kernels:
             kernel.compiled  # noqa: B018  # Reading it compiles.
         if folder := folder_of(config.method.module):
-            for name in found.files:
+            for name in sorted(found.files):
                 if name.endswith(".py") and (folder.path / name).is_file():
                     with suppress(Exception):
                         folder.load(name)
