@@ -81,18 +81,19 @@ class Engine(ExitStack):
             raise InputError(incomplete_refusal(self._config.label))
         if reason := totals_conflict(puzzle):
             return Result("unsolvable", complete=True, message=reason)
-        found = Result("error")  # The solutions so far, which are reported if the solver fails.
+        first, count = None, 0
 
         def keep(filling: Filling) -> None:
-            found.first = found.first if found.count else filling
-            found.count += 1
+            nonlocal first, count
+            first = first if count else filling
+            count += 1
             if each:
                 each(filling)
 
-        if self.timeout is None and self.memory is None:
-            result = self._solve_in_process(puzzle, limit, board, keep, found)
-        else:
-            result = self._solve_in_worker(puzzle, limit, board, keep, found)
+        has_limits = self.timeout is not None or self.memory is not None
+        run = self._solve_in_worker if has_limits else self._solve_in_process
+        result = run(puzzle, limit, board, keep)
+        result.first, result.count = first, count  # They are reported even if the solver failed.
         if result.complete and not self._config.is_built_in:
             self._test_claim(result, puzzle, board)
         return result
@@ -117,7 +118,7 @@ class Engine(ExitStack):
             result.notes.append(f"the answer is unconfirmed: {label} ended in {other.status}")
 
     def _solve_in_process(
-        self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback, found: Result
+        self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback
     ) -> Result:
         in_callback, start = False, perf_counter()
 
@@ -133,13 +134,14 @@ class Engine(ExitStack):
             if in_callback:  # The caller's own exception is not the solver's failure.
                 raise
             reraise_interrupt(error)
-            found.status = "memout" if isinstance(error, MemoryError) else "error"
-            found.message = f"{type(error).__name__}: {error}".removesuffix(": ")
-            found.seconds = perf_counter() - start
-            return found
+            return Result(
+                "memout" if isinstance(error, MemoryError) else "error",
+                message=f"{type(error).__name__}: {error}".removesuffix(": "),
+                seconds=perf_counter() - start,
+            )
 
     def _solve_in_worker(
-        self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback, found: Result
+        self, puzzle: Puzzle, limit: int | None, board: Board, keep: SolutionCallback
     ) -> Result:
         from thermosat.support.limits import Call
 
@@ -147,9 +149,7 @@ class Engine(ExitStack):
         reply = self._worker.call(call, self.timeout, self.memory, keep)
         if isinstance(reply.value, Result):
             return reply.value
-        found.status, found.message = reply.value.status, reply.value.message
-        found.seconds = reply.seconds
-        return found
+        return Result(reply.value.status, message=reply.value.message, seconds=reply.seconds)
 
 
 def _run(

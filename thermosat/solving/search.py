@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from thermosat.backends.base import Ability
@@ -32,12 +32,11 @@ class BlockingClauses:
 
     def __init__(self, puzzle: Puzzle, every_cell: bool = False) -> None:
         self._puzzle, self._every_cell = puzzle, every_cell
-        self._in_order: list[bytes] = []
-        self._known: set[bytes] = set()
+        self._known: dict[bytes, None] = {}  # In the order in which they were found.
         self._last: tuple[Filling | None, bytes] = None, b""
 
     def __len__(self) -> int:
-        return len(self._in_order)
+        return len(self._known)
 
     def marks(self, filling: Filling) -> bytes:
         """Return a byte for each cell, which is 1 if it is filled. The last answer is cached."""
@@ -49,13 +48,12 @@ class BlockingClauses:
         return bool(self._known) and self.marks(filling) in self._known
 
     def add(self, filling: Filling) -> None:
-        if (marks := self.marks(filling)) not in self._known:
-            self._known.add(marks)
-            self._in_order.append(marks)
+        self._known[self.marks(filling)] = None
 
     def nogoods(self, start: int) -> list[Nogood]:
         """Return the nogoods of the solutions from index `start` on."""
-        return list(map(self._nogood, self._in_order[start:]))
+        newest_first = islice(reversed(self._known), len(self) - start)
+        return list(map(self._nogood, newest_first))[::-1]
 
     def _nogood(self, marks: bytes) -> Nogood:
         places, width = list(range(len(marks))) if self._every_cell else [], self._puzzle.width
