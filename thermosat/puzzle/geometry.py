@@ -29,6 +29,12 @@ def adjacent(a: Cell, b: Cell) -> bool:
     return abs(a[0] - b[0]) + abs(a[1] - b[1]) == 1
 
 
+def line_slices(height: int, width: int) -> list[slice]:
+    """Return the slice of each row and then of each column, for cells in reading order."""
+    rows = [slice(row * width, (row + 1) * width) for row in range(height)]
+    return rows + [slice(column, None, width) for column in range(width)]
+
+
 def name_cells(cells: Sequence[Cell], most: int = 8) -> str:
     """Return the first `most` cells as text, with the number that are left out."""
     more = f" and {len(cells) - most:,} more" if len(cells) > most else ""

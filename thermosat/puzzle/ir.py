@@ -7,7 +7,16 @@ from itertools import pairwise, product
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from thermosat.puzzle.geometry import Cell, Tube, as_list, check_size, corners, tile, whole_number
+from thermosat.puzzle.geometry import (
+    Cell,
+    Tube,
+    as_list,
+    check_size,
+    corners,
+    line_slices,
+    tile,
+    whole_number,
+)
 from thermosat.support.errors import InputError, excerpt, plural
 from thermosat.support.files import digest
 
@@ -84,8 +93,8 @@ class Puzzle:
             )
         cells = tuple(product(range(height), range(width)))
         self.__dict__.update(
-            row_sums=_clues(rows, "row", width),
-            col_sums=_clues(columns, "column", height),
+            row_sums=checked_clues(rows, "row", width),
+            col_sums=checked_clues(columns, "column", height),
             height=height,
             width=width,
             cells=cells,
@@ -131,30 +140,23 @@ class Puzzle:
     @cached_property
     def clued_lines(self) -> tuple[Line, ...]:
         """The rows and then the columns that have a clue."""
-        across: list[list[tuple[Cell, ...]]] = [[] for _ in self.row_sums]
-        down: list[list[tuple[Cell, ...]]] = [[] for _ in self.col_sums]
+        height, clues = self.height, self.row_sums + self.col_sums
+        chains: list[list[tuple[Cell, ...]]] = [[] for _ in clues]
         for tube in self.thermometers:
-            in_row: defaultdict[int, list[Cell]] = defaultdict(list)
-            in_column: defaultdict[int, list[Cell]] = defaultdict(list)
+            in_line: defaultdict[int, list[Cell]] = defaultdict(list)
             for cell in tube:
-                in_row[cell[0]].append(cell)
-                in_column[cell[1]].append(cell)
-            for row, chain in in_row.items():
-                across[row].append(tuple(chain))
-            for column, chain in in_column.items():
-                down[column].append(tuple(chain))
-        cells, width = self.cells, self.width
-        rows = [
-            Line("row", r, clue, cells[r * width : (r + 1) * width], tuple(sorted(across[r])))
-            for r, clue in enumerate(self.row_sums)
+                in_line[cell[0]].append(cell)
+                in_line[height + cell[1]].append(cell)
+            for line, chain in in_line.items():
+                chains[line].append(tuple(chain))
+        names: list[tuple[Axis, int]] = [("row", row) for row in range(height)]
+        names += [("column", column) for column in range(self.width)]
+        lines = zip(names, clues, line_slices(height, self.width), chains)
+        return tuple(
+            Line(axis, number, clue, self.cells[span], tuple(sorted(its_chains)))
+            for (axis, number), clue, span, its_chains in lines
             if clue is not None
-        ]
-        columns = [
-            Line("column", c, clue, cells[c::width], tuple(sorted(down[c])))
-            for c, clue in enumerate(self.col_sums)
-            if clue is not None
-        ]
-        return (*rows, *columns)
+        )
 
     @property
     def thermometer_waypoints(self) -> list[list[Cell]]:
@@ -203,7 +205,8 @@ class Puzzle:
         return f"<Puzzle {self.name!r}: {self.height}x{self.width}, {tubes}>"
 
 
-def _clues(values: Sequence[Any], axis: str, length: int) -> tuple[Clue, ...]:
+def checked_clues(values: Sequence[Any], axis: str, length: int) -> tuple[Clue, ...]:
+    """Return the clues of an axis whose lines have this length, or raise `InputError`."""
     clues = list(values)
     for number, value in enumerate(values):
         if value is None or (type(value) is int and 0 <= value <= length):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Set
 from operator import itemgetter
 
-from thermosat.puzzle.geometry import Cell
+from thermosat.puzzle.geometry import Cell, line_slices
 from thermosat.puzzle.ir import Board, Filling, Puzzle
 from thermosat.support.errors import SolverError, plural
 
@@ -46,8 +46,7 @@ class QuickCheck:
 
     def __init__(self, puzzle: Puzzle) -> None:
         width, clues = puzzle.width, puzzle.row_sums + puzzle.col_sums
-        lines = [slice(row * width, (row + 1) * width) for row in range(puzzle.height)]
-        lines += [slice(column, None, width) for column in range(width)]
+        lines = line_slices(puzzle.height, width)
         self._clues = [(line, clue) for line, clue in zip(lines, clues) if clue is not None]
         places = [[*[r * width + c for r, c in tube], -1] for tube in puzzle.thermometers]
         self._along_the_tubes = itemgetter(*[place for tube in places for place in tube])

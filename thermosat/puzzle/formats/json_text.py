@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from thermosat.puzzle import Puzzle
-from thermosat.puzzle.formats import records
-from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.puzzle.formats.records import puzzles_in, refuse_oversized, unique_keys
 from thermosat.puzzle.formats.text import without_trailing_commas
 from thermosat.support.errors import InputError, located
 
@@ -28,17 +28,11 @@ def resembles(text: str) -> bool:
     return bool(is_object or is_quoted)
 
 
-def read(text: str) -> Iterator[Puzzle]:
-    """Yield the puzzles in the text, which may also be written as Python literals."""
+def read(text: str) -> list[Puzzle]:
+    """Return the puzzles in the text, which may also be written as Python literals."""
     refuse_oversized(text)
-    try:
-        puzzles = list(_puzzles(text))
-    except _NotJsonError:
-        puzzles = _read_leniently(text)
-    yield from puzzles
-
-
-def _read_leniently(text: str) -> list[Puzzle]:
+    with suppress(_NotJsonError):
+        return list(_puzzles(text))
     try:
         return list(_puzzles(without_trailing_commas(text)))
     except _NotJsonError as json_error:
@@ -56,8 +50,7 @@ def _puzzles(text: str) -> Iterator[Puzzle]:
         line += text.count("\n", counted, position)
         counted = position
         with located(f"line {line}"):
-            found = records.read(record) or [from_record(record)]
-        yield from found
+            yield from puzzles_in(record)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from thermosat.puzzle import KEYS, Puzzle
-from thermosat.puzzle.formats import records
-from thermosat.puzzle.formats.records import from_record, refuse_oversized, unique_keys
+from thermosat.puzzle.formats.records import from_record, puzzles_in, refuse_oversized, unique_keys
 from thermosat.support.errors import InputError, located
 
 MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the memory of its text.
@@ -56,9 +55,7 @@ def read_literals(text: str) -> Iterator[Puzzle]:
             if not isinstance(item, ast.Dict):
                 raise SyntaxError
             with located(f"line {item.lineno}"):
-                record = _value(item, {})
-                puzzles = records.read(record) or [from_record(record)]
-            yield from puzzles
+                yield from puzzles_in(_value(item, {}))
 
 
 def _parse(text: str) -> ast.Module:
@@ -98,8 +95,7 @@ def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
         elif (arguments := _puzzle_arguments(node)) is not None:
             with located(f"line {getattr(node, 'lineno', 1)}"):
                 record = unique_keys((key, _value(value, names)) for key, value in arguments)
-                puzzle = from_record({"name": function, **record})
-            yield puzzle
+                yield from_record({"name": function, **record})
         else:
             if isinstance(node, ast.stmt):
                 pending.append((node, True))

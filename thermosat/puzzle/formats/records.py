@@ -43,22 +43,22 @@ def from_record(record: Any) -> Puzzle:
         return Puzzle.from_data(record | {"name": name})
 
 
-def read(record: object) -> list[Puzzle]:
-    """Return the puzzles in a record of either data set, or an empty list for any other record."""
-    if not isinstance(record, dict) or record.keys() & KEYS:
-        return []
-    data = record.get("data")
-    if not isinstance(data, dict):
-        return []
+def puzzles_in(record: Any) -> list[Puzzle]:
+    """Return the puzzles in a record of either data set, or else the one that it describes."""
+    data = record.get("data") if isinstance(record, dict) else None
+    if not isinstance(data, dict) or record.keys() & KEYS:
+        return [from_record(record)]
     if "labels" in data:  # Records of janko.at, one a line.
         text = "".join(
             f"{key}\n{_lines(data.get(key, []))}\n" for key in ("clabels", "rlabels", "labels")
         )
         return [_puzzle(text, record.get("file") or "", data)]
-    problems = {
-        key: each for key, each in data.items() if isinstance(each, dict) and "problem" in each
-    }
-    return [_puzzle(each["problem"], key, each) for key, each in problems.items()]  # puzzlekit.
+    from_puzzlekit = [
+        _puzzle(each["problem"], key, each)
+        for key, each in data.items()
+        if isinstance(each, dict) and "problem" in each
+    ]
+    return from_puzzlekit or [from_record(record)]
 
 
 def _lines(rows: Any) -> str:

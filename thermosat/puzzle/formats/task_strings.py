@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, adjacent, check_size
-from thermosat.puzzle.formats.text import content_lines, is_number
+from thermosat.puzzle.formats.text import TextLine, content_lines, is_number
 from thermosat.support.errors import InputError, excerpt, located
 
 _RIGHT, _LEFT, _DOWN, _UP, _CURVED = range(1, 6)
@@ -22,26 +22,26 @@ def resembles(text: str) -> bool:
 
 def read(text: str) -> Iterator[Puzzle]:
     """Yield the puzzle of each task string."""
-    if _LIST.search(text):
-        yield from _from_code(text)
-        return
+    for number, task in _quoted_tasks(text) if _LIST.search(text) else _task_lines(text):
+        with located(f"line {number}"):
+            yield _puzzle(task)
+
+
+def _task_lines(text: str) -> Iterator[TextLine]:
+    """Yield the task string that each line holds."""
     started = False
     for line in content_lines(text, longest=MAX_TASK_CHARACTERS):
         task = "".join(_WRAPPER.sub("", line.text).split()).strip("';,‘’“”`")
         started = started or bool(re.search(r"[0-9]_[0-9]+[_;]", task))
         if started and not task.startswith("//"):  # What comes before the first is a title.
-            with located(f"line {line.number}"):
-                puzzle = _puzzle(task)
-            yield puzzle
+            yield TextLine(line.number, task)
 
 
-def _from_code(text: str) -> Iterator[Puzzle]:
-    """Yield the puzzles of the quoted task strings in a program's list."""
+def _quoted_tasks(text: str) -> Iterator[TextLine]:
+    """Yield the quoted task strings in a program's list."""
     for number, line in enumerate(text.split("\n"), 1):
         for quoted in _QUOTED.findall(re.split("#|//", line)[0]):
-            with located(f"line {number}"):
-                puzzle = _puzzle("".join(quoted.split()).strip(";"))
-            yield puzzle
+            yield TextLine(number, "".join(quoted.split()).strip(";"))
 
 
 def _numbers(text: str, separator: str) -> list[int]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from thermosat.puzzle import MAX_SIDE, Clue
-from thermosat.support.errors import InputError, excerpt
+from thermosat.puzzle.ir import checked_clues
+from thermosat.support.errors import InputError, excerpt, located
 
 MAX_LINE = 50_000  # Characters; far more than a row of the widest grid takes.
 MAX_GRID_LINES = 10 * MAX_SIDE  # This leaves room for the other sections of a labels file.
@@ -13,7 +14,7 @@ MAX_GRID_LINES = 10 * MAX_SIDE  # This leaves room for the other sections of a l
 MISSING = frozenset("?-_.–—")  # Word processors turn a hyphen into a dash.
 
 _INVISIBLE = re.compile('[\ufeff\u200b-\u200f\u2060\x1a"]')  # With a spreadsheet's quotes.
-_VISIBLE = re.compile(r"\S")
+_UNINDENTED_LINE = re.compile(r"\S.*")
 _DELIMITER = re.compile(r"[,;\t]")
 _SEPARATORS = re.compile(r"[\s,;]+")
 _STRING_OR_TRAILING_COMMA = r'("(?:[^"\\\n]++|\\.)*+"?)|,(?=\s*+[\]}])'
@@ -37,18 +38,17 @@ class TextLine(NamedTuple):
 
 def content_lines(text: str, longest: int = MAX_LINE) -> Iterator[TextLine]:
     """Yield the lines that hold more than separators, without indentation and comments."""
-    number, end = 1, 0
-    while first := _VISIBLE.search(text, end):
-        number += text.count("\n", end, first.start())
-        end = text.find("\n", first.start())
-        end = len(text) if end < 0 else end
-        if text.startswith(("#", "%", "//", "```"), first.start()):
+    number, counted = 1, 0
+    for line in _UNINDENTED_LINE.finditer(text):
+        number += text.count("\n", counted, line.start())
+        counted = line.end()
+        if text.startswith(("#", "%", "//", "```"), line.start()):
             continue  # A comment, or the fence of a Markdown code block.
-        if end - first.start() > longest:
+        if line.end() - line.start() > longest:
             raise TextLine(number, "").error(
                 f"the line is too long for a grid within the limit of {MAX_SIDE} by {MAX_SIDE}"
             )
-        content = text[first.start() : end].partition("#")[0].partition("%")[0]
+        content = line[0].partition("#")[0].partition("%")[0]
         content = _INVISIBLE.sub("", content).strip()
         if content and not _SEPARATORS.fullmatch(content):
             yield TextLine(number, content)
@@ -121,12 +121,8 @@ def read_margins(
         if len(clues) != length:
             hint = "; write ? for a missing clue" if len(clues) < length else ""
             raise line.error(f"the grid has {length} {axis}s and {len(clues)} {axis} clues{hint}")
-        for number, clue in enumerate(clues):
-            if clue is not None and clue > other:
-                first = f"the first {axis}" if number == 0 else "counting from 0"
-                raise line.error(
-                    f"{axis} {number} ({first}) has {other} cells and a clue of {excerpt(clue)}"
-                )
+        with located(f"line {line.number}"):
+            checked_clues(clues, axis, other)
     return row_sums, col_sums
 
 
