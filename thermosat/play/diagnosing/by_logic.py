@@ -10,12 +10,9 @@ Lines are numbered rows first, and `clues` maps each line that has a clue to tha
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress, count
-from operator import ne
 from typing import NamedTuple
 
-from thermosat.puzzle import Puzzle
-from thermosat.puzzle.logic.bounds import Bounds, Layout
+from thermosat.puzzle.logic.bounds import Bounds, Layout, Tally
 
 Clues = Mapping[int, int]
 
@@ -111,30 +108,6 @@ def dive(bounds: Bounds, lowest: bool) -> list[int] | None:
     return ends
 
 
-class LineCounter:
-    """Counts the filled cells of each line for one list of levels after another.
-
-    It checks what propagation concludes, so it reads only the thermometers. Only the cells that
-    differ from the previous levels are visited, which keeps the check of many repairs cheap.
-    """
-
-    def __init__(self, puzzle: Puzzle) -> None:
-        self._puzzle = puzzle
-        self._levels = [0] * len(puzzle.thermometers)
-        self._counts = [0] * (puzzle.height + puzzle.width)
-
-    def counts(self, levels: Sequence[int]) -> list[int]:
-        """Return the number of cells that these levels fill in each row and then each column."""
-        for index in compress(count(), map(ne, self._levels, levels)):
-            old, new = self._levels[index], levels[index]
-            change = 1 if new > old else -1
-            for row, column in self._puzzle.thermometers[index][min(old, new) : max(old, new)]:
-                self._counts[row] += change
-                self._counts[self._puzzle.height + column] += change
-        self._levels = list(levels)
-        return self._counts.copy()
-
-
 def _rotate_model(layout: Layout, core: Clues, levels: list[int], violated: int) -> set[int]:
     """Return lines that are needed in the core, given levels that violate only one of its clues.
 
@@ -143,7 +116,7 @@ def _rotate_model(layout: Layout, core: Clues, levels: list[int], violated: int)
     recursive model rotation (Belov and Marques-Silva, "Accelerating MUS extraction with recursive
     model rotation", FMCAD 2011).
     """
-    counts = layout.counts(levels)
+    counts = Tally(layout).recount(levels)
     assert [line for line in core if counts[line] != core[line]] == [violated]
     needed = {violated}
     pending = [(violated, counts[violated] - core[violated], dict[int, int]())]

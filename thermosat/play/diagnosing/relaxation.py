@@ -8,6 +8,7 @@ from typing import Any
 from thermosat.backends.base import Solver
 from thermosat.formula.cnf import Cnf
 from thermosat.puzzle import Puzzle
+from thermosat.puzzle.geometry import line_slices
 from thermosat.solving.extensions import Extensions
 from thermosat.solving.registry import registry_for
 
@@ -30,9 +31,8 @@ class RelaxedClues:
         filled = cnf.variables(puzzle.cells)
         for before, after in puzzle.steps:
             cnf.implies(filled[after], filled[before])
-        self.cells, width = list(filled.values()), puzzle.width
-        lines = [self.cells[r * width : (r + 1) * width] for r in range(puzzle.height)]
-        lines += [self.cells[column::width] for column in range(width)]
+        self.cells = list(filled.values())
+        lines = [self.cells[span] for span in line_slices(puzzle.height, puzzle.width)]
         self._digits = [cnf.block(len(line)) for line in lines]
         for line, digits in zip(lines, self._digits):
             cnf.clauses += [[lower, -higher] for lower, higher in pairwise(digits)]

@@ -12,12 +12,13 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from thermosat.backends.base import Solver
-from thermosat.play.diagnosing.by_logic import LineCounter, dive, suspects
+from thermosat.play.diagnosing.by_logic import dive, suspects
 from thermosat.play.diagnosing.relaxation import GaveUpError, RelaxedClues, is_satisfiable
 from thermosat.play.searches import count_solutions
 from thermosat.proofs.solving import solve
 from thermosat.puzzle import Clue, Puzzle, QuickCheck
-from thermosat.puzzle.logic.bounds import Bounds, Layout
+from thermosat.puzzle.geometry import line_slices
+from thermosat.puzzle.logic.bounds import Bounds, Layout, Tally
 from thermosat.support.errors import SolverError
 
 # Budgets in conflicts, all chosen by trial on the puzzles of benchmarks/diagnosis.py.
@@ -114,31 +115,27 @@ def _single_changes(puzzle: Puzzle) -> Iterator[Repair]:
     """Yield every repair of one clue, by propagation and, where that stalls, a short search."""
     old, clues = [*puzzle.row_sums, *puzzle.col_sums], clues_by_line(puzzle)
     rows_lead = sum(clue if line < puzzle.height else -clue for line, clue in clues.items())
-    if None not in old and not rows_lead:
-        return  # One change would make the totals differ.
     layout = Layout(puzzle.thermometers, puzzle.height, puzzle.width)
-    counter = LineCounter(puzzle)
+    tally = Tally(layout)
     for line, others in suspects(layout, clues):
         values: Sequence[int] = others.possible_clues(line)
-        if None not in old:
+        if None not in old:  # Only one value makes the totals equal.
             evening = clues[line] + (-rows_lead if line < puzzle.height else rows_lead)
             values = [evening] if evening in values else []
         for value in values:
             new = [*old[:line], value, *old[line + 1 :]]
             bounds = others.with_clues({line: value})
-            if value != old[line] and (solutions := _count_to_two(puzzle, new, bounds, counter)):
+            if value != old[line] and (solutions := _count_to_two(puzzle, new, bounds, tally)):
                 yield _repair(puzzle, new, unique=solutions == 1)
 
 
-def _count_to_two(
-    puzzle: Puzzle, clues: Sequence[Clue], bounds: Bounds, counter: LineCounter
-) -> int:
+def _count_to_two(puzzle: Puzzle, clues: Sequence[Clue], bounds: Bounds, tally: Tally) -> int:
     """Return 0, 1 or 2 for how many solutions these clues have, given their propagated bounds."""
     if bounds.broken is not None:
         return 0
     if (first := dive(bounds, lowest=True)) and (last := dive(bounds, lowest=False)):
         for levels in first, last:
-            if any(clue not in (None, n) for clue, n in zip(clues, counter.counts(levels))):
+            if any(clue not in (None, n) for clue, n in zip(clues, tally.recount(levels))):
                 raise SolverError("logic reached a filling that does not fit its repair")
         return 1 if first == last else 2
     repaired = puzzle.replace(row_sums=clues[: puzzle.height], col_sums=clues[puzzle.height :])
@@ -163,16 +160,14 @@ def _repairs_of_size(
     """Yield every repair of `size` clues, given that there is no smaller one."""
     puzzle, width = formula.puzzle, formula.puzzle.width
     no_gaps = QuickCheck(puzzle.replace(row_sums=[None] * puzzle.height, col_sums=[None] * width))
-
+    lines = line_slices(puzzle.height, width)
     twins = Twins(puzzle)
 
     def clues_of(marks: bytes) -> list[Clue]:
         """Count the lines of a filling, so that the solver's own counts need not be trusted."""
         if not no_gaps.passes(marks, marks.count(1)):
             raise SolverError("the solver gave an illegal filling for a repair")
-        lines = [marks[start : start + width] for start in range(0, len(marks), width)]
-        lines += [marks[column::width] for column in range(width)]
-        return [None if c is None else x.count(1) for x, c in zip(lines, formula.clues)]
+        return [None if c is None else marks[x].count(1) for x, c in zip(lines, formula.clues)]
 
     changed: list[int] = []
     for _ in range(_MAX_REPAIRS):

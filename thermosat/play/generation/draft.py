@@ -5,14 +5,14 @@ from random import Random
 from typing import Any
 
 from thermosat.puzzle import Clue, Filling, Puzzle
-from thermosat.puzzle.logic.bounds import Bounds, Layout
+from thermosat.puzzle.logic.bounds import Bounds, Layout, Tally
 
 # How far the number of filled cells may be from its target, as a share of all cells and at least
 # as a number of cells. Both were chosen by trial.
 _FILL_TOLERANCE, MIN_FILL_TOLERANCE = 0.03, 1.5
 
 
-class Draft:
+class Draft(Tally):
     """A layout with a planted solution, whose levels a local search can change.
 
     Args:
@@ -26,15 +26,15 @@ class Draft:
     def __init__(
         self, layout: Layout, blank: Collection[int], fill: float, trivial_allowed: int, rng: Random
     ) -> None:
-        self.layout, self.rng = layout, rng
+        super().__init__(layout)
+        self.rng = rng
         self._blank, self._fill, self._trivial_allowed = blank, fill, trivial_allowed
         cells = sum(map(len, layout.tubes))
         self._target, self._tolerance = (
             fill * cells,
             max(MIN_FILL_TOLERANCE, _FILL_TOLERANCE * cells),
         )
-        self.levels = [self.random_level(index) for index in range(len(layout.tubes))]
-        self.counts = layout.counts(self.levels)
+        self.recount([self.random_level(index) for index in range(len(layout.tubes))])
         while abs(excess := sum(self.levels) - self._target) > self._tolerance:
             index = rng.randrange(len(self.levels))
             level = self.levels[index] + (-1 if excess > 0 else 1)
@@ -46,14 +46,6 @@ class Draft:
         length = len(self.layout.tubes[index])
         share: float = self.rng.random() ** ((1 - self._fill) / self._fill) if self._fill else 0
         return min(length, int((length + 1) * share))
-
-    def set_level(self, index: int, level: int) -> int:
-        """Set the level of a thermometer, update the line counts, and return the previous level."""
-        old, self.levels[index] = self.levels[index], level
-        for crossing in self.layout.lines_at[index][min(old, level) : max(old, level)]:
-            for line in crossing:
-                self.counts[line] += 1 if level > old else -1
-        return old
 
     @property
     def clues(self) -> list[Clue]:

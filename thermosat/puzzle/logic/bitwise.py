@@ -183,10 +183,6 @@ def _exclude(lines: list[_Line], undecided: int, taken: int, turn: int) -> int |
                 if room < 0:
                     return None
                 later = cells = line[mask_at] & undecided
-                if not room:
-                    excluded |= cells
-                    line[0] = line[1] = line[4] = 0  # The clue is met, so later passes skip it.
-                    continue
                 # Each step moves every cell on to the next of its chain, by carrying across the
                 # cells between. What is left after `room` steps has that many cells before it.
                 between, steps = undecided ^ cells, 0

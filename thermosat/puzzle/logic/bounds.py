@@ -15,7 +15,7 @@ satisfiability search algorithms", PhD thesis, University of Pennsylvania, 1995)
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress, count
-from operator import lt
+from operator import lt, ne
 from typing import Literal, NamedTuple
 
 from thermosat.puzzle import Cell, Clue, Filling, Puzzle, Tube
@@ -50,9 +50,33 @@ class Layout:
         for chains in self.chains:
             chains.sort(key=lambda chain: -len(chain[1]))
 
-    def counts(self, levels: Sequence[int]) -> list[int]:
-        """Return how many cells these levels fill in each line."""
-        return [sum(bisect_left(depths, levels[i]) for i, depths in line) for line in self.chains]
+
+class Tally:
+    """A level for each thermometer, at first 0, and the number of cells they fill in each line.
+
+    It reads only the thermometers, so it can check what propagation concludes. A change visits
+    only the cells between the old level and the new one.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.levels = [0] * len(layout.tubes)
+        self.counts = [0] * len(layout.line_lengths)
+
+    def set_level(self, index: int, level: int) -> int:
+        """Set the level of a thermometer, update the counts, and return the previous level."""
+        old, self.levels[index] = self.levels[index], level
+        change = 1 if level > old else -1
+        for row, column in self.layout.tubes[index][min(old, level) : max(old, level)]:
+            self.counts[row] += change
+            self.counts[self.layout.height + column] += change
+        return old
+
+    def recount(self, levels: Sequence[int]) -> list[int]:
+        """Set the level of every thermometer, and return the counts."""
+        for index in compress(count(), map(ne, self.levels, levels)):
+            self.set_level(index, levels[index])
+        return self.counts
 
 
 class Deduction(NamedTuple):
@@ -205,12 +229,10 @@ class Bounds:
                 if possible - filled > need[line]:
                     allowance, old, new = need[line], high[index], depths[filled + need[line]]
                     high[index], charged, cells = new, spare, lines_at[index][new:old]
-                elif possible - filled > spare[line]:
+                else:
                     allowance, old = spare[line], low[index]
                     new = depths[possible - allowance - 1] + 1
                     low[index], charged, cells = new, need, lines_at[index][old:new]
-                else:
-                    continue
                 if log is not None:
                     log.append(Deduction(line, index, old, new, allowance))
                 for crossing in cells:
