@@ -1,7 +1,7 @@
 """Random tilings of a grid by thermometers."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from random import Random
 from typing import Literal
 
@@ -151,8 +151,7 @@ def _hamiltonian_path(
 def _cut(path: Path, pieces: int, rng: Random) -> list[Path]:
     """Cut a path into pieces of at least two cells, most of them near the mean length."""
     weights = [rng.gammavariate(3, 1) for _ in range(pieces)]
-    spare, total, running, cuts = len(path) - 2 * pieces, sum(weights), 0.0, [0]
-    for number, weight in enumerate(weights, 1):
-        running += weight
-        cuts.append(2 * number + round(spare * running / total))
+    spare, total = len(path) - 2 * pieces, sum(weights)
+    running = accumulate(weights, initial=0.0)
+    cuts = [2 * number + round(spare * weight / total) for number, weight in enumerate(running)]
     return [path[start:stop] for start, stop in pairwise(cuts)]

@@ -5,7 +5,7 @@ restarts from a new draft.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from thermosat.play.generation.draft import Draft
@@ -95,19 +95,12 @@ def _promising_change(draft: Draft, bounds: Bounds) -> tuple[int, int]:
 
 def make_lookahead(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     """Change levels until propagation leaves many cells open, but lookahead still decides them."""
-    if not make_easy(draft, check_deadline):
-        return False
-    cells = sum(map(len, draft.layout.tubes))
-    still_open = 0
-    for _ in range(_LOOKAHEAD_BUDGET.steps(draft)):
-        check_deadline()
-        undo = _redraw(draft)
-        bounds = draft.propagated()
-        now = bounds.open_cells
-        if draft.penalty or now < still_open or not bounds.look_ahead() or bounds.open_cells:
-            undo()
-            continue
-        still_open = now
+
+    def lookahead_solves(bounds: Bounds) -> bool:
+        return bounds.look_ahead() and not bounds.open_cells
+
+    cells, still_open = sum(map(len, draft.layout.tubes)), 0
+    for still_open, _ in _ever_harder(draft, check_deadline, _LOOKAHEAD_BUDGET, lookahead_solves):
         if still_open >= _LOOKAHEAD_OPEN_SHARE * cells:
             break
     return still_open > 0
@@ -115,30 +108,40 @@ def make_lookahead(draft: Draft, check_deadline: DeadlineCheck) -> bool:
 
 def make_search(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     """Change levels until lookahead stalls, with a solver proving uniqueness at each step."""
+
+    def is_unique(bounds: Bounds) -> bool:
+        return not bounds.open_cells or _count_solutions(draft.puzzle(), 2) == 1
+
+    steps = _ever_harder(draft, check_deadline, _SEARCH_BUDGET, is_unique)
+    return any(bounds.look_ahead() and bounds.open_cells for _, bounds in steps)
+
+
+def _ever_harder(
+    draft: Draft,
+    check_deadline: DeadlineCheck,
+    budget: _Budget,
+    is_acceptable: Callable[[Bounds], bool],
+) -> Iterator[tuple[int, Bounds]]:
+    """Make the draft easy, and then change one random level after another.
+
+    A change is kept if it is acceptable and propagation leaves no fewer cells open than before.
+    For each one that is kept, this yields the number of those cells and the bounds.
+    """
     if not make_easy(draft, check_deadline):
-        return False
+        return
     still_open = 0
-    for _ in range(_SEARCH_BUDGET.steps(draft)):
+    for _ in range(budget.steps(draft)):
         check_deadline()
-        undo = _redraw(draft)
+        index = draft.rng.randrange(len(draft.levels))
+        old, length = draft.levels[index], len(draft.layout.tubes[index])
+        draft.set_level(index, (old + draft.rng.randint(1, length)) % (length + 1))
         bounds = draft.propagated()
         now = bounds.open_cells
-        if draft.penalty or now < still_open or (now and _count_solutions(draft.puzzle(), 2) != 1):
-            undo()
-            continue
-        still_open = now
-        if bounds.look_ahead() and bounds.open_cells:
-            return True
-    return False
-
-
-def _redraw(draft: Draft) -> Callable[[], int]:
-    """Give a random thermometer a different level, and return a function that undoes this."""
-    index = draft.rng.randrange(len(draft.levels))
-    length = len(draft.layout.tubes[index])
-    level = (draft.levels[index] + draft.rng.randint(1, length)) % (length + 1)
-    old = draft.set_level(index, level)
-    return lambda: draft.set_level(index, old)
+        if draft.penalty or now < still_open or not is_acceptable(bounds):
+            draft.set_level(index, old)
+        else:
+            still_open = now
+            yield still_open, bounds
 
 
 def make_unsolvable(draft: Draft, check_deadline: DeadlineCheck) -> bool:

@@ -37,10 +37,6 @@ _REPAIRS: dict[str, Callable[[Draft, repair.DeadlineCheck], bool]] = {
 }
 
 
-class GaveUpError(SolverError):
-    """No such puzzle was found within the budget, although one may exist."""
-
-
 def usual_length(rows: int, columns: int, shape: Shape) -> float:
     """Return the default mean thermometer length for a grid.
 
@@ -181,7 +177,7 @@ def _puzzles(request: _Request, count: int, seed: int, timeout: float) -> Iterat
 def _generate_one(request: _Request, serial: str, made: set[str], deadline: float) -> Puzzle:
     """Return a puzzle whose id is not in `made`, restarting from new drafts as needed."""
 
-    def give_up(why: str) -> GaveUpError:
+    def give_up(why: str) -> SolverError:
         advice = "try a smaller grid, longer thermometers or fewer missing clues"
         if (
             request.grade in ("lookahead", "search")
@@ -190,7 +186,7 @@ def _generate_one(request: _Request, serial: str, made: set[str], deadline: floa
             advice = "the harder grades are rare on small grids, so try 15x15"
         elif made:
             advice = f"there may be no more than the {len(made)} made so far"
-        return GaveUpError(f"found no {request.family} puzzle {why}; {advice}")
+        return SolverError(f"found no {request.family} puzzle {why}; {advice}")
 
     def check_deadline() -> None:
         if time.monotonic() > deadline:
@@ -218,7 +214,7 @@ def _draft(
     if request.length and error > max(1, _LENGTH_TOLERANCE * len(tubes)):
         if (attempt + 1) % _LENGTH_ATTEMPTS:
             return None
-        raise GaveUpError(
+        raise SolverError(
             f"{request.shape} thermometers on {rows}x{columns} reach a mean length of about "
             f"{rows * columns / len(tubes):.1f}, not {length:g}; winding ones can have any"
         )
@@ -237,12 +233,12 @@ def _finish(request: _Request, draft: Draft, name: str) -> Puzzle:
     notes: dict[str, object] = {"family": request.family, "kind": request.kind}
     if request.kind != "random":
         notes["expect"] = expect
-    numbers = {
+    notes["parameters"] = {
+        "size": max(request.rows, request.columns),
         "length": round(request.mean_length, 6),
         "fill": request.fill,
         "missing": request.missing,
     }
-    notes["parameters"] = {"size": max(request.rows, request.columns), **numbers}
     puzzle = draft.puzzle()
     if expect != "unsolvable" and violations(puzzle, draft.filled):
         raise SolverError("the generator planted an illegal filling")
