@@ -72,11 +72,10 @@ def diagnose(
 
     with start_worker([configured()]) as worker:
         reply = worker.call(Call(_serve, [puzzle], takes_link=True), timeout, memory)
-    if not isinstance(reply.value, Failure):
-        final: Diagnosis = reply.notes[-1]
-        return final
-    so_far: Diagnosis = reply.notes[-1] if reply.notes else _unknown(puzzle, reply.value.status)
-    return replace(so_far, message=reply.value.message)
+    known: Diagnosis = reply.notes[-1] if reply.notes else _unknown(puzzle, reply.value.status)
+    if isinstance(reply.value, Failure):
+        return replace(known, message=reply.value.message)
+    return known
 
 
 def _serve(link: "Link", puzzle: Puzzle) -> None:

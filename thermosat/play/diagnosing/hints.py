@@ -6,7 +6,7 @@ from typing import Literal
 
 from thermosat.play.searches import open_cells
 from thermosat.proofs.solving import solve
-from thermosat.puzzle import Board, Cell, Puzzle
+from thermosat.puzzle import Board, Cell, Puzzle, checked
 from thermosat.puzzle.formats.solutions import as_board
 from thermosat.puzzle.logic.bounds import Bounds
 from thermosat.puzzle.logic.explanation import simplest_step
@@ -75,8 +75,6 @@ def _fault(puzzle: Puzzle, marks: Board, initial: Bounds) -> Hint | None:
     """Return the hint for a board that no solution agrees with, and None for any other."""
     propagated = initial.copy()
     propagated.propagate()
-    if (bounds := _assuming(puzzle, propagated, marks)) and not bounds.open_cells:
-        return None  # Propagation has reached a solution, so no solver is needed.
     if (found := mistakes(marks, partial(_solve_board, puzzle, propagated))) is None:
         return None
     if not found.cells:
@@ -84,17 +82,13 @@ def _fault(puzzle: Puzzle, marks: Board, initial: Bounds) -> Hint | None:
     return Hint("mistake", f"The board holds a mistake: {found.text}.", None, tuple(found.cells))
 
 
-def _assuming(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Bounds | None:
-    """Return the bounds that follow from the marks, or None on a contradiction."""
-    bounds = propagated.copy()
-    is_consistent = bounds.broken is None and (not marks or bounds.assume(puzzle.places, marks))
-    return bounds if is_consistent else None
-
-
 def _solve_board(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Result:
-    """Solve under the marks. Marks that propagation refutes do not cost a solve of the grid."""
-    if _assuming(puzzle, propagated, marks) is None:
+    """Solve under the marks, with a solver only if propagation stalls."""
+    bounds = propagated.copy()
+    if bounds.broken is not None or (marks and not bounds.assume(puzzle.places, marks)):
         return Result("unsolvable", complete=True)
+    if not bounds.open_cells:
+        return Result("solved", checked(puzzle, bounds.filled, "logic"), count=1, complete=True)
     return solve(puzzle, board=marks)
 
 
