@@ -1,8 +1,8 @@
 """Puzzles laid out on A4 pages, as vectors, with their answers at the end."""
 
 import io
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.units import mm
@@ -13,6 +13,8 @@ from thermosat.play.drawing import scene
 from thermosat.play.drawing.captions import Caption, numbered_captions
 from thermosat.puzzle import Board, Puzzle
 from thermosat.puzzle.logic.bounds import Bounds
+
+T = TypeVar("T")
 
 _MARGIN, _GUTTER, _CAPTION = 15 * mm, 8 * mm, 7 * mm
 # The printed area fits on US Letter paper as well.
@@ -76,23 +78,14 @@ def _grade(puzzle: Puzzle) -> str:
     return "search"
 
 
-def _pages(items: Sequence[_Item]) -> Iterator[list[list[_Item]]]:
-    """Yield each page as rows of items, keeping the items in order."""
-    rows: list[list[_Item]] = []
-    for item in items:
-        if (
-            not rows
-            or sum(each.size[0] + _GUTTER for each in rows[-1]) + item.size[0] > _WIDTH + 0.1
-        ):
-            rows.append([])
-        rows[-1].append(item)
-    page: list[list[_Item]] = []
-    for row in rows:
-        if page and sum(_tallest(each) + _GUTTER for each in page) + _tallest(row) > _HEIGHT + 0.1:
-            yield page
-            page = []
-        page.append(row)
-    yield page
+def _packed(things: Sequence[T], length: Callable[[T], float], room: float) -> list[list[T]]:
+    """Split things, in order, into runs that fit the room with a gutter between neighbours."""
+    runs: list[list[T]] = []
+    for thing in things:
+        if not runs or sum(length(t) + _GUTTER for t in runs[-1]) + length(thing) > room + 0.1:
+            runs.append([])
+        runs[-1].append(thing)
+    return runs
 
 
 def _tallest(row: Sequence[_Item]) -> float:
@@ -117,7 +110,8 @@ def sheet(puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[
     canvas = Canvas(output, A4, invariant=True)
     canvas.setTitle("Thermometers")
     for title, items in sections.items():
-        for page in _pages(items) if items else ():
+        rows = _packed(items, lambda item: item.size[0], _WIDTH)
+        for page in _packed(rows, _tallest, _HEIGHT):
             top = A4[1] - _MARGIN
             canvas.setFont(_BOLD, 13)
             canvas.drawString(_MARGIN, top - 3 * mm, title)
