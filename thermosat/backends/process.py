@@ -1,12 +1,13 @@
 """Runs a solver program, keeps its output within bounds, and records its memory."""
 
 import os
-import select
+import selectors
 import signal
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, cast
 
 from thermosat.support.errors import SolverError
 
@@ -33,35 +34,36 @@ def run_program(command: Sequence[str], max_output: int) -> tuple[int, str, str]
     Only the last `max_output` bytes of each stream are kept, since the answer is at the end.
     """
     global _peak_mb
-    with _start(command) as process:
-        kept = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
-        streams, pause = select.poll(), MIN_POLL_SECONDS
-        for descriptor in (open_ := set(kept)):
-            streams.register(descriptor, select.POLLIN)
+    output, errors = bytearray(), bytearray()
+    pause = MIN_POLL_SECONDS
+    with _start(command) as process, selectors.PollSelector() as pipes:
         try:
-            while True:
-                if process.poll() is not None:
-                    _kill_group(process)  # A child left behind would hold the pipes open.
-                    pause = 0
-                ready = streams.poll(1000 * (pause if open_ else min(pause, MIN_POLL_SECONDS)))
-                for descriptor, _ in ready:
-                    kept[descriptor] += (chunk := os.read(descriptor, 2**16))
-                    del kept[descriptor][:-max_output]
-                    if not chunk:
-                        open_.remove(descriptor)
-                        streams.unregister(descriptor)
-                if not ready and not pause:
-                    break
-                if pause:
-                    _peak_mb = max(_peak_mb, _resident_mb(process.pid))
-                if not open_:
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(pause)
-                pause = min(pause * POLL_GROWTH, MAX_POLL_SECONDS)
+            pipes.register(cast(IO[bytes], process.stdout), selectors.EVENT_READ, output)
+            pipes.register(cast(IO[bytes], process.stderr), selectors.EVENT_READ, errors)
+            while process.poll() is None:
+                _read(pipes, pause, max_output)
+                _peak_mb = max(_peak_mb, _resident_mb(process.pid))
+                # A program that has closed both pipes is about to end.
+                longest = MAX_POLL_SECONDS if pipes.get_map() else MIN_POLL_SECONDS
+                pause = min(pause * POLL_GROWTH, longest)
         finally:
-            _kill_group(process)
-    output, errors = (data.decode(errors="replace") for data in kept.values())
-    return process.returncode, output, errors
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        while _read(pipes, 0, max_output):  # A child that escaped may hold the pipes open.
+            pass
+    return process.returncode, output.decode(errors="replace"), errors.decode(errors="replace")
+
+
+def _read(pipes: selectors.BaseSelector, seconds: float, max_output: int) -> bool:
+    """Wait this long for output, add it to each pipe's buffer, and return whether any came."""
+    ready = pipes.select(seconds)
+    for pipe, _ in ready:
+        if chunk := os.read(pipe.fd, 2**16):
+            pipe.data.extend(chunk)
+            del pipe.data[:-max_output]
+        else:
+            pipes.unregister(pipe.fd)
+    return bool(ready)
 
 
 def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
@@ -72,11 +74,6 @@ def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
         )
     except OSError as error:
         raise SolverError(f"{command[0]} could not start: {error.strerror}") from None
-
-
-def _kill_group(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 def _resident_mb(pid: int) -> float:
