@@ -12,12 +12,12 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any, cast
 
 from thermosat.backends.base import Ability, Backend
-from thermosat.backends.callbacks import CallbackGuard
+from thermosat.backends.callbacks import Callbacks, guarded
 from thermosat.backends.clingo_solver import ClingoSolver
 from thermosat.formula.asp import Asp
 from thermosat.formula.base import Hint
 from thermosat.formula.cnf import truth_values
-from thermosat.formula.lazy import LazyCnf, PropagatorQueue
+from thermosat.formula.lazy import LazyCnf
 from thermosat.support.errors import SolverError
 from thermosat.support.options import Value, options_of
 
@@ -41,63 +41,57 @@ def _program(formula: LazyCnf) -> Asp:
     return program
 
 
-class _TheoryPropagator:
-    """The object that clingo calls. clingo fixes the names of its public methods."""
+class _TheoryPropagator(Callbacks):
+    """The object that clingo calls. clingo fixes the names of its callbacks."""
 
     def __init__(self, formula: LazyCnf) -> None:
-        self.guard = CallbackGuard()
-        self.queues: list[PropagatorQueue] = []  # One for each solver thread.
+        super().__init__(formula)
         self._formula = formula
         self._to_clingo: dict[int, int] = {}
         self._from_clingo: dict[int, list[int]] = {}  # clingo merges equivalent literals.
 
+    @guarded
     def init(self, init: "PropagateInit") -> None:
-        self.guard.run(self._init, init)
-
-    def _init(self, init: "PropagateInit") -> None:
         """Set up the watches. clingo calls this before every search, and keeps them between."""
         import clingo
 
         init.check_mode = clingo.PropagatorCheckMode.Both
-        if self.queues:
+        if self._to_clingo:
             return
-        self.queues = [PropagatorQueue(self._formula) for _ in range(init.number_of_threads)]
         for variable in self._formula.watched_variables:
             atom = init.symbolic_atoms[clingo.Function("x", [clingo.Number(variable)])]
             assert atom is not None
             for sign in 1, -1:
                 theirs = self._to_clingo[sign * variable] = sign * init.solver_literal(atom.literal)
                 self._from_clingo.setdefault(theirs, []).append(sign * variable)
-        for theirs, ours in self._from_clingo.items():
+        for theirs in self._from_clingo:
             init.add_watch(theirs)
-            if init.assignment.is_true(theirs):
-                for queue in self.queues:
-                    for literal in ours:
-                        queue.assign(literal)
+        self._assign(filter(init.assignment.is_true, self._from_clingo))
 
-    def propagate(self, control: "PropagateControl", changes: Sequence[int]) -> None:
-        self.guard.run(self._assign, self.queues[control.thread_id], changes)
-
-    def _assign(self, queue: PropagatorQueue, changes: Sequence[int]) -> None:
+    def _assign(self, changes: Iterable[int]) -> None:
         for theirs in changes:
             for literal in self._from_clingo[theirs]:
-                queue.assign(literal)
+                self.queue.assign(literal)
 
+    @guarded
+    def propagate(self, control: "PropagateControl", changes: Sequence[int]) -> None:
+        self._assign(changes)
+
+    @guarded
     def undo(self, thread: int, assignment: object, changes: Sequence[int]) -> None:
-        undone = (literal for theirs in changes for literal in self._from_clingo[theirs])
-        self.guard.run(self.queues[thread].unassign, undone)
+        self.queue.unassign(literal for theirs in changes for literal in self._from_clingo[theirs])
 
     def check(self, control: "PropagateControl") -> None:
         """Run the propagators. clingo calls this at each fixed point of its own propagation."""
-        self.guard.run(self._check, control)
-        if self.guard.error is not None:
+        self._check(control)
+        if self.error is not None:
             control.add_clause([])  # The empty clause ends the search.
 
+    @guarded
     def _check(self, control: "PropagateControl") -> None:
-        queue = self.queues[control.thread_id]
         if control.assignment.is_total:
-            queue.wake_all()
-        for reason in queue.next_reasons():
+            self.queue.wake_all()
+        for reason in self.queue.next_reasons():
             if not control.add_clause([self._to_clingo[literal] for literal in reason]):
                 return
 
@@ -118,21 +112,21 @@ class LazyClingo(ClingoSolver):
 
     def _outcome(self, search: "SolveHandle") -> bool | None:
         answer = super()._outcome(search)
-        self._theory.guard.raise_error()
+        self._theory.raise_error()
         return answer
 
     def models(self, terms: Sequence[int]) -> Generator[Iterable[int], None, None]:
         with closing(super().models(list(map(abs, terms)))) as models:
             for true in models:
                 yield compress(terms, truth_values(terms, true))
-        self._theory.guard.raise_error()
+        self._theory.raise_error()
 
     def values(self, terms: Sequence[int]) -> list[bool]:
         values = super().values([_atom(abs(term)) for term in terms])
         return [value == (term > 0) for term, value in zip(terms, values)]
 
     def counters(self) -> dict[str, Any]:
-        return super().counters() | dict(self._theory.guard.counters(self._theory.queues))
+        return super().counters() | self._theory.counters()
 
 
 def _disabled(options: Mapping[str, Value]) -> dict[Ability, str]:

@@ -61,13 +61,12 @@ class Z3Solver(Solver[Term]):
             self._solver.set(random_seed=seed)
         for choice in filter(None, [phase, restarts]):
             self._solver.set(*_SETTINGS[choice][engine == "sat"])
-        self._solver.add(self._parse(smt.assertions, conjoin=True))
+        # One Python object is much cheaper than one for each assertion.
+        self._solver.add(self._parse([("and", True, *smt.assertions)]))
 
-    def _parse(self, terms: Sequence[Term], conjoin: bool = False) -> Any:
+    def _parse(self, terms: Sequence[Term]) -> Any:
         import z3
 
-        if conjoin:  # One Python object is much cheaper than one for each assertion.
-            terms = [("and", True, *terms)]
         return z3.parse_smt2_string(self._smt.commands(terms), ctx=self._context)
 
     def solve(self) -> bool:
