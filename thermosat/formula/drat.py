@@ -25,12 +25,14 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
     """
     deadline = time.monotonic() + seconds
     state = UnitPropagator(cnf)
-    if not state.refuted and not is_drat(proof):
+    if state.refuted:
+        return "certified"
+    if not is_drat(proof):
         return "not checked"
     live: defaultdict[frozenset[int], list[list[int]]] = defaultdict(list)
     for clause in state.clauses:
         live[frozenset(clause)].append(clause)
-    for deletes, literals in () if state.refuted else _steps(proof):
+    for deletes, literals in _steps(proof):
         if time.monotonic() > deadline:
             return "not checked"
         copies = live[frozenset(literals)]
@@ -38,14 +40,14 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
             # Literals at the root are never retracted, so their possible reasons must stay.
             if copies and sum(-literal not in state.true for literal in copies[-1]) > 1:
                 copies.pop().clear()
-        elif _is_rup(state, literals) or _is_rat(state, literals):
+        elif state.implies(literals) or _is_rat(state, literals):
             copies.append(state.add(literals))
             state.clauses.append(copies[-1])
         else:
-            break
+            return "refuted"
         if state.refuted:
-            break
-    return "certified" if state.refuted else "refuted"
+            return "certified"
+    return "refuted"
 
 
 def is_drat(proof: bytes) -> bool:
@@ -67,15 +69,10 @@ def as_drat(proof: bytes) -> bytes:
     return b"\n".join(map(b" ".join, steps))
 
 
-def _is_rup(state: UnitPropagator, clause: list[int]) -> bool:
-    """Return whether the clause follows by reverse unit propagation (RUP)."""
-    return state.consequences([-literal for literal in clause]) is None
-
-
 def _is_rat(state: UnitPropagator, lemma: list[int]) -> bool:
     """Return whether the lemma is a resolution asymmetric tautology (RAT) on its first literal."""
     return bool(lemma) and all(
-        _is_rup(state, lemma + [literal for literal in clause if literal != -lemma[0]])
+        state.implies(lemma + [literal for literal in clause if literal != -lemma[0]])
         for clause in state.clauses
         if -lemma[0] in clause
     )

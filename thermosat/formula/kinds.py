@@ -5,7 +5,7 @@ from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from thermosat.formula.base import Formula, Hint, Kind
+from thermosat.formula.base import Formula, Kind
 from thermosat.support.options import Option, Value, options_of
 
 Route = Sequence[Kind]  # From the kind that is there to the kind that is wanted.
@@ -22,20 +22,20 @@ class KindInfo(NamedTuple):
 
 
 KINDS: dict[Kind, KindInfo] = {
-    "cnf": KindInfo({"dimacs": "dimacs"}, {"linear": "cnf_to_linear", "smt": "cnf_to_smt"}),
+    "cnf": KindInfo({"dimacs": "dimacs"}, {"linear": "cnf_to_linear", "smt": "to_smt"}),
     "cnf+cardinality": KindInfo(
         {},
         {
             "linear": "cnf_to_linear",
             "cnf": "cardinality_to_clauses",
-            "smt+pb": "cnf_to_smt_pb",
-            "smt": "cnf_to_smt",
+            "smt+pb": "to_smt_pb",
+            "smt": "to_smt",
         },
         extends="cnf",
     ),
     "linear": KindInfo(
         {"lp": "lp", "opb": "opb"},
-        {"cnf": "linear_to_cnf", "smt+pb": "linear_to_smt_pb", "smt": "linear_to_smt"},
+        {"cnf": "linear_to_cnf", "smt+pb": "to_smt_pb", "smt": "to_smt"},
     ),
     "integer": KindInfo({}, {"linear": "integers_to_linear", "smt": "integers_to_smt"}),
     "smt": KindInfo({"smt2": "smtlib"}, {}),
@@ -94,7 +94,6 @@ def lower(
         formula.recount()
         its_own = step.__annotations__.keys() & options.keys()
         lowered, rename = step(formula, **{name: options[name] for name in its_own})
-        hints: dict[Any, Hint] = {rename(term): hint for term, hint in formula.hints.items()}
+        lowered.hints = {rename(term): hint for term, hint in formula.hints.items()}
         formula, terms = lowered, list(map(rename, terms))
-        formula.hints = hints
     return formula, terms

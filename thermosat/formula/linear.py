@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal, NamedTuple, Self
 
 from thermosat.formula.base import Kind, Size, permuted
-from thermosat.formula.cnf import Cnf, Numbered
+from thermosat.formula.cnf import Cnf, Numbered, blocking_clause
 
 Relation = Literal["<=", "=", ">="]
 
@@ -142,7 +142,7 @@ def by_variable(coefficients: Mapping[int, int]) -> dict[int, int]:
 
 def no_good(variables: Sequence[int], values: Sequence[bool]) -> Constraint:
     """At least one variable differs from its value."""
-    return counting((-v if value else v for v, value in zip(variables, values)), ">=", 1)
+    return counting(blocking_clause(variables, values), ">=", 1)
 
 
 def counting(literals: Iterable[int], relation: Relation, bound: int) -> Constraint:

@@ -4,16 +4,16 @@ Each returns the new formula and a function that translates a term. A lowering m
 but it keeps the set of models on the old ones.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from math import inf
 from typing import Any, Literal
 
 from thermosat.formula.base import Formula
 from thermosat.formula.cardinality import one_sided
-from thermosat.formula.cnf import Cnf, Numbered
+from thermosat.formula.cnf import Cnf
 from thermosat.formula.integers import Bound, Integers
-from thermosat.formula.linear import Constraint, Linear, cardinalities, counting
+from thermosat.formula.linear import Linear, cardinalities, counting
 from thermosat.formula.smt import Smt, Term, any_of
 
 Lowered = tuple[Formula[Any], Callable[[Any], Any]]
@@ -72,32 +72,19 @@ def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
     return cnf, int
 
 
-def cnf_to_smt(cnf: Cnf) -> Lowered:
-    """Translate into standard SMT-LIB, with cardinality constraints as sums of `ite` terms."""
-    return _to_smt(cnf, cnf.clauses, cardinalities(cnf), pseudo_boolean=False)
+def to_smt(source: Cnf | Linear) -> Lowered:
+    """Translate into standard SMT-LIB, with constraints as sums of `ite` terms."""
+    return _to_smt(source, pseudo_boolean=False)
 
 
-def cnf_to_smt_pb(cnf: Cnf) -> Lowered:
-    """Translate into SMT-LIB, with cardinality constraints in z3's pseudo-Boolean extension."""
-    return _to_smt(cnf, cnf.clauses, cardinalities(cnf), pseudo_boolean=True)
+def to_smt_pb(source: Cnf | Linear) -> Lowered:
+    """Translate into SMT-LIB, with constraints in z3's pseudo-Boolean extension."""
+    return _to_smt(source, pseudo_boolean=True)
 
 
-def linear_to_smt(linear: Linear) -> Lowered:
-    """Translate into standard SMT-LIB, with linear constraints as sums of `ite` terms."""
-    return _to_smt(linear, [], linear.constraints, pseudo_boolean=False)
-
-
-def linear_to_smt_pb(linear: Linear) -> Lowered:
-    """Translate into SMT-LIB, with linear constraints in z3's pseudo-Boolean extension."""
-    return _to_smt(linear, [], linear.constraints, pseudo_boolean=True)
-
-
-def _to_smt(
-    source: Numbered,
-    clauses: Iterable[list[int]],
-    constraints: Iterable[Constraint],
-    pseudo_boolean: bool,
-) -> Lowered:
+def _to_smt(source: Cnf | Linear, pseudo_boolean: bool) -> Lowered:
+    clauses = source.clauses if isinstance(source, Cnf) else []
+    constraints = cardinalities(source) if isinstance(source, Cnf) else source.constraints
     smt = Smt()
     names = smt.variables(range(1, source.variable_count + 1))
     names |= {-variable: ("not", name) for variable, name in names.items()}

@@ -38,16 +38,13 @@ class UnitPropagator:
             self.refuted = True
         return clause
 
-    def consequences(self, assumptions: Iterable[int]) -> list[int] | None:
-        """Return the literals that the assumptions would add to `true`, or None on a conflict."""
-        if self.refuted:
-            return None
+    def implies(self, clause: Iterable[int]) -> bool:
+        """Return whether the clause follows by reverse unit propagation (RUP)."""
         mark = len(self.trail)
-        consistent = self._set(assumptions)
-        added = self.trail[mark:]
-        self.true.difference_update(added)
+        follows = self.refuted or not self._set(-literal for literal in clause)
+        self.true.difference_update(self.trail[mark:])
         del self.trail[mark:]
-        return added if consistent else None
+        return follows
 
     def _set(self, literals: Iterable[int]) -> bool:
         """Make the literals true and propagate. Return False on a conflict."""
