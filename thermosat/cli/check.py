@@ -27,7 +27,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Print a report on each configuration, and return the exit status."""
     status = common.DONE
     for number, report in enumerate(check(options.config, **flags.keywords(options, check))):
         verdict = f"passed on {report.puzzles} puzzles" if report.passed else "FAILED"

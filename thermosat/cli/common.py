@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, TextIO
 
-from thermosat.support.errors import InputError, printable
+from thermosat.support.errors import InputError, plural, printable
 from thermosat.support.files import check_outputs, write_file
 
 if TYPE_CHECKING:
     from thermosat.puzzle import Board, Puzzle
+    from thermosat.solving.result import Result
 
 DONE, NEGATIVE, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
 MIN_TEXT_COLUMNS, MAX_TEXT_COLUMNS = 30, 100  # The width of wrapped text, chosen for legibility.
 AMBIGUOUS = "it has several solutions; `thermosat diagnose` shows where they differ"
+_DIAGNOSE = "`thermosat diagnose` says which clues are at fault"
 
 
 def worst(statuses: Iterable[int]) -> int:
@@ -72,13 +74,20 @@ def board_for(puzzles: Sequence["Puzzle"], options: Namespace) -> "Board":
     return as_board(options.board, puzzles[0]) if puzzles else {}
 
 
-def no_solution(reason: str, options: Namespace) -> str:
-    """Return the message for an unsolvable puzzle, which suggests the command to run next."""
-    if options.board and not reason:
-        return "no solution agrees with the board; `thermosat explain --hint` finds the mistake"
-    return (
-        f"no solution{reason and ': '}{reason}; `thermosat diagnose` says which clues are at fault"
-    )
+def report_unsolved(puzzle: "Puzzle", result: "Result", options: Namespace) -> int:
+    """Say why a puzzle was not solved and what to run next, and return the exit status."""
+    if result.status != "unsolvable":
+        why = f"{result.status}: {result.message}"
+        if result.count:
+            why += f" after {plural(result.count, 'solution')}; there may be more"
+    elif result.message:
+        why = f"no solution: {result.message}; {_DIAGNOSE}"
+    elif options.board:
+        why = "no solution agrees with the board; `thermosat explain --hint` finds the mistake"
+    else:
+        why = f"no solution; {_DIAGNOSE}"
+    complain(f"{puzzle.name}: {why}")
+    return NEGATIVE if result.status in ("unsolvable", "wrong") else NO_ANSWER
 
 
 def filled_in(text: str, label: str = "") -> str:

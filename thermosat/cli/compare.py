@@ -18,7 +18,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Print the comparison, and return the exit status."""
     comparison = compare(options.base, options.head, **flags.keywords(options, compare))
     for note in comparison.notes:
         common.complain(note)

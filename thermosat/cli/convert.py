@@ -17,7 +17,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Convert the file, and return the exit status."""
     common.check_out(options.out, folder_allowed=True)
     puzzles = load(options.file, options.format)
     folder = options.out if options.out and is_folder(options.out) else None

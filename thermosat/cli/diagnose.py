@@ -26,7 +26,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Diagnose each puzzle, and return the exit status."""
     puzzles, status = common.load_readable(options)
     for number, puzzle in enumerate(puzzles):
         found = diagnose(puzzle, timeout=options.timeout, memory=options.memory)

@@ -39,7 +39,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Draw the puzzles, and return the exit status."""
     common.check_out(options.out, folder_allowed=True)
     puzzles = [puzzle for path in options.files for puzzle in load(path, options.format)]
     board, answers = common.board_for(puzzles, options), list[Filling]()
@@ -84,12 +83,8 @@ def _solve(
     ) as engine:
         for puzzle in puzzles:
             result = engine.solve(puzzle, 1, None, board)
-            if result.status == "unsolvable":
-                common.complain(f"{puzzle.name}: {common.no_solution(result.message, options)}")
-                return common.NEGATIVE
             if result.first is None or result.status == "wrong":
-                common.complain(f"{puzzle.name}: {result.status}: {result.message}")
-                return common.NEGATIVE if result.status == "wrong" else common.NO_ANSWER
+                return common.report_unsolved(puzzle, result, options)
             if shows_another(puzzle, result.first, board):
                 common.complain(f"{puzzle.name}: {common.AMBIGUOUS}")
             answers.append(result.first)

@@ -31,7 +31,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Explain each puzzle, and return the exit status."""
     if options.reveal and not options.hint:
         raise InputError("--reveal goes with --hint")
     puzzles, status = common.load_readable(options)

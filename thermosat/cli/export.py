@@ -46,7 +46,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Write the export, and return the exit status."""
     ending = Path(options.out or "").suffix.lower()
     if options.to == "drat" or (ending == ".drat" and not options.to and not options.config):
         _export_certificate(options)

@@ -63,7 +63,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Generate the puzzles, and return the exit status."""
     common.check_out(options.out)
     rows, columns = zip(*options.size)
     puzzles = generate(rows, columns, **flags.keywords(options, generate))

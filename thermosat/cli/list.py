@@ -17,7 +17,6 @@ FLAGS = [flags.JSON, *flags.EXTENSIONS]
 
 
 def run(options: Namespace) -> int:
-    """Print the catalogue, and return the exit status."""
     entries = catalogue(**flags.keywords(options, catalogue))
     if options.json:
         print(json.dumps(entries))

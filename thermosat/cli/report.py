@@ -35,7 +35,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Print or write the report, and return the exit status."""
     if options.replay is not None:
         print(*replay(options.results, options.replay), sep="\n")
         return common.DONE

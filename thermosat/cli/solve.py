@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -18,6 +19,7 @@ from thermosat.support.files import check_outputs, file_names, is_folder
 if TYPE_CHECKING:
     from thermosat.proofs.solving import CertifiedResult
 
+_Solve = Callable[[SolutionCallback | None], Result]  # Solves one puzzle, given what to call.
 
 FLAGS = [
     flags.FILES,
@@ -43,7 +45,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Solve each puzzle, print the answers, and return the worst exit status."""
     if options.limit is not None and not (options.count or options.all):
         raise InputError("--limit goes with --count or --all")
     picture = _painter()
@@ -57,14 +58,15 @@ def run(options: Namespace) -> int:
     ):
         puzzles, status = common.load_readable(options)
         certificates = _certificate_paths(puzzles, options)
-        printer = _AnswerPrinter(engine, options, common.board_for(puzzles, options), say)
+        board = common.board_for(puzzles, options)
         for number, (puzzle, certificate) in enumerate(zip(puzzles, certificates)):
+            solve = partial(_solve, engine, puzzle, board, certificate, options)
             if options.json:
-                result = printer.as_json(puzzle, certificate)
+                result = _print_json(puzzle, solve, options, say)
             else:
                 if len(puzzles) > 1:
                     say(("\n" if number else "") + f"# {printable(puzzle.name)}")
-                result = printer.as_text(puzzle, certificate, picture)
+                result = _print_text(partial(picture, puzzle), solve, options, say)
             status = common.worst([status, _report_result(puzzle, result, options)])
             if certificate is not None:
                 status = common.worst([status, _report_certificate(puzzle, result, certificate)])
@@ -99,63 +101,66 @@ def _painter() -> Callable[[Puzzle, Filling], str]:
     return lambda puzzle, filled: render(puzzle, dict.fromkeys(filled, True), colour)
 
 
-class _AnswerPrinter:
-    """Solves one puzzle at a time, and prints its answer on standard output."""
+def _solve(
+    engine: Engine,
+    puzzle: Puzzle,
+    board: Board,
+    certificate: str | None,
+    options: Namespace,
+    each: SolutionCallback | None,
+) -> Result:
+    limit = 2 if options.unique else 1
+    if options.count or options.all:
+        limit = options.limit
+    if certificate is None:
+        return engine.solve(puzzle, limit, each, board)
+    from thermosat.proofs.solving import solve_and_certify
 
-    def __init__(
-        self, engine: Engine, options: Namespace, board: Board, say: Callable[[str], None]
-    ) -> None:
-        self._engine, self._options, self._board, self._say = engine, options, board, say
-        self._limit: int | None = 2 if options.unique else 1
-        if options.count or options.all:
-            self._limit = options.limit
+    return solve_and_certify(engine, puzzle, limit, each, certificate)
 
-    def _solve(
-        self, puzzle: Puzzle, each: SolutionCallback | None, certificate: str | None
-    ) -> Result:
-        if certificate is None:
-            return self._engine.solve(puzzle, self._limit, each, self._board)
-        from thermosat.proofs.solving import solve_and_certify
 
-        return solve_and_certify(self._engine, puzzle, self._limit, each, certificate)
+def _print_json(
+    puzzle: Puzzle, solve: _Solve, options: Namespace, say: Callable[[str], None]
+) -> Result:
+    solutions: list[list[str]] = []
+    keep = (lambda filled: solutions.append(to_rows(puzzle, filled))) if options.all else None
+    result = solve(keep)
+    record: dict[str, object] = {
+        "name": puzzle.name,
+        "status": result.status,
+        "solution": None if result.first is None else to_rows(puzzle, result.first),
+    }
+    if options.unique:
+        record["unique"] = result.unique
+    if options.count or options.all:
+        record |= {"count": result.count, "complete": result.complete}
+    if options.all:
+        record["solutions"] = solutions
+    if options.certificate is not None:
+        record["certificate"] = cast("CertifiedResult", result).certificate
+    if result.message:
+        record["message"] = result.message
+    say(json.dumps(record))
+    return result
 
-    def as_json(self, puzzle: Puzzle, certificate: str | None) -> Result:
-        options = self._options
-        solutions: list[list[str]] = []
-        keep = (lambda filled: solutions.append(to_rows(puzzle, filled))) if options.all else None
-        result = self._solve(puzzle, keep, certificate)
-        record: dict[str, object] = {"name": puzzle.name, "status": result.status}
-        record["solution"] = None if result.first is None else to_rows(puzzle, result.first)
-        if options.unique:
-            record["unique"] = result.unique
-        if options.count or options.all:
-            record |= {"count": result.count, "complete": result.complete}
-        if options.all:
-            record["solutions"] = solutions
-        if certificate is not None:
-            record["certificate"] = cast("CertifiedResult", result).certificate
-        if result.message:
-            record["message"] = result.message
-        self._say(json.dumps(record))
-        return result
 
-    def as_text(
-        self, puzzle: Puzzle, certificate: str | None, picture: Callable[[Puzzle, Filling], str]
-    ) -> Result:
-        options, shown = self._options, 0
+def _print_text(
+    picture: Callable[[Filling], str], solve: _Solve, options: Namespace, say: Callable[[str], None]
+) -> Result:
+    shown = 0
 
-        def show(filled: Filling) -> None:
-            nonlocal shown
-            if options.all or not shown:
-                self._say(("\n" if shown else "") + picture(puzzle, filled))
-            shown += 1
+    def show(filled: Filling) -> None:
+        nonlocal shown
+        if options.all or not shown:
+            say(("\n" if shown else "") + picture(filled))
+        shown += 1
 
-        result = self._solve(puzzle, None if options.count else show, certificate)
-        if options.count:
-            self._say(str(result.count) if result.complete else f"at least {result.count}")
-        if options.unique and result.count and result.unique is not None:
-            self._say("# unique" if result.unique else "# not unique")
-        return result
+    result = solve(None if options.count else show)
+    if options.count:
+        say(str(result.count) if result.complete else f"at least {result.count}")
+    if options.unique and result.count and result.unique is not None:
+        say("# unique" if result.unique else "# not unique")
+    return result
 
 
 def _report_certificate(puzzle: Puzzle, result: Result, path: str) -> int:
@@ -174,19 +179,14 @@ def _report_certificate(puzzle: Puzzle, result: Result, path: str) -> int:
 
 def _report_result(puzzle: Puzzle, result: Result, options: Namespace) -> int:
     """Say on standard error what the answer leaves open, and return its exit status."""
-    found = plural(result.count, "solution")
     for note in result.notes:
         common.complain(f"{puzzle.name}: {note}")
-    if result.status == "solved":
-        if not result.complete and (options.count or options.all):
-            common.complain(f"{puzzle.name}: stopped at the limit of {found}; there may be more")
-        if options.unique and not result.unique:
-            common.complain(f"{puzzle.name}: {common.AMBIGUOUS}")
-            return common.NEGATIVE
-        return common.DONE
-    if result.status == "unsolvable":
-        common.complain(f"{puzzle.name}: {common.no_solution(result.message, options)}")
+    if result.status != "solved":
+        return common.report_unsolved(puzzle, result, options)
+    if not result.complete and (options.count or options.all):
+        found = plural(result.count, "solution")
+        common.complain(f"{puzzle.name}: stopped at the limit of {found}; there may be more")
+    if options.unique and not result.unique:
+        common.complain(f"{puzzle.name}: {common.AMBIGUOUS}")
         return common.NEGATIVE
-    so_far = f" after {found}; there may be more" if result.count else ""
-    common.complain(f"{puzzle.name}: {result.status}: {result.message}{so_far}")
-    return common.NEGATIVE if result.status == "wrong" else common.NO_ANSWER
+    return common.DONE

@@ -30,7 +30,6 @@ FLAGS = [
 
 
 def run(options: Namespace) -> int:
-    """Print the verdict, and return the exit status."""
     if [options.file, options.solution, options.board].count("-") > 1:
         raise InputError("only one of FILE, SOLUTION and the board can be standard input")
     try:
