@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thermosat.analysis.paired import Cost, Paired, par2_penalty
+from thermosat.analysis.paired import Paired
 from thermosat.analysis.ranking import bonferroni_alpha, holm_significant_pairs, letters
 from thermosat.analysis.ratios import Ratio, geometric_mean_ratio, t_critical
 from thermosat.analysis.sign_flips import fewest_puzzles, mean_ratio, p_value, puzzles_needed
@@ -115,16 +115,13 @@ def test_only_a_whole_interval_decides(low, high, change):
 
 
 def test_two_timeouts_count_in_the_mean_ratio_but_have_no_ratio_of_their_own():
-    timeout = par2_penalty(1)
-    paired = Paired.of(
-        {("p", 0): Cost(1), ("q", 0): timeout}, {("p", 0): Cost(4), ("q", 0): timeout}
-    )
+    paired = Paired(np.array([[1], [2]]), np.array([[4], [2]]), both_censored=[[False], [True]])
     assert paired.ratio("sign-flip").value == 2
     assert paired.ratio("t").value == pytest.approx(4)
 
 
 def test_a_run_without_a_cost_is_not_paired():
-    assert len(Paired.of({("p", 0): Cost(1)}, {("p", 0): None})) == 0
+    assert len(Paired(np.array([[1]]), np.array([[np.nan]]))) == 0
 
 
 @pytest.mark.parametrize(("count", "alpha"), [(1, 0.06), (2, 0.06), (4, 0.01)])

@@ -8,11 +8,23 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from thermosat.analysis.paired import Cost, par2_penalty
 from thermosat.measuring.records import ConfigRecord, Run
 from thermosat.support.errors import InputError, unknown
 
 MIN_SECONDS = 1e-6  # A ratio needs a cost above zero. This is about the clock's resolution.
+PAR_FACTOR = 2  # The penalty of the SAT Competition's PAR-2 score, as a multiple of the limit.
+
+
+class Cost(NamedTuple):
+    """The cost of one run. It is `censored` if the run was stopped at a limit."""
+
+    value: float
+    censored: bool = False
+
+
+def par2_penalty(limit: float) -> Cost:
+    """Return the PAR-2 cost of a run that was stopped at this limit."""
+    return Cost(PAR_FACTOR * limit, censored=True)
 
 
 class Metric(NamedTuple):

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
-from thermosat.analysis.costs import cautious_cost
-from thermosat.analysis.paired import Cost, Paired
+from thermosat.analysis.costs import Cost, cautious_cost
+from thermosat.analysis.ratios import geometric_mean_ratio
 from thermosat.measuring.records import Run
 from thermosat.measuring.revision import Subject
 from thermosat.measuring.suites import Entry
@@ -143,12 +143,11 @@ class Race:
             self._measure([label], step)
         return bool(steps)
 
-    def _costs(self, label: str) -> dict[tuple[int, int], Cost]:
-        costs = {(step, 0): self._cost(run) for step, run in self._latest[label].items()}
-        return {slot: cost for slot, cost in costs.items() if cost}
-
-    def _cost(self, run: Run) -> Cost | None:
-        return cautious_cost(self._experiment.scheduler.judged(run), self._metric)
+    def _costs(self, label: str) -> dict[int, Cost]:
+        """Return the cost of each step on which it is known."""
+        judged = self._experiment.scheduler.judged
+        costs = {n: cautious_cost(judged(r), self._metric) for n, r in self._latest[label].items()}
+        return {step: cost for step, cost in costs.items() if cost}
 
     def _mean(self, label: str) -> float:
         return fmean(cost.value for cost in self._costs(label).values())
@@ -175,15 +174,20 @@ class Race:
     def _eliminate(self) -> None:
         self._order()
         protected = 2 if self.steps < MIN_STEPS else 1
-        for label in self.alive[protected:]:
-            ratio = Paired.of(self._costs(self.alive[0]), self._costs(label)).ratio(
-                "t", ELIMINATION_ALPHA
-            )
-            if ratio and ratio.low > 1 and self._mean(label) > self._mean(self.alive[0]):
-                self._drop([label], "slower than the leader")
+        slower = [label for label in self.alive[protected:] if self._is_slower(label)]
+        self._drop(slower, "slower than the leader")
         if self.steps >= FIRST_CUT_STEP:
             kept = math.ceil(len(self._configs) * (FIRST_CUT_STEP - 1) / self.steps)
             self._drop(self.alive[max(FINALISTS, kept) :], "too far down the field")
+
+    def _is_slower(self, label: str) -> bool:
+        """Return whether it is behind the leader, both in PAR-2 and by a paired t test."""
+        own, leading = self._costs(label), self._costs(self.alive[0])
+        pairs = [(own[step], cost) for step, cost in leading.items() if step in own]
+        # Two timeouts have no ratio: it is not known to be 1.
+        logs = [math.log(a.value / b.value) for a, b in pairs if not (a.censored and b.censored)]
+        ratio = geometric_mean_ratio(logs, ELIMINATION_ALPHA)
+        return bool(ratio and ratio.low > 1 and self._mean(label) > self._mean(self.alive[0]))
 
     def _drop(self, labels: Sequence[str], reason: str) -> None:
         self.dropped |= {label: Dropped(label, self.steps, reason) for label in labels}

@@ -8,10 +8,10 @@ from random import Random
 
 from msgspec.structs import replace
 
-from thermosat.analysis.costs import cautious_cost
 from thermosat.analysis.paired import Paired
 from thermosat.analysis.ratios import ALPHA, Ratio
 from thermosat.analysis.sign_flips import fewest_puzzles
+from thermosat.analysis.standings import standings
 from thermosat.measuring.plan import Configs, Sources, make_plan
 from thermosat.measuring.records import Line, Run
 from thermosat.measuring.scheduler import Scheduler
@@ -226,11 +226,9 @@ def _test_winner(
     """
 
     def paired_on(some: Sequence[Run]) -> Paired:
-        costs = [
-            {r.slot: cautious_cost(r, metric) for r in some if r.config.label == k}
-            for k in (first, winner)
-        ]
-        return Paired.of(*costs)
+        sides = {k: [run for run in some if run.config.label == k] for k in (first, winner)}
+        base, head = standings(sides, metric)
+        return Paired(base.cautious, head.cautious)
 
     faults = [run for run in runs if run.verdict.status in ("wrong", "error")]
     if winner == first:
