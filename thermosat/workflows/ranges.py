@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Mapping
 from random import Random
-from typing import NamedTuple
 
 from thermosat.support.errors import InputError, excerpt
 
@@ -18,30 +17,6 @@ NARROWING = 0.4  # The factor by which the interval around the best value shrink
 LOGARITHMIC_FROM = 50  # A range whose ends have at least this ratio is sampled on a log scale.
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?"
 _RANGE = re.compile(rf"(\w+)\s*=\s*({_NUMBER})\s*\.\.\s*({_NUMBER})\s*(?=[,@]|$)")
-
-
-class _Range(NamedTuple):
-    low: float
-    high: float
-    is_whole: bool
-
-    @property
-    def _is_logarithmic(self) -> bool:
-        return self.low > 0 and self.high >= LOGARITHMIC_FROM * self.low
-
-    def value(self, position: float) -> str:
-        """Return the value at a position from 0 to 1."""
-        value = self.low + position * (self.high - self.low)
-        if self._is_logarithmic:
-            value = self.low * (self.high / self.low) ** position
-        if self.is_whole:
-            return str(round(value))
-        return f"{min(self.high, max(self.low, float(f'{value:.3g}'))):g}"
-
-    def position(self, value: float) -> float:
-        if self._is_logarithmic:
-            return math.log(max(value, self.low) / self.low) / math.log(self.high / self.low)
-        return (value - self.low) / (self.high - self.low)
 
 
 def has_ranges(text: str) -> bool:
@@ -59,17 +34,31 @@ def samples(text: str, race: int, best: Mapping[str, object], rng: Random) -> li
     After race 0, the values lie around those that the `best` configuration has for these options.
     """
     count, columns = SAMPLES * len(_RANGE.findall(text)), []
-    for name, low, high in _RANGE.findall(text):
-        span = _Range(float(low), float(high), not re.search("[.e]", low + high))
-        if span.low >= span.high:
+    for name, *ends in _RANGE.findall(text):
+        low, high = map(float, ends)
+        if low >= high:
             raise InputError(f"configuration {excerpt(text, 80)}: write a range as LOW..HIGH")
-        start, width = 0.0, 1.0
-        if isinstance(centre := best.get(name), int | float):
-            width = NARROWING**race
-            start = min(1 - width, max(0.0, span.position(centre) - width / 2))
-        strata = rng.sample(range(count), count)
-        columns.append(
-            [f"{name}={span.value(start + width * (n + rng.random()) / count)}" for n in strata]
-        )
+        values = _stratified(low, high, best.get(name), NARROWING**race, count, rng)
+        if re.search("[.e]", "".join(ends)):
+            columns.append([f"{name}={min(high, max(low, float(f'{v:.3g}'))):g}" for v in values])
+        else:
+            columns.append([f"{name}={round(value)}" for value in values])
     between = _RANGE.split(text)[::4]
     return ["".join(map("".join, zip(between, [*values, ""]))) for values in zip(*columns)]
+
+
+def _stratified(
+    low: float, high: float, centre: object, share: float, count: int, rng: Random
+) -> list[float]:
+    """Return a value from each of `count` equal parts of a range, in random order.
+
+    If `centre` is a number, only the `share` of the range around it is used.
+    """
+    is_logarithmic = low > 0 and high >= LOGARITHMIC_FROM * low
+    scaled, unscaled = (math.log, math.exp) if is_logarithmic else (float, float)
+    start, width = scaled(low), scaled(high) - scaled(low)
+    if isinstance(centre, int | float):
+        width *= share
+        start = min(scaled(high) - width, max(start, scaled(max(centre, low)) - width / 2))
+    strata = rng.sample(range(count), count)
+    return [unscaled(start + width * (n + rng.random()) / count) for n in strata]
