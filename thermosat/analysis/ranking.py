@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import chain, combinations, combinations_with_replacement
 from string import ascii_letters
 
 import numpy as np
@@ -218,18 +218,15 @@ def letters(count: int, apart: set[Pair]) -> list[str]:
     >>> letters(3, {(0, 2)})
     ['a', 'ab', 'b']
     """
-    groups: list[list[int]] = []
-    covered: set[Pair] = set()
-    for i in range(count):
-        for j in range(i, count):
-            if (i, j) in apart or (i, j) in covered or (i == j and any(i in g for g in groups)):
-                continue
-            group = sorted({i, j})
-            for k in range(count):
-                if k not in group and all((min(k, m), max(k, m)) not in apart for m in group):
-                    group.append(k)
-            groups.append(group)
-            covered.update(combinations(sorted(group), 2))
+    groups: list[set[int]] = []
+    for i, j in combinations_with_replacement(range(count), 2):
+        if (i, j) in apart or any({i, j} <= group for group in groups):
+            continue
+        group = {i, j}
+        for k in range(count):
+            if all((min(k, m), max(k, m)) not in apart for m in group):
+                group.add(k)
+        groups.append(group)
     alphabet = len(ascii_letters)
     names = [ascii_letters[n % alphabet] + "'" * (n // alphabet) for n in range(len(groups))]
     return ["".join(name for name, group in zip(names, groups) if i in group) for i in range(count)]

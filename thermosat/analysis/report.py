@@ -72,20 +72,19 @@ def analyse(study: Study, question: Question = Question(), named: bool = False) 
     for solver, runs in parts.items():
         part = replace(study, runs=runs)
         reference = question.relative_to and _reference(study, part, question.relative_to)
-        if reference and why and {*why} <= {run.config.label for run in runs}:
+        labels = {run.config.label for run in runs}
+        if reference and why and labels.issuperset(why):
             if reference not in why:
                 raise InputError(
                     f"--why compares {why[0]} with {why[1]}, so it cannot be relative to a third"
                 )
             why.sort(key=lambda label: label != reference)
         compared = pair or why
-        if not {*compared} <= {run.config.label for run in runs}:
-            compared = []
         summary = Summary(
             study=renamed(part, names),
             metric=metric,
             by=question.by,
-            pair=[names.get(label, label) for label in compared],
+            pair=[names.get(k, k) for k in compared] if labels.issuperset(compared) else [],
             reference=names.get(reference or "", reference),
             solver=solver if len(parts) > 1 else "",
             alpha=ALPHA / len(parts),
@@ -148,6 +147,5 @@ def _decompose(report: Report, labels: Sequence[str]) -> Decomposition:
     ]
     a, b = (summary.ranked(label) for summary, label in zip(holding, labels))
     if holding[0] is not holding[1]:
-        a, b = standings({"a": a.runs, "b": b.runs}, "total")
-        a.label, b.label = labels
+        a, b = standings({a.label: a.runs, b.label: b.runs}, "total")
     return decompose(a, b)

@@ -25,6 +25,7 @@ def select(study: Study, filter: str | None = None, configs: Sequence[str] = ())
     if not study.runs:
         raise SolverError("; ".join(["the results hold no runs", *study.notes]))
     runs, notes, evidence = study.runs, list(study.notes), list(study.evidence)
+    wrong_elsewhere = study.wrong_elsewhere
     if configs:
         labels = {label for text in configs for label in labels_matching(study, text)}
         evidence += [run for run in runs if run.config.label not in labels]
@@ -36,18 +37,10 @@ def select(study: Study, filter: str | None = None, configs: Sequence[str] = ())
         if not kept:
             raise InputError(f"the filter {excerpt(filter)} matches none of the puzzles")
         notes.append(f"only the puzzles that match {filter}")
-        hidden = [
-            run for run in runs if run.verdict.status == "wrong" and run.puzzle.id not in kept
-        ]
+        hidden = [run for run in runs if run.puzzle.id not in kept]
+        wrong_elsewhere |= {run.config.label for run in hidden if run.verdict.status == "wrong"}
         runs = [run for run in runs if run.puzzle.id in kept]
-        return Study(
-            runs,
-            study.plans,
-            notes,
-            evidence,
-            study.wrong_elsewhere | {r.config.label for r in hidden},
-        )
-    return Study(runs, study.plans, notes, evidence, study.wrong_elsewhere)
+    return Study(runs, study.plans, notes, evidence, wrong_elsewhere)
 
 
 def labels_matching(study: Study, text: str) -> list[str]:

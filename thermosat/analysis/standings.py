@@ -36,7 +36,7 @@ class Standing:
     censored: NDArray[np.bool_]
     unconfirmed: NDArray[np.bool_]
     cautious: Floats
-    invocations: NDArray[np.int64]
+    invocations: NDArray[np.object_]
     known: bool
     wins: int | None = None  # The answered puzzles on which no configuration costs less.
     contribution: float | None = None  # The virtual best's PAR-2 without it, over that with it.
@@ -162,20 +162,18 @@ def standings(
     rows = {puzzle: row for row, puzzle in enumerate(puzzles)}
     columns = {repeat: at for at, repeat in enumerate(sorted({run.trial.repeat for run in runs}))}
 
-    invocations = {name: n for n, name in enumerate({run.trial.invocation for run in runs})}
-
     def place(run: Run) -> tuple[int, int]:
         return rows[run.puzzle.id], columns[run.trial.repeat]
 
     def standing(label: str, group: Sequence[Run]) -> Standing:
         shape = len(rows), len(columns)
-        values, taken = np.full(shape, np.nan), np.zeros(shape, np.int64)
+        values, taken = np.full(shape, np.nan), np.full(shape, None)
         censored, unconfirmed = np.zeros(shape, bool), np.zeros(shape, bool)
         counted = [run for run in group if slots is None or run.slot in slots]
         lacking = []
         for run in counted:
             at = place(run)
-            taken[at] = invocations[run.trial.invocation]
+            taken[at] = run.trial.invocation
             if run_cost := cost(run, metric):
                 values[at], censored[at] = run_cost
             else:

@@ -106,14 +106,11 @@ def decompose(a: Standing, b: Standing) -> Decomposition:
         f"{reason}, so the search is not split into conflicts and time per conflict"
         for reason in _why_counters_do_not_compare(a, b, pairs)
     ]
-    comparable = not obstacles
-    times, sizes, counters = (
-        _by_quantity(pairs, read) for read in (_times, lambda run: run.measurement.size, _counters)
-    )
-    if not comparable:
-        counters = {}
-        times.pop("time_per_conflict", None)
-    terms = {slot: _log_factors(x, y, comparable) for slot, (x, y) in pairs.items()}
+    split_search = not obstacles
+    times = _by_quantity(pairs, lambda run: _times(run, split_search))
+    sizes = _by_quantity(pairs, lambda run: run.measurement.size)
+    counters = _by_quantity(pairs, _counters) if split_search else {}
+    terms = {slot: _log_factors(x, y, split_search) for slot, (x, y) in pairs.items()}
     names = list(next(iter(terms.values())))
     alpha = ALPHA / (len(names) + len(times) + len(sizes) + len(counters))  # Bonferroni.
     in_turns = sum(x.trial.invocation == y.trial.invocation for x, y in pairs.values())
@@ -168,12 +165,12 @@ def _few_conflicts(pairs: RunPairs) -> Iterator[str]:
         )
 
 
-def _times(run: Run) -> dict[str, float]:
+def _times(run: Run, split_search: bool) -> dict[str, float]:
     measures = run.measurement.measures
     times = {"total": max(MIN_SECONDS, run.seconds)}
     times |= {name: measures.get(f"{phase}_seconds", 0.0) for name, phase in PHASES.items()}
-    if counters := _counters(run):
-        times["time_per_conflict"] = times["search"] / counters["conflicts"]
+    if split_search:
+        times["time_per_conflict"] = times["search"] / _counters(run)["conflicts"]
     return times
 
 
@@ -191,7 +188,7 @@ def _counters(run: Run) -> dict[str, float]:
 
 def _log_factors(a: Run, b: Run, split_search: bool) -> dict[str, float]:
     """Return each part's term of ln(total_B / total_A). The terms add up to it exactly."""
-    old, new = _times(a), _times(b)
+    old, new = _times(a, split_search), _times(b, split_search)
     scale = _logarithmic_mean(old["total"], new["total"])
     terms = {phase: (new[phase] - old[phase]) / scale for phase in PHASES}
     other = math.log(new["total"] / old["total"]) - sum(terms.values())
