@@ -90,49 +90,47 @@ def _single_puzzles(summary: Summary) -> Iterator[str]:
         )
 
 
-def _ranking_conclusion(ranking: Ranking) -> Iterator[str]:
+def _ranking_conclusion(ranking: Ranking) -> list[str]:
     count, puzzles = len(ranking.with_known_cost), plural(ranking.puzzles, "puzzle")
+    if len(ranking.ranked) < 2:
+        return []
     if count < 2:
-        if unknown := [standing.label for standing in ranking.ranked if not standing.known]:
-            yield (
-                f"nothing is compared, because the cost of {listing(unknown)} in "
-                f"{METRICS[ranking.metric].noun} is unknown"
-            )
-        return
-    first = ranking.with_known_cost[0]
+        unknown = [standing.label for standing in ranking.ranked if not standing.known]
+        return [
+            f"nothing is compared, because the cost of {listing(unknown)} in "
+            f"{METRICS[ranking.metric].noun} is unknown"
+        ]
     if not any(standing.solved for standing in ranking.with_known_cost):
-        yield "no configuration answered any puzzle; raise the limit, or use easier puzzles"
-        return
+        return ["no configuration answered any puzzle; raise the limit, or use easier puzzles"]
     if not ranking.is_comparable:
-        yield (
+        return [
             "no difference is claimed, because the configurations share no puzzle or were stopped "
             "at different limits; run them all on the same puzzles under the same limits"
-        )
-        return
+        ]
     if ranking.too_few:
         more = fewest_puzzles(ranking.pair_alpha) - ranking.puzzles
-        yield (
+        return [
             f"too few puzzles to tell: on {puzzles}, {count} configurations cannot be told apart "
             f"whatever their costs; it takes at least {more} more"
-        )
-        return
-    better = _comparatives(ranking.metric)[0]
+        ]
+    first, better = ranking.ranked[0], _comparatives(ranking.metric)[0]
     if ranking.winner:
         rival = "ranked configuration" if ranking.unranked else "configuration"
-        yield (
+        return [
             f"{first.label} is the winner: on these {puzzles} it {better} than every "
             f"other {rival}, by more than chance would explain. {_lead(ranking)}"
-        )
-        return
+        ]
+    rivals = [place for place in range(1, count) if (0, place) not in ranking.significant_wins]
+    tie = [no_difference_found(ranking, 0, rivals[0])] if rivals else []
     if beaten := ranking.labels_it_beats(0):
         cause = "" if ranking.complete else ", because some costs are unknown"
-        yield (
+        return [
             f"no single winner is shown{cause}. {first.label} has the lowest PAR-2, and on these "
             f"{puzzles} it {better} than {listing(beaten)}, by more than chance "
-            "would explain."
-        )
-    if rivals := [place for place in range(1, count) if (0, place) not in ranking.significant_wins]:
-        yield no_difference_found(ranking, 0, rivals[0])
+            "would explain.",
+            *tie,
+        ]
+    return tie
 
 
 def _comparatives(metric: str) -> tuple[str, str, str]:

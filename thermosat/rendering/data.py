@@ -228,10 +228,6 @@ def _group(summary: Summary, group: Group) -> dict[str, Any]:
 
 def _why(why: Decomposition) -> dict[str, Any]:
     quantities = why.sizes | why.times | why.counters
-    strengths = [
-        each and {"share": each.share, "lookahead_share": each.lookahead_share}
-        for each in why.strengths
-    ]
     return {
         "a": why.a,
         "b": why.b,
@@ -241,7 +237,7 @@ def _why(why: Decomposition) -> dict[str, Any]:
         **{f"{name}_ratio": None for name in _WHY_RATIOS},
         **{f"{name}_ratio": _ratio(quantity.ratio) for name, quantity in quantities.items()},
         "typical": {name: {"a": each.a, "b": each.b} for name, each in quantities.items()},
-        "strength": dict(zip("ab", strengths)),
+        "strength": {side: each and each._asdict() for side, each in zip("ab", why.strengths)},
         "top_puzzles": [gap._asdict() for gap in why.top_puzzles],
         "notes": why.notes,
         "sentences": why_sentences(why),

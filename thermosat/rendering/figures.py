@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from thermosat.analysis.costs import METRICS, cost
 from thermosat.analysis.ratios import Ratio, wilson_interval
@@ -108,10 +106,10 @@ class _Figures:
             kinds["by"] = self._by
         return kinds
 
-    def _figure(self, height: float) -> Figure:
+    def _figure(self, name: str, height: float) -> Figure:
         """Return an empty figure. The height is in inches for print, and the page has more."""
         size = (PRINT_WIDTH, height) if self._for_print else (PAGE_WIDTH, 1.35 * height)
-        figure = Figure(size, layout="constrained")
+        figure = Figure(size, layout="constrained", label=name)
         if self._summary.solver:
             figure.suptitle(f"on {self._summary.solver}", fontsize="medium")
         return figure
@@ -141,13 +139,12 @@ class _Figures:
             figure.legend(named.values(), texts, loc="outside lower center", ncols=columns, **style)
         return figure
 
-    def _cost_axis(self, axes: Axes, limits: tuple[float, float] | None = None) -> None:
-        axes.set(yscale="log", ylim=limits or self.limits)
+    def _cost_axis(self, axes: Axes) -> None:
+        axes.set(yscale="log", ylim=self.limits)
         label_log_axis(axes.yaxis, self._tick)
 
     def _cactus(self) -> Figure:
-        figure = self._figure(2.3)
-        figure.set_label("cactus")
+        figure = self._figure("cactus", 2.3)
         axes = figure.add_subplot()
         for standing in self._standings:
             x, y = _sorted_costs(standing)
@@ -171,8 +168,7 @@ class _Figures:
         panels = self._growing_families()[:MAX_PANELS]
         across = min(2, len(panels))
         down = math.ceil(len(panels) / across)
-        figure = self._figure(max(2.3, 1.45 * down))
-        figure.set_label("growth")
+        figure = self._figure("growth", max(2.3, 1.45 * down))
         figure.supylabel(f"median {self._measure}", fontsize="medium")
         for number, family in enumerate(panels):
             axes = figure.add_subplot(down, across, number + 1)
@@ -203,8 +199,7 @@ class _Figures:
         """Draw the cost, the ratios for each answer, and the share of solvable puzzles."""
         summary = self._summary
         answers = sorted({each.answer for each in summary.group_ratios})
-        figure = self._figure(2.4 + 1.1 * len(answers))
-        figure.set_label("by")
+        figure = self._figure("by", 2.4 + 1.1 * len(answers))
         heights = [3, *[2.2] * len(answers), 1.4]
         top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         x = {
@@ -214,6 +209,8 @@ class _Figures:
         gap = min(np.diff(sorted(x.values())), default=1.0)
         spread = np.linspace(-0.5, 0.5, len(summary.compared) + 2)[1:-1] * DODGE * gap
         shifts = {standing.label: float(shift) for standing, shift in zip(summary.compared, spread)}
+        top.set(ylabel=f"typical {self._measure}")
+        self._cost_axis(top)
         for label, shift in shifts.items():
             points = [
                 (x[group.value] + shift, standing.typical_interval, standing.censored_runs)
@@ -224,9 +221,6 @@ class _Figures:
             self._intervals(top, label, [(at, typical) for at, typical, _ in points])
             censored = [(at, typical.value) for at, typical, runs in points if runs]
             _mark_censored(top, [at for at, _ in censored], [value for _, value in censored])
-        top.set(ylabel=f"typical {self._measure}")
-        self._cost_axis(top)
-        _mark_clipped(top)
         for axes, answer in zip(middle, answers):
             self._group_ratios(axes, answer, x, shifts)
         _solvable_share(bottom, list(x.values()), summary)
@@ -242,6 +236,10 @@ class _Figures:
     ) -> None:
         base, *others = self._summary.compared
         ratios = self._summary.group_ratios
+        values = [1, *[each.ratio.value for each in ratios]]
+        axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2), ylabel="ratio")
+        axes.set_title(short(f"{answer}: ratio to {base.label}", 44))
+        label_log_axis(axes.yaxis, number_tick, 5)
         for standing in others:
             its = [r for r in ratios if (r.config, r.answer) == (standing.label, answer)]
             self._intervals(
@@ -250,14 +248,12 @@ class _Figures:
                 [(x[r.group.value] + shifts[standing.label], r.ratio) for r in its],
             )
         axes.axhline(1, color=_GREY, linewidth=0.8)
-        values = [1, *[each.ratio.value for each in ratios]]
-        axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2), ylabel="ratio")
-        axes.set_title(short(f"{answer}: ratio to {base.label}", 44))
-        label_log_axis(axes.yaxis, number_tick, 5)
-        _mark_clipped(axes)
 
     def _intervals(self, axes: Axes, label: str, points: Sequence[tuple[float, Ratio]]) -> None:
-        """Plot values with their intervals. One that has none is hollow and off the curve."""
+        """Plot values with their intervals, on axes whose limits are set.
+
+        A value that has none is hollow and off the curve.
+        """
         colour, marker, _ = self.styles[label]
         bounded = [(x, ratio) for x, ratio in points if ratio.high < math.inf]
         unordered = {"linewidth": 0} if self._summary.by in _CATEGORIES else {}
@@ -266,7 +262,7 @@ class _Figures:
         )
         for x, ratio in points:
             if ratio.high < math.inf:
-                axes.vlines(x, ratio.low, ratio.high, colour, linewidth=0.7)
+                _interval(axes, x, ratio, colour)
             else:
                 axes.plot(x, ratio.value, marker, color=colour, **_HOLLOW)
         if len(bounded) < len(points):
@@ -285,7 +281,7 @@ class _Figures:
         return figure
 
     def _scatter(self) -> Figure:
-        figure = self._figure(3.1)
+        figure = self._figure("scatter", 3.1)
         axes = figure.add_subplot()
         self._scatter_frame(axes)
         first, second = self._summary.compared[:2]
@@ -299,9 +295,7 @@ class _Figures:
         censored = (first.censored | second.censored).any(axis=1)
         _mark_censored(axes, x[censored], y[censored])
         if unknown := int(np.isnan(x + y).sum()):
-            axes.add_line(
-                Line2D([], [], lw=0, label=f" not shown: {plural(unknown, 'unknown cost')}")
-            )
+            axes.plot([], [], lw=0, label=f" not shown: {plural(unknown, 'unknown cost')}")
         axes.set_xlabel(f"{self._measure}: {short(first.label, 32)}")
         axes.set_ylabel(f"{self._measure}: {short(second.label, 32)}")
         return self._with_legend(figure)
@@ -310,7 +304,7 @@ class _Figures:
         """Return a figure with a row for each name."""
         labels = [short(name, 24) for name in names]
         lines = max([1, *[label.count("\n") + 1 for label in labels]])
-        figure = self._figure(0.8 + LINE_HEIGHT * len(labels) * max(1, 0.75 * lines))
+        figure = self._figure("bars", 0.8 + LINE_HEIGHT * len(labels) * max(1, 0.75 * lines))
         axes = figure.add_subplot()
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(max(1, len(labels)) - 0.4, -0.6)
@@ -367,21 +361,13 @@ def _sorted_costs(standing: Standing) -> tuple[Any, Any]:
     return shown + 1, ordered[shown]
 
 
-def _mark_clipped(axes: Axes) -> None:
-    """Put an arrowhead wherever an interval goes on beyond the axis."""
+def _interval(axes: Axes, x: float, ratio: Ratio, colour: str) -> None:
+    """Draw an interval, with an arrowhead wherever it goes on beyond the axis."""
+    axes.vlines(x, ratio.low, ratio.high, colour, linewidth=0.7)
     bottom, top = axes.get_ylim()
-    for lines in [each for each in axes.collections if isinstance(each, LineCollection)]:
-        for (x, low), (_, high) in lines.get_segments():
-            for edge, marker, is_cut in (bottom, 11, low < bottom), (top, 10, high > top):
-                if is_cut:
-                    axes.plot(
-                        x,
-                        edge,
-                        marker=marker,
-                        color=lines.get_color()[0],
-                        markersize=3,
-                        clip_on=False,
-                    )
+    for edge, marker, is_cut in (bottom, 11, ratio.low < bottom), (top, 10, ratio.high > top):
+        if is_cut:
+            axes.plot(x, edge, marker=marker, color=colour, markersize=3, clip_on=False)
 
 
 def _mark_censored(axes: Axes, x: Any, y: Any) -> None:

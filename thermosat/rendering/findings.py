@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from thermosat.analysis.profiles import SOLVER, ProfiledFunction
@@ -89,7 +89,7 @@ class Finding:
 
     def to_data(self) -> dict[str, Any]:
         """Return the finding as it stands in the JSON output."""
-        data = {field.name: getattr(self, field.name) for field in fields(self)}
+        data = asdict(self)
         data["detail"] = data.pop("is_detail") or None
         return {name: value for name, value in data.items() if value is not None}
 
@@ -148,14 +148,11 @@ def cost_finding(
     layer: Layer, config: str, assessment: Assessment, fail_at: float, warn_at: float
 ) -> Finding:
     """Return the verdict of the rule on one measure. Growth between the two thresholds warns."""
-    verdict, remark = assessment.verdict(fail_at), ""
-    result: Result = "warning"
+    verdict = assessment.verdict(fail_at)
+    result: Result = "fail" if verdict == "slower" else "warning"
     word: str = verdict
-    if verdict == "slower":
-        result, changes = "fail", assessment.slower(fail_at)
-    elif verdict == "slower in part":
-        word, changes = "slower", assessment.slower(fail_at)
-        remark = ", which is faster"
+    if changes := assessment.slower(fail_at):
+        word = "slower"
     elif verdict == "inconclusive":
         changes = assessment.undecided(fail_at)
     elif changes := assessment.slower(warn_at):
@@ -170,6 +167,7 @@ def cost_finding(
     if word == "slower" and worst.puzzle and round(worst.measured, 2) > round(change.measured, 2):
         message += f", up to x{worst.measured:.2f} on {worst.puzzle}"
     if len(change.members) < len(assessment.suite.members):
+        remark = ", which is faster" if verdict == "slower in part" else ""
         message += f"; x{assessment.suite.measured:.2f} on the whole suite{remark}"
     return replace(found, result=result, message=message, change=word, is_detail=False)
 

@@ -4,7 +4,6 @@ import math
 import re
 import statistics
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 
 from thermosat.analysis.costs import METRICS
 from thermosat.analysis.ranking import Ranking
@@ -40,7 +39,8 @@ _DEFINITIONS = {
 
 def headlines(report: Report) -> list[Table]:
     """Return the tables that `bench` prints: the rankings, and the winner of each family."""
-    return [table for table in all_tables(report, brief=True) if table.rows]
+    winners = [_finished(_winners(s), s) for s in report.summaries if len(s.families) > 1]
+    return [table for table in rankings(report) + winners if table.rows]
 
 
 def asked_for(report: Report) -> list[Table]:
@@ -61,17 +61,15 @@ def rankings(report: Report) -> list[Table]:
     return [_methods_by_solvers(report), *tables] if len(tables) > 1 else tables
 
 
-def all_tables(report: Report, brief: bool = False) -> list[Table]:
+def all_tables(report: Report) -> list[Table]:
     """Return every table of a report: the rankings, what was asked for, and then the rest."""
-    tables = rankings(report) + ([] if brief else asked_for(report))
+    tables = rankings(report) + asked_for(report)
     for summary in report.summaries:
-        own = [] if brief else [_details(summary)]
+        own = [_details(summary)]
         if len(summary.families) > 1:
-            own.append(_winners(summary))
-            own += [] if brief else [_parts("family", "families", summary.families.items())]
+            own += [_winners(summary), _parts("family", "families", summary.families.items())]
         tables += [_finished(table, summary) for table in own]
-    tables += [] if brief else [_sizes(report)]
-    return [table for table in tables if table.rows]
+    return [table for table in [*tables, _sizes(report)] if table.rows]
 
 
 def experiment(report: Report) -> str:
@@ -103,14 +101,14 @@ def _methods_by_solvers(report: Report) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for summary in report.summaries:
         ranking = summary.ranking
-        for standing, tier in zip_longest(summary.standings, ranking.tiers, fillvalue=""):
-            assert isinstance(standing, Standing)
+        tiers = dict(zip(ranking.ranked, ranking.tiers))
+        for standing in summary.standings:
             method = re.sub("@[^#]*", "", standing.label)
             if summary.solver in cells.get(method, ()):  # It differs in the solver's options.
                 method = standing.label
             text = ranking.faults.get(standing.label) or shown(_costs(ranking, standing)[0])
-            if standing in ranking.ranked and (ratio := ranking.par2_ratio(standing)):
-                text += f" ({number(ratio.value)}{tier and ', '}{tier})"
+            if standing in tiers and (ratio := ranking.par2_ratio(standing)):
+                text += f" ({number(ratio.value)}{tiers[standing] and ', '}{tiers[standing]})"
             cells.setdefault(method, {})[summary.solver] = text
     solvers = [summary.solver for summary in report.summaries]
     rows = [[Name(method), *[row.get(s, "") for s in solvers]] for method, row in cells.items()]
@@ -301,7 +299,7 @@ def _parts(heading: str, key: str, parts: Iterable[tuple[str, Ranking]]) -> Tabl
     for name, ranking in parts:
         if not ranking.is_tested:
             untested.setdefault(_why_untested(ranking), []).append(name)
-        best = [ranking.virtual_best] if ranking.virtual_best and ranking.ranked[1:] else []
+        best = [ranking.virtual_best] if ranking.virtual_best else []
         rows += [
             [name, Name(s.label), tier, _solved(s), *_costs(ranking, s), *_contribution(s)]
             for s, tier in zip(ranking.ranked + best, [*ranking.tiers, ""])

@@ -59,7 +59,8 @@ def _on_ranking(summary: Summary) -> Iterator[str]:
     ranking = summary.ranking
     yield from ranking.notes
     yield from _partly_known_families(summary)
-    yield from _ties_below_the_first(ranking)
+    if ranking.is_tested:
+        yield from _ties_below_the_first(ranking)
     for label, kind in ranking.faults.items():
         hidden = (
             " on a puzzle that the filter hides," if label in summary.study.wrong_elsewhere else ""
@@ -92,8 +93,6 @@ def _partly_known_families(summary: Summary) -> Iterator[str]:
 
 
 def _ties_below_the_first(ranking: Ranking) -> Iterator[str]:
-    if not ranking.is_tested:
-        return
     neighbours = pairwise(range(1, len(ranking.with_known_cost)))
     ties = [pair for pair in neighbours if pair not in ranking.significant_wins]
     for better, worse in ties[:MAX_TIES]:

@@ -97,7 +97,8 @@ def as_junit(ruling: Ruling) -> bytes:
     """Return a test case for each layer and configuration, skipped if it compared nothing."""
     shown = [finding for finding in ruling.findings if not finding.is_detail]
     cases = group_by(shown, lambda finding: (finding.layer, finding.config))
-    suite = ElementTree.Element("testsuite", name="thermosat gate")
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="thermosat gate")
     for (layer, config), findings in cases.items():
         case = ElementTree.SubElement(
             suite, "testcase", classname=f"gate.{layer}", name=printable(config or "all")
@@ -114,8 +115,6 @@ def as_junit(ruling: Ruling) -> bytes:
     suite.set("tests", str(len(suite)))
     for attribute, tag in ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
-    root = ElementTree.Element("testsuites")
-    root.append(suite)
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
     return document + b"\n"
