@@ -219,8 +219,8 @@ def _flags(report: Report) -> str:
     return shlex.join(words)
 
 
-def _contents(study: Study, report: Report) -> tuple[dict[str, str | bytes], set[str]]:
-    """Return the files of the bundle by name, and the names of those that are programs."""
+def _contents(study: Study, report: Report) -> dict[str, str | bytes]:
+    """Return the files of the bundle by name."""
     bundle, plans, plan_of = _Bundle(), [], plans_by_setup(study.plans)
     if strays := [run for run in study.runs if run.config.setup not in plan_of]:
         raise InputError(
@@ -243,7 +243,7 @@ def _contents(study: Study, report: Report) -> tuple[dict[str, str | bytes], set
     tables = report_files(report, Path("report.md")) | report_files(
         report, Path("tables/report.tex")
     )
-    files: dict[str, str | bytes] = {
+    return {
         **bundle.files,
         **certificates,
         **_own_source(),
@@ -253,8 +253,6 @@ def _contents(study: Study, report: Report) -> tuple[dict[str, str | bytes], set
         "results.jsonl": "".join(json.dumps(line) + "\n" for line in results),
         **{path.as_posix(): text for path, text in tables.items()},
     }
-    programs = {name for name, data in bundle.files.items() if data[:2] in (b"#!", b"\x7fE")}
-    return files, programs | {"run.sh"}
 
 
 @contextmanager
@@ -270,11 +268,11 @@ def new_bundle(study: Study, report: Report, folder: Path) -> Iterator[None]:
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: a bundle goes into a new or empty folder")
     with located("--bundle"):
-        files, programs = _contents(study, report)
+        files = _contents(study, report)
     try:
         for name, content in files.items():
             write_file(folder / name, content)
-            if name in programs:
+            if content[:2] in ("#!", b"#!", b"\x7fE"):  # A script, or a program in ELF.
                 (folder / name).chmod(0o755)
         yield
     except BaseException:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thermosat.analysis.report import Question, Report, analyse
+from thermosat.analysis.selecting import select
 from thermosat.measuring.merging import Source, Study, merge
 from thermosat.rendering.data import RankingTable, ranking_table
 from thermosat.rendering.writing import DATA_FORMATS, figure_files, need_plots, report_files
@@ -70,20 +71,22 @@ def report(
     question = Question(rank_by, filter, listed(configs), relative_to, by, pair, why)
     check_outputs(out)
     path, study = Path("report.txt" if out is None else out), _read(results, task, question)
-    answer = _explained(analyse(study, question, named=path.suffix.lower() not in DATA_FORMATS))
+    is_named = path.suffix.lower() not in DATA_FORMATS
+    answer = _explained(analyse(study, question, is_named))
     files: dict[Path, str | bytes] = dict(report_files(answer, path))
     text = ReportText(files[path] if out is not None else files.pop(path))
     text.has_faults = bool(answer.study.faults or answer.study.wrong_elsewhere)
-    if plots is not None or bundle is not None:
-        shown = _explained(analyse(study, question, named=True), answer)
     if plots is not None:
-        files |= figure_files(shown, Path(plots))
+        files |= figure_files(analyse(study, question, named=True), Path(plots))
     check_outputs(*files)
     with ExitStack() as stack:
         if bundle is not None:
             from thermosat.workflows.bundle import new_bundle
 
-            stack.enter_context(new_bundle(analyse(study, question).study, shown, Path(bundle)))
+            shown = answer if is_named else _explained(analyse(study, question, named=True))
+            stack.enter_context(
+                new_bundle(select(study, filter, question.configs), shown, Path(bundle))
+            )
         for name, content in files.items():
             write_file(name, content)
     for note in answer.study.notes if out is not None else ():
@@ -141,12 +144,9 @@ def _read(results: Sources, task: str | None, question: Question) -> Study:
     return merge(results, task, question.rank_by == "instructions" if question.rank_by else None)
 
 
-def _explained(answer: Report, known: Report | None = None) -> Report:
-    """Add the propagation strength of both sides of `--why`, or take it from a `known` report."""
+def _explained(answer: Report) -> Report:
+    """Add the propagation strength of both sides of `--why`."""
     if (why := answer.decomposition) is None:
-        return answer
-    if known and known.decomposition:
-        why.strengths, why.notes = known.decomposition.strengths, known.decomposition.notes
         return answer
     from thermosat.workflows.recorded import measure_strength
 
