@@ -128,16 +128,15 @@ def _summarise(
 ) -> LearnedClauses:
     lengths, by_variable = Counter[int](), Counter[int]()
     clauses_in, literals_in = Counter[str](), Counter[str]()
-    units = 0
     for variables in _added_clauses(log):
+        lengths[len(variables)] += 1
         if len(variables) == 1:
-            units += 1
             continue
         names = [group_of.get(variable, LOWERING) for variable in variables]
-        lengths[len(variables)] += 1
         by_variable.update(variables)
         literals_in.update(names)
         clauses_in.update(set(names))
+    units = lengths.pop(1, 0)
     return LearnedClauses(
         lengths.total(),
         [GroupUse(name, clauses_in[name], count) for name, count in literals_in.most_common()],

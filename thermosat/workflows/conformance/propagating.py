@@ -54,35 +54,29 @@ class Strength(NamedTuple):
         return (self.found + self.found_beyond) / (self.forced + self.forced_beyond)
 
 
-class RootPropagation:
+class RootPropagation(UnitPropagator):
     """The fixed point of unit propagation and of a formula's propagators, as units are added."""
 
     def __init__(self, formula: Clauses) -> None:
-        self._units = UnitPropagator(formula)
+        super().__init__(formula)
         self._queue = PropagatorQueue(formula) if isinstance(formula, LazyCnf) else None
         self._reported = 0  # How much of the trail the propagators have seen.
-        self.true = self._units.true
         self._run_propagators()
 
-    @property
-    def refuted(self) -> bool:
-        """Whether propagation has reached a conflict."""
-        return self._units.refuted
-
-    def add(self, literal: int) -> None:
+    def decide(self, literal: int) -> None:
         """Make a literal true, and propagate."""
-        self._units.add([literal])
+        self.add([literal])
         self._run_propagators()
 
     def _run_propagators(self) -> None:
         while self._queue and not self.refuted:
-            for literal in self._units.trail[self._reported :]:
+            for literal in self.trail[self._reported :]:
                 self._queue.assign(literal)
-            self._reported = len(self._units.trail)
+            self._reported = len(self.trail)
             if not (reasons := self._queue.next_reasons()):
                 return
             for reason in reasons:
-                self._units.add(reason)
+                self.add(reason)
 
 
 def propagation_strength(config: Config, seed: int = 0) -> Strength | None:
@@ -131,6 +125,6 @@ def propagation_strength(config: Config, seed: int = 0) -> Strength | None:
                 found_beyond += formula.literal(term[cell], value) in units.true
             cell = rng.choice([cell for cell in puzzle.cells if cell not in settled])
             given[cell] = cell in solution
-            units.add(formula.literal(term[cell], given[cell]))
+            units.decide(formula.literal(term[cell], given[cell]))
             bounds.assume(puzzle.places, {cell: given[cell]})
     return Strength(found, forced, miss, found_beyond, forced_beyond)

@@ -79,7 +79,7 @@ def _dive(formula: LazyCnf, rng: Random) -> None:
     state, variables = RootPropagation(formula), formula.watched_variables
     for variable in rng.sample(variables, min(len(variables), MAX_DECISIONS)):
         if state.true.isdisjoint([variable, -variable]):
-            state.add(rng.choice([variable, -variable]))
+            state.decide(rng.choice([variable, -variable]))
         if state.refuted:
             return
 
