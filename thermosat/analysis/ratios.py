@@ -59,7 +59,8 @@ class Ratio(NamedTuple):
 def geometric_mean_ratio(log_ratios: ArrayLike, level: float = ALPHA) -> Ratio | None:
     """Return the geometric mean of ratios with Student's t interval, or None if there are none.
 
-    The arguments are the logarithm of each puzzle's ratio, and the significance level.
+    The arguments are the logarithm of each puzzle's ratio, and the significance level. At level 0
+    nothing is ruled out, so the interval is unbounded.
 
     Source: Student, "The probable error of a mean" (1908).
     """
@@ -67,7 +68,7 @@ def geometric_mean_ratio(log_ratios: ArrayLike, level: float = ALPHA) -> Ratio |
     if not len(logs):
         return None
     mean, margin = float(logs.mean()), math.inf
-    if len(logs) >= MIN_PUZZLES:
+    if level and len(logs) >= MIN_PUZZLES:
         margin = t_critical(len(logs) - 1, level) * float(logs.std(ddof=1)) / math.sqrt(len(logs))
     high = math.exp(mean + margin) if mean + margin < MAX_EXPONENT else math.inf
     return Ratio(math.exp(mean), math.exp(mean - margin), high, len(logs))

@@ -97,7 +97,7 @@ def fewest_puzzles(alpha: float) -> int:
 def mean_ratio(costs: Floats, baseline: Floats, alpha: float = ALPHA) -> Ratio:
     """Return the ratio of the means, with the interval of factors that the test does not reject."""
     value, count = float(costs.mean() / baseline.mean()), len(costs)
-    if min_p_value(count) > alpha:
+    if not alpha or min_p_value(count) > alpha:
         return Ratio(value, 0.0, math.inf, count)
     logs = np.log(costs / baseline)
 

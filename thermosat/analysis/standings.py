@@ -1,6 +1,5 @@
 """One configuration's costs on a set of puzzles."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -138,10 +137,7 @@ class Standing:
         rows: NDArray[np.bool_] | slice = slice(None),
     ) -> Ratio | None:
         """Return the ratio to `base`, which has no interval if drift could explain it."""
-        ratio = self.against(base, rows).ratio(test, alpha)
-        if ratio and not self.is_interleaved_with(base):
-            return ratio._replace(low=0.0, high=math.inf)
-        return ratio
+        return self.against(base, rows).ratio(test, alpha if self.is_interleaved_with(base) else 0)
 
     def without_ratio(self, base: "Standing") -> list[str]:
         """Return the names of the puzzles that the typical ratio to `base` leaves out."""

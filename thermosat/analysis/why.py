@@ -115,24 +115,16 @@ def decompose(a: Standing, b: Standing) -> Decomposition:
     alpha = ALPHA / (len(names) + len(times) + len(sizes) + len(counters))  # Bonferroni.
     in_turns = sum(x.trial.invocation == y.trial.invocation for x, y in pairs.values())
     is_interleaved = 2 * in_turns >= len(pairs)
-
-    def time_ratio(ratio: Ratio | None) -> Ratio:
-        assert ratio
-        return ratio if is_interleaved else ratio._replace(low=0.0, high=math.inf)
-
-    measured = _quantities(times, alpha)
+    time_alpha = alpha if is_interleaved else 0  # Otherwise drift could explain any gap.
+    measured = _quantities(times, time_alpha)
+    factors = {n: _geometric_mean({s: terms[s][n] for s in terms}, time_alpha) for n in names}
+    assert measured["total"].ratio
     return Decomposition(
         a=a.label,
         b=b.label,
-        total=time_ratio(measured["total"].ratio),
-        factors={
-            name: time_ratio(_geometric_mean({s: terms[s][name] for s in terms}, alpha))
-            for name in names
-        },
-        times={
-            name: each._replace(ratio=each.ratio and time_ratio(each.ratio))
-            for name, each in measured.items()
-        },
+        total=measured["total"].ratio,
+        factors={name: factor for name, factor in factors.items() if factor},
+        times=measured,
         sizes=_quantities(sizes, alpha),
         counters=_quantities(counters, alpha),
         metric=a.metric,
