@@ -3,7 +3,6 @@
 import io
 import warnings
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from thermosat.measuring.records import ConfigRecord
 from thermosat.rendering.tables import fold
 from thermosat.support.errors import printable
+from thermosat.support.lists import group_by
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d62728", "#9467bd"]
 COLOURS += ["#56b4e9", "#8c564b", "#e377c2", "#aab017", "#111111", "#17d0c0"]  # Grey means others.
@@ -64,24 +64,14 @@ def styles(configs: Iterable[ConfigRecord]) -> dict[str, Style]:
 
     ordered = sorted(configs, key=preference)
     solvers = sorted({config.spec.partition("@")[2] for config in ordered})
-    methods = Counter(config.method_version for config in ordered)
-    indexes: dict[tuple[str, str], int] = {}
-    for is_first_choice in True, False:
-        for config in [config for config in ordered if config.method_version not in indexes]:
-            name, lap = config.encoding or config.label, len(indexes) // len(COLOURS)
-            usual = (
-                USUAL_METHODS.index(name)
-                if name in USUAL_METHODS
-                else zlib.crc32(ascii(name).encode())
-            )
-            choices = [lap * len(COLOURS) + (usual + n) % len(COLOURS) for n in range(len(COLOURS))]
-            if free := [
-                i
-                for i in (choices[:1] if is_first_choice else choices)
-                if i not in indexes.values()
-            ]:
-                indexes.setdefault(config.method_version, free[0])
-    chosen, has_several_solvers = {}, max(methods.values(), default=0) > 1
+    wanted = {c.method_version: _usual_colour(c.encoding or c.label) for c in ordered}
+    # A colour goes to the first method that wants it. The others get the next that is free.
+    indexes = {rivals[0]: index for index, rivals in group_by(wanted, wanted.__getitem__).items()}
+    for method in [method for method in wanted if method not in indexes]:
+        lap = len(indexes) // len(COLOURS) * len(COLOURS)
+        choices = [lap + (wanted[method] + n) % len(COLOURS) for n in range(len(COLOURS))]
+        indexes[method] = next(index for index in choices if index not in indexes.values())
+    chosen, has_several_solvers = {}, len(indexes) < len(ordered)
     for config in ordered:
         index = marker = dashes = indexes[config.method_version]
         if has_several_solvers:
@@ -92,6 +82,12 @@ def styles(configs: Iterable[ConfigRecord]) -> dict[str, Style]:
             colour, MARKERS[marker % len(MARKERS)], DASHES[dashes % len(DASHES)]
         )
     return chosen
+
+
+def _usual_colour(method: str) -> int:
+    if method in USUAL_METHODS:
+        return USUAL_METHODS.index(method)
+    return zlib.crc32(ascii(method).encode()) % len(COLOURS)
 
 
 @contextmanager
