@@ -101,6 +101,12 @@ def test_expect_compares_solvable_with_unsolvable_puzzles():
     assert data["dependences"][0]["highest"]["value"] == "unsolvable"
 
 
+def test_the_ratios_by_answer_name_the_answer_once():
+    text = thermosat.report(study(lambda n: 2, unsolvable=lambda n: n >= 15), "r.md", by="answer")
+    assert "| configuration | answer | puzzles | ratio (95% CI) |\n| :-- | :-- | --: |" in text
+    assert "| b | unsolvable | 15 | " in text
+
+
 def test_more_bins_widen_each_interval():
     def width(entropy):
         [first] = data_of(study(lambda n: 2, entropy=entropy), "entropy")["groups"][0]["ratios"]

@@ -352,5 +352,8 @@ def _group_ratios(summary: Summary) -> Table:
     ]
     title = f"Typical ratio to {ordered[0].base}, by {summary.by}" if ordered else ""
     headers = ["configuration", "answer", str(summary.by), "puzzles", "ratio (95% CI)"]
+    if summary.by == "answer":  # The groups would repeat the answers.
+        headers.remove("answer")
+        rows = [[config, answer, *figures] for config, answer, _, *figures in rows]
     legend = "The intervals have a Bonferroni correction for the number of rows."
-    return Table(title, headers, rows, 3, "ratios", legend)
+    return Table(title, headers, rows, len(headers) - 2, "ratios", legend)
