@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from thermosat.analysis.costs import METRICS, cost
@@ -209,8 +210,6 @@ class _Figures:
         gap = min(np.diff(sorted(x.values())), default=1.0)
         spread = np.linspace(-0.5, 0.5, len(summary.compared) + 2)[1:-1] * DODGE * gap
         shifts = {standing.label: float(shift) for standing, shift in zip(summary.compared, spread)}
-        top.set(ylabel=f"typical {self._measure}")
-        self._cost_axis(top)
         for label, shift in shifts.items():
             points = [
                 (x[group.value] + shift, standing.typical_interval, standing.censored_runs)
@@ -221,6 +220,9 @@ class _Figures:
             self._intervals(top, label, [(at, typical) for at, typical, _ in points])
             censored = [(at, typical.value) for at, typical, runs in points if runs]
             _mark_censored(top, [at for at, _ in censored], [value for _, value in censored])
+        top.set(ylabel=f"typical {self._measure}")
+        self._cost_axis(top)
+        _mark_clipped(top)
         for axes, answer in zip(middle, answers):
             self._group_ratios(axes, answer, x, shifts)
         _solvable_share(bottom, list(x.values()), summary)
@@ -236,10 +238,6 @@ class _Figures:
     ) -> None:
         base, *others = self._summary.compared
         ratios = self._summary.group_ratios
-        values = [1, *[each.ratio.value for each in ratios]]
-        axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2), ylabel="ratio")
-        axes.set_title(short(f"{answer}: ratio to {base.label}", 44))
-        label_log_axis(axes.yaxis, number_tick, 5)
         for standing in others:
             its = [r for r in ratios if (r.config, r.answer) == (standing.label, answer)]
             self._intervals(
@@ -248,12 +246,14 @@ class _Figures:
                 [(x[r.group.value] + shifts[standing.label], r.ratio) for r in its],
             )
         axes.axhline(1, color=_GREY, linewidth=0.8)
+        values = [1, *[each.ratio.value for each in ratios]]
+        axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2), ylabel="ratio")
+        axes.set_title(short(f"{answer}: ratio to {base.label}", 44))
+        label_log_axis(axes.yaxis, number_tick, 5)
+        _mark_clipped(axes)
 
     def _intervals(self, axes: Axes, label: str, points: Sequence[tuple[float, Ratio]]) -> None:
-        """Plot values with their intervals, on axes whose limits are set.
-
-        A value that has none is hollow and off the curve.
-        """
+        """Plot values with their intervals. One that has none is hollow and off the curve."""
         colour, marker, _ = self.styles[label]
         bounded = [(x, ratio) for x, ratio in points if ratio.high < math.inf]
         unordered = {"linewidth": 0} if self._summary.by in _CATEGORIES else {}
@@ -262,7 +262,7 @@ class _Figures:
         )
         for x, ratio in points:
             if ratio.high < math.inf:
-                _interval(axes, x, ratio, colour)
+                axes.vlines(x, ratio.low, ratio.high, colour, linewidth=0.7)
             else:
                 axes.plot(x, ratio.value, marker, color=colour, **_HOLLOW)
         if len(bounded) < len(points):
@@ -361,13 +361,21 @@ def _sorted_costs(standing: Standing) -> tuple[Any, Any]:
     return shown + 1, ordered[shown]
 
 
-def _interval(axes: Axes, x: float, ratio: Ratio, colour: str) -> None:
-    """Draw an interval, with an arrowhead wherever it goes on beyond the axis."""
-    axes.vlines(x, ratio.low, ratio.high, colour, linewidth=0.7)
+def _mark_clipped(axes: Axes) -> None:
+    """Put an arrowhead wherever an interval goes on beyond the axis."""
     bottom, top = axes.get_ylim()
-    for edge, marker, is_cut in (bottom, 11, ratio.low < bottom), (top, 10, ratio.high > top):
-        if is_cut:
-            axes.plot(x, edge, marker=marker, color=colour, markersize=3, clip_on=False)
+    for lines in [each for each in axes.collections if isinstance(each, LineCollection)]:
+        for (x, low), (_, high) in lines.get_segments():
+            for edge, marker, is_cut in (bottom, 11, low < bottom), (top, 10, high > top):
+                if is_cut:
+                    axes.plot(
+                        x,
+                        edge,
+                        marker=marker,
+                        color=lines.get_color()[0],
+                        markersize=3,
+                        clip_on=False,
+                    )
 
 
 def _mark_censored(axes: Axes, x: Any, y: Any) -> None:
