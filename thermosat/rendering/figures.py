@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from thermosat.analysis.costs import METRICS, cost
 from thermosat.analysis.ratios import Ratio, wilson_interval
@@ -108,10 +107,10 @@ class _Figures:
             kinds["by"] = self._by
         return kinds
 
-    def _figure(self, height: float) -> Figure:
+    def _figure(self, name: str, height: float) -> Figure:
         """Return an empty figure. The height is in inches for print, and the page has more."""
         size = (PRINT_WIDTH, height) if self._for_print else (PAGE_WIDTH, 1.35 * height)
-        figure = Figure(size, layout="constrained")
+        figure = Figure(size, layout="constrained", label=name)
         if self._summary.solver:
             figure.suptitle(f"on {self._summary.solver}", fontsize="medium")
         return figure
@@ -141,13 +140,12 @@ class _Figures:
             figure.legend(named.values(), texts, loc="outside lower center", ncols=columns, **style)
         return figure
 
-    def _cost_axis(self, axes: Axes, limits: tuple[float, float] | None = None) -> None:
-        axes.set(yscale="log", ylim=limits or self.limits)
+    def _cost_axis(self, axes: Axes) -> None:
+        axes.set(yscale="log", ylim=self.limits)
         label_log_axis(axes.yaxis, self._tick)
 
     def _cactus(self) -> Figure:
-        figure = self._figure(2.3)
-        figure.set_label("cactus")
+        figure = self._figure("cactus", 2.3)
         axes = figure.add_subplot()
         for standing in self._standings:
             x, y = _sorted_costs(standing)
@@ -171,8 +169,7 @@ class _Figures:
         panels = self._growing_families()[:MAX_PANELS]
         across = min(2, len(panels))
         down = math.ceil(len(panels) / across)
-        figure = self._figure(max(2.3, 1.45 * down))
-        figure.set_label("growth")
+        figure = self._figure("growth", max(2.3, 1.45 * down))
         figure.supylabel(f"median {self._measure}", fontsize="medium")
         for number, family in enumerate(panels):
             axes = figure.add_subplot(down, across, number + 1)
@@ -203,8 +200,7 @@ class _Figures:
         """Draw the cost, the ratios for each answer, and the share of solvable puzzles."""
         summary = self._summary
         answers = sorted({each.answer for each in summary.group_ratios})
-        figure = self._figure(2.4 + 1.1 * len(answers))
-        figure.set_label("by")
+        figure = self._figure("by", 2.4 + 1.1 * len(answers))
         heights = [3, *[2.2] * len(answers), 1.4]
         top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         x = {
@@ -285,7 +281,7 @@ class _Figures:
         return figure
 
     def _scatter(self) -> Figure:
-        figure = self._figure(3.1)
+        figure = self._figure("scatter", 3.1)
         axes = figure.add_subplot()
         self._scatter_frame(axes)
         first, second = self._summary.compared[:2]
@@ -299,9 +295,7 @@ class _Figures:
         censored = (first.censored | second.censored).any(axis=1)
         _mark_censored(axes, x[censored], y[censored])
         if unknown := int(np.isnan(x + y).sum()):
-            axes.add_line(
-                Line2D([], [], lw=0, label=f" not shown: {plural(unknown, 'unknown cost')}")
-            )
+            axes.plot([], [], lw=0, label=f" not shown: {plural(unknown, 'unknown cost')}")
         axes.set_xlabel(f"{self._measure}: {short(first.label, 32)}")
         axes.set_ylabel(f"{self._measure}: {short(second.label, 32)}")
         return self._with_legend(figure)
@@ -310,7 +304,7 @@ class _Figures:
         """Return a figure with a row for each name."""
         labels = [short(name, 24) for name in names]
         lines = max([1, *[label.count("\n") + 1 for label in labels]])
-        figure = self._figure(0.8 + LINE_HEIGHT * len(labels) * max(1, 0.75 * lines))
+        figure = self._figure("bars", 0.8 + LINE_HEIGHT * len(labels) * max(1, 0.75 * lines))
         axes = figure.add_subplot()
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(max(1, len(labels)) - 0.4, -0.6)
