@@ -9,7 +9,7 @@ import pytest
 from helpers import THERMOSAT, is_alive, needs, started, wait_until
 from trial_project import COUNTER, PARTS, Project
 
-from thermosat.measuring.store import Journal
+from thermosat.measuring.store import open_store
 
 pytestmark = [needs("git"), pytest.mark.slow]
 
@@ -69,7 +69,7 @@ def test_a_history_resumes_from_a_file_that_a_crash_has_damaged(measured, damage
 
 
 def test_a_second_writer_is_refused(lab):
-    with Journal("h", print):
+    with open_store("h"):
         done = lab.thermosat("history", "HEAD~1..", *lab.arguments, "--out", "../h")
     assert done.returncode == 2
     assert "../h" in done.stderr

@@ -18,7 +18,6 @@ from thermosat.support.limits import Call, Failure
 class Evidence(NamedTuple):
     """What an attempt to certify a puzzle has established, independently of any configuration."""
 
-    puzzle_id: str
     solutions: Sequence[str]  # Digests of the checked solutions. The search stops at the second.
     is_complete: bool  # The certificate checker accepted that there are no others.
     failure: str = ""  # Why the attempt did not finish.
@@ -35,11 +34,11 @@ def gather_evidence(
     call = Call(checked_proof, [puzzle, max_solutions])
     proof = runner.worker.call(call, settings.certify_timeout).value
     if isinstance(proof, Failure):
-        return Evidence(puzzle.id, [], False, unfinished_check(proof))
+        return Evidence([], False, unfinished_check(proof))
     if path and proof.text:
         write_file(path, proof.text)
     solutions = [digest("".join(to_rows(puzzle, filled))) for filled in proof.solutions]
-    return Evidence(puzzle.id, solutions, proof.text is not None)
+    return Evidence(solutions, proof.text is not None)
 
 
 def with_evidence(run: Run, evidence: Evidence) -> Run:

@@ -8,55 +8,66 @@ sends its blocks elsewhere. The client alone writes records, so each is written 
 import logging
 import pickle
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from thermosat.measuring.executor import Executor, LocalExecutor, T, Work
+from thermosat.measuring.executor import LocalExecutor, T, Work
 from thermosat.measuring.inputs import SHIPPED
 from thermosat.measuring.runner import Job
 from thermosat.support import log
 from thermosat.support.cleanup import scratch_folder
 from thermosat.support.errors import InputError, SolverError, needs_extra
 
+MAX_IN_FLIGHT = 2000  # Blocks that are submitted at once. It bounds the memory of a large plan.
 IDLE_SECONDS = 3  # A client may die without notice, so an idle executor closes after this long.
 PATIENCE_SECONDS = 2  # How long to wait for a result before looking whether there are workers.
 
+# Popping is atomic, so an executor goes either to a task or to its timer.
 _idle: dict["_RemoteExecutor", threading.Timer] = {}
-_lock = threading.Lock()
 
 
-class DaskExecutor(Executor):
+class DaskExecutor(ExitStack):
     """Carries out each block as one task of the Dask scheduler at `address`."""
 
     def __init__(self, address: str) -> None:
+        super().__init__()
         try:
             from distributed import Client
             from distributed.comm import get_address_host_port
         except ImportError:
             raise needs_extra("--scheduler", "dask") from None
         self._address, self._has_warned = address, False
-        # These loggers print tracebacks for failures that we report in one sentence.
-        loggers = map(logging.getLogger, ["distributed", "distributed.client"])
-        self._levels = {logger: logger.level for logger in loggers}
         try:
             get_address_host_port(address)  # A client would hang on a malformed address.
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        for logger in self._levels:
+        # These loggers print tracebacks for failures that we report in one sentence.
+        for logger in map(logging.getLogger, ["distributed", "distributed.client"]):
+            self.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
+        self.callback(self._disconnect)
 
-    def _submit(self, block: Sequence[Work[T]]) -> Any:
-        return self._ask(self._client.submit, _run_block, _Block(block), pure=False)
+    def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[tuple[Work[T], T]]:
+        """Yield each piece of work with its value, as soon as its block has ended."""
+        finished: SimpleQueue[Any] = SimpleQueue()
+        waiting, in_flight = iter(blocks), dict[Any, Sequence[Work[T]]]()
+        for _ in blocks:
+            for block in islice(waiting, MAX_IN_FLIGHT - len(in_flight)):
+                future = self._ask(self._client.submit, _run_block, _Block(block), pure=False)
+                in_flight[future] = block
+                future.add_done_callback(finished.put)
+            future = self._next(finished)
+            yield from zip(in_flight.pop(future), self._ask(future.result))
 
-    def _next_finished(self, finished: SimpleQueue[Any]) -> tuple[Any, list[Any]]:
+    def _next(self, finished: SimpleQueue[Any]) -> Any:
         while True:
             with suppress(Empty):
-                future = finished.get(timeout=PATIENCE_SECONDS)
-                return future, self._ask(future.result)
+                return finished.get(timeout=PATIENCE_SECONDS)
             if not self._ask(self._client.nthreads) and not self._has_warned:
                 log.info(f"the scheduler at {self._address} has no workers; waiting for one")
                 self._has_warned = True
@@ -75,11 +86,9 @@ class DaskExecutor(Executor):
         except Exception as error:
             raise SolverError(f"the cluster failed: {error!r}") from None
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         with suppress(Exception):  # The scheduler may be gone already.
             self._client.close(timeout=0.3)
-        for logger, level in self._levels.items():
-            logger.setLevel(level)
 
 
 class _Block:
@@ -94,7 +103,6 @@ class _RemoteExecutor(LocalExecutor):
 
     def __init__(self) -> None:
         super().__init__()
-        self._resources = ExitStack()
         self._folder = self._resources.enter_context(scratch_folder())
         self._jobs: dict[Job, Job] = {}
 
@@ -105,10 +113,6 @@ class _RemoteExecutor(LocalExecutor):
             extensions = pickle.loads(job.snapshot).moved(root)
             self._jobs[job] = job._replace(snapshot=pickle.dumps(extensions))
         return self._jobs[job]
-
-    def close(self) -> None:
-        super().close()
-        self._resources.close()
 
 
 def _run_block(block: _Block) -> list[Any]:
@@ -125,9 +129,8 @@ def _run_block(block: _Block) -> list[Any]:
     executor = _take_executor()
     threading.Thread(target=cancel_if_unwanted, daemon=True).start()
     try:
-        values = list(
-            executor.run([[Work(executor.local(job), action) for job, action in block.works]])
-        )
+        works = [Work(executor.local(job), action) for job, action in block.works]
+        values = [value for _, value in executor.run([works])]
     except BaseException:
         executor.close()
         raise
@@ -135,23 +138,20 @@ def _run_block(block: _Block) -> list[Any]:
         done.set()
     timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [executor])
     timer.daemon = True
-    with _lock:
-        _idle[executor] = timer
+    _idle[executor] = timer
     timer.start()
     return values
 
 
 def _take_executor() -> _RemoteExecutor:
-    with _lock:
-        if not _idle:
-            return _RemoteExecutor()
+    try:
         executor, timer = _idle.popitem()
+    except KeyError:
+        return _RemoteExecutor()
     timer.cancel()
     return executor
 
 
 def _close_if_idle(executor: _RemoteExecutor) -> None:
-    with _lock:
-        was_idle = _idle.pop(executor, None)
-    if was_idle:
+    if _idle.pop(executor, None):
         executor.close()

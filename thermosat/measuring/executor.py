@@ -1,22 +1,18 @@
-"""The cancellable executor that carries out all measurements, and its local form."""
+"""The cancellable executor that carries out measurements on this machine."""
 
 import threading
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from functools import cached_property
-from itertools import islice
-from queue import SimpleQueue
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from thermosat.measuring.runner import Job, Runner, start_valgrind
 from thermosat.support.errors import SolverError
 from thermosat.support.limits import Worker
 
 T = TypeVar("T")
-
-MAX_IN_FLIGHT = 2000  # Blocks that are submitted at once. It bounds the memory of a large plan.
 
 
 class Work(NamedTuple, Generic[T]):
@@ -26,41 +22,12 @@ class Work(NamedTuple, Generic[T]):
     action: Callable[[Runner], T]
 
 
-class Executor(ABC):
-    """Carries out blocks of work. A block is never split between hosts."""
-
-    def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[T]:
-        """Yield the value of each action as soon as it is known."""
-        finished: SimpleQueue[Any] = SimpleQueue()
-        waiting, in_flight = iter(blocks), set[Any]()
-        while True:
-            for block in islice(waiting, MAX_IN_FLIGHT - len(in_flight)):
-                in_flight.add(future := self._submit(block))
-                future.add_done_callback(finished.put)
-            if not in_flight:
-                return
-            future, values = self._next_finished(finished)
-            in_flight.remove(future)
-            yield from values
-
-    @abstractmethod
-    def _submit(self, block: Sequence[Work[T]]) -> Any:
-        """Start a block, and return a future for the list of its values."""
-
-    def _next_finished(self, finished: SimpleQueue[Any]) -> tuple[Any, list[Any]]:
-        future = finished.get()
-        return future, future.result()
-
-    @abstractmethod
-    def close(self) -> None:
-        """Cancel what is still running, and end every process."""
-
-
-class LocalExecutor(Executor):
+class LocalExecutor:
     """Carries out up to `slots` actions at a time on this machine, and reuses idle runners."""
 
     def __init__(self) -> None:
         self.slots = 1
+        self._resources = ExitStack()  # What must outlast the runners.
         self._runners: list[Runner] = []
         self._valgrinds: dict[str, Worker] = {}  # By the interpreter.
         self._idle: defaultdict[Job, list[Runner]] = defaultdict(list)
@@ -86,25 +53,26 @@ class LocalExecutor(Executor):
         self._idle[work.job].append(runner)
         return value
 
-    def side_by_side(self, works: Sequence[Work[T]]) -> Iterator[T]:
-        """Yield the values of work that feels no load, with one runner for each job at a time."""
-        jobs = dict.fromkeys(work.job for work in works)
-        self.start(jobs)
-        return super().run([[work for work in works if work.job == job] for job in jobs])
-
-    def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[T]:
+    def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[tuple[Work[T], T]]:
+        """Yield each piece of timed work with its value, as soon as that is known."""
         works = [work for block in blocks for work in block]
         self.start({work.job for work in works}, min(self.slots, len(works)))
         for runner in self._runners:
             runner.ready()  # No import may still be going on beside a timed run.
         if self.slots > 1:
-            yield from super().run([[work] for work in works])
+            yield from self.side_by_side([[work] for work in works])
         else:
             for work in works:
-                yield self.call(work)
+                yield work, self.call(work)
 
-    def _submit(self, block: Sequence[Work[T]]) -> Any:
-        return self._threads.submit(lambda: list(map(self.call, block)))
+    def side_by_side(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[tuple[Work[T], T]]:
+        """Yield each piece of work with its value, and carry out several blocks at once."""
+        self.start({work.job for block in blocks for work in block})
+        for future in as_completed(self._threads.submit(self._call_all, b) for b in blocks):
+            yield from future.result()
+
+    def _call_all(self, works: Iterable[Work[T]]) -> list[tuple[Work[T], T]]:
+        return [(work, self.call(work)) for work in works]
 
     def _new(self, job: Job) -> Runner:
         with self._lock:
@@ -112,7 +80,7 @@ class LocalExecutor(Executor):
                 raise SolverError("the measurements were cancelled")
             python = job.launch.python if job.launch else ""
             if job.counts and python not in self._valgrinds:
-                self._valgrinds[python] = start_valgrind(job.launch)
+                self._valgrinds[python] = self._resources.enter_context(start_valgrind(job.launch))
             self._runners.append(Runner(job, self._valgrinds[python] if job.counts else None))
             return self._runners[-1]
 
@@ -131,8 +99,8 @@ class LocalExecutor(Executor):
             runner.worker.interrupt()
 
     def close(self) -> None:
+        """Cancel what is still running, and end every process."""
         self.cancel()
         self._threads.shutdown(cancel_futures=True)
         self.retire(lambda job: True)
-        while self._valgrinds:
-            self._valgrinds.popitem()[1].close()
+        self._resources.close()

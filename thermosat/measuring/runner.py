@@ -2,8 +2,8 @@
 
 import math
 import signal
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,14 +77,13 @@ def harness_call(function: str, *arguments: object) -> Call:
     return Call(f"{HARNESS / 'calls.py'}:{function}", arguments)
 
 
-def start_valgrind(launch: Launch | None) -> Worker:
+@contextmanager
+def start_valgrind(launch: Launch | None) -> Iterator[Worker]:
     """Start a Python under valgrind, which takes seconds, to fork counting workers from."""
     bare = launch and Launch(launch.python, (), None, Path("/"))
-    worker = Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND)
-    with ExitStack() as unless_ready:
-        unless_ready.enter_context(worker).setup  # noqa: B018  # This waits for it.
-        unless_ready.pop_all()
-    return worker
+    with Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND) as worker:
+        worker.setup  # noqa: B018  # This waits for it.
+        yield worker
 
 
 class Runner:

@@ -5,7 +5,7 @@ import platform
 import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from thermosat.measuring.certifying import certificate_path, gather_evidence, with_evidence
-from thermosat.measuring.executor import Executor, LocalExecutor, Work
+from thermosat.measuring.executor import LocalExecutor, Work
 from thermosat.measuring.inputs import Inputs
 from thermosat.measuring.records import Header, Measurement, PuzzleInfo, Run, Settings
 from thermosat.measuring.requests import Conditions, Request, batch_of
 from thermosat.measuring.revision import Description, Revision, Subject
 from thermosat.measuring.runner import Batch, Job, Runner
-from thermosat.measuring.store import Contents, Journal, Store, read_results
+from thermosat.measuring.store import Contents, Store, open_store, read_results
 from thermosat.proofs.producer import CLAIMS
 from thermosat.solving.engine import reference_for, reference_seconds
 from thermosat.support import log
@@ -29,7 +29,7 @@ from thermosat.support.files import PathLike, check_outputs
 from thermosat.support.limits import Call
 from thermosat.support.lists import group_by
 
-Measured = tuple[int, str, list[Measurement]]  # A batch's number, its host, and its measurements.
+Measured = tuple[str, list[Measurement]]  # A batch's host, and its measurements.
 
 
 class Scheduler(ExitStack):
@@ -60,15 +60,12 @@ class Scheduler(ExitStack):
         self.invocation = secrets.token_hex(4)
         self.out, self.address = out, address
         self._puzzles: dict[str, PuzzleInfo] = {}
-        self._references: dict[str, Subject] = {}
+        self._reference = cache(self._start_reference)
         if dry_run or out is None:
             self.store = Store(read_results(out) if out and Path(out).is_file() else Contents())
         else:
             check_outputs(out)
-            with ExitStack() as opening:
-                journal = Journal(out, opening)
-                self.store = Store(journal.contents, journal)
-                self.enter_context(opening.pop_all())
+            self.store = self.enter_context(open_store(out))
         self.copies = self.enter_context(ExitStack())
         self.local = self.enter_context(closing(LocalExecutor()))
         self.push(self._update_verdicts)
@@ -150,22 +147,23 @@ class Scheduler(ExitStack):
 
     def _measure(self, blocks: Sequence[Sequence[Request]]) -> list[Run]:
         runs: dict[int, Run] = {}  # By the request's `id`, since equal ones may come twice.
-        batches: list[list[Request]] = []
-        works: list[list[Work[Measured]]] = []
+        batches: dict[Work[Measured], list[Request]] = {}
+        works = []
         for block in blocks:
             for request in block:
                 if not request.conditions.profile and (run := self.recorded(request)):
                     log.debug(f"reused {_describe(run)}")
                     runs[id(request)] = run
-            works.append([])
-            for batch in _batches([request for request in block if id(request) not in runs]):
-                works[-1].append(self._work(len(batches), batch))
-                batches.append(batch)
-        if batches and self.header:
+            if missing := [request for request in block if id(request) not in runs]:
+                own = {self._work(batch): batch for batch in _batches(missing)}
+                works.append(list(own))
+                batches |= own
+        if works and self.header:
             self.store.add_plan(self.header)
             self.header = None
-        for number, host, measurements in self._carry_out(list(filter(None, works)), batches):
-            for request, measurement in zip(batches[number], measurements):
+        measured = self._carry_out(works, blocks[0][0].conditions) if works else ()
+        for work, (host, measurements) in measured:
+            for request, measurement in zip(batches[work], measurements):
                 run = runs[id(request)] = request.run(measurement, host, self.invocation)
                 log.debug(f"ran {_describe(run)}")
                 if not request.conditions.profile:
@@ -174,35 +172,30 @@ class Scheduler(ExitStack):
                     self.on_run(self.judged(run))
         return [runs[id(request)] for block in blocks for request in block]
 
-    def _work(self, number: int, requests: Sequence[Request]) -> Work[Measured]:
+    def _work(self, requests: Sequence[Request]) -> Work[Measured]:
         subject, conditions = requests[0].subject, requests[0].conditions
         if conditions.role == "start-up":
-            return Work(subject.job, partial(_start_up, number, subject.command, conditions))
+            return Work(subject.job, partial(_start_up, subject.command, conditions))
         expected = (subject.description, subject.record.code) if self.address else None
-        return Work(subject.job, partial(_measure_batch, number, batch_of(requests), expected))
+        return Work(subject.job, partial(_measure_batch, batch_of(requests), expected))
 
     def _carry_out(
-        self, works: list[list[Work[Measured]]], batches: Sequence[Sequence[Request]]
-    ) -> Iterable[Measured]:
-        if not works:
-            return []
-        conditions = batches[0][0].conditions
-        if conditions.meter == "instructions":
-            return self.local.side_by_side([work for block in works for work in block])
+        self, blocks: list[list[Work[Measured]]], conditions: Conditions
+    ) -> Iterable[tuple[Work[Measured], Measured]]:
+        if conditions.meter == "instructions":  # A count feels no load.
+            return self.local.side_by_side(blocks)
         is_remote = self.address and conditions.role == "run"
-        return (self._cluster if is_remote else self.local).run(works)
+        return (self._cluster if is_remote else self.local).run(blocks)
 
     @cached_property
-    def _cluster(self) -> Executor:
+    def _cluster(self) -> Any:
         from thermosat.measuring.cluster import DaskExecutor
 
-        return self.enter_context(closing(DaskExecutor(str(self.address))))
+        return self.enter_context(DaskExecutor(str(self.address)))
 
-    def _reference(self, label: str) -> Subject:
-        if label not in self._references:
-            revision = Revision.running()
-            [self._references[label]] = self.subjects(revision, revision.resolve([label]))
-        return self._references[label]
+    def _start_reference(self, label: str) -> Subject:
+        revision = Revision.running()
+        return self.subjects(revision, revision.resolve([label]))[0]
 
     def _ask_the_reference(self, requests: Sequence[Request], runs: Sequence[Run]) -> None:
         """Have a built-in method solve each puzzle on which a claim has no evidence yet."""
@@ -231,7 +224,7 @@ class Scheduler(ExitStack):
         claims = group_by(
             [n for n in wanted if runs[n].measurement.claim], lambda n: runs[n].puzzle.id
         )
-        works = []
+        works = {}
         for puzzle, places in claims.items():
             request, path = requests[places[0]], certificate_path(self.certificates, puzzle)
             outcomes = {runs[place].measurement.certificate for place in places}
@@ -239,9 +232,9 @@ class Scheduler(ExitStack):
                 most = max(CLAIMS[str(runs[place].measurement.claim)] for place in places)
                 settings = request.conditions.settings
                 action = partial(gather_evidence, request.entry.puzzle, most, path, settings)
-                works.append([Work(Job(("native", "asp")), action)])
-        for evidence in self.local.run(works):  # The files belong on this machine.
-            for place in claims[evidence.puzzle_id]:
+                works[Work(Job(("native", "asp")), action)] = places
+        for work, evidence in self.local.run([list(works)]):  # The files belong on this machine.
+            for place in works[work]:
                 runs[place] = with_evidence(runs[place], evidence)
                 self.store.amend(runs[place].trial.key, partial(with_evidence, evidence=evidence))
 
@@ -266,7 +259,7 @@ def _describe(run: Run) -> str:
 
 
 def _measure_batch(
-    number: int, batch: Batch, expected: tuple[Description, str] | None, runner: Runner
+    batch: Batch, expected: tuple[Description, str] | None, runner: Runner
 ) -> Measured:
     """Measure a batch on the host that has the runner, if that has the `expected` code."""
     if expected and expected[1] not in runner.verified:
@@ -275,10 +268,8 @@ def _measure_batch(
         if code.digest != expected[1]:
             raise InputError(f"a Dask worker has other code or libraries for {batch.label}")
         runner.verified.add(code.digest)
-    return number, platform.node(), runner.measure(batch)
+    return platform.node(), runner.measure(batch)
 
 
-def _start_up(
-    number: int, command: Sequence[str], conditions: Conditions, runner: Runner
-) -> Measured:
-    return number, platform.node(), [runner.measure_start_up(command, conditions.meter)]
+def _start_up(command: Sequence[str], conditions: Conditions, runner: Runner) -> Measured:
+    return platform.node(), [runner.measure_start_up(command, conditions.meter)]

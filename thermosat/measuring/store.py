@@ -2,18 +2,18 @@
 
 import json
 import os
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from thermosat.measuring.judge import Judge
 from thermosat.measuring.migrations import history_runs, upgraded_run
 from thermosat.measuring.records import Header, Line, Run
 from thermosat.support.errors import InputError, located
 from thermosat.support.files import PathLike, decode, display_name, read_bytes, write_file
+from thermosat.support.lists import group_by
 
 MAX_BYTES = 2**40  # A journal grows with a study, so the limit on other input files does not apply.
 
@@ -56,63 +56,46 @@ def _decode(line: str) -> Any:
     return json.loads(line.rstrip().removesuffix(","))
 
 
-class Journal:
-    """A results file that is open for appending until `resources` is closed."""
+@contextmanager
+def open_store(path: PathLike) -> Iterator["Store"]:
+    """Lock a results file for the block, and give the store that appends to it."""
+    import fcntl
 
-    def __init__(self, path: PathLike, resources: ExitStack) -> None:
-        import fcntl
-
-        self.path = Path(path)
-        if self.path.exists() and not self.path.is_file():
-            raise InputError(f"{path}: a results file must be an ordinary file")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        is_new = not self.path.exists()
-        self._file = resources.enter_context(self.path.open("a+b", buffering=0))
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:  # Some network file systems have no locks.
-            if isinstance(error, BlockingIOError):
+    file = Path(path)
+    if file.exists() and not file.is_file():
+        raise InputError(f"{path}: a results file must be an ordinary file")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    is_new = not file.exists()
+    with file.open("a+b", buffering=0) as journal:
+        with suppress(OSError):  # Some network file systems have no locks.
+            try:
+                fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
                 raise InputError(f"{path}: another process is writing to it") from None
-        if is_new:
-            resources.callback(self._remove_if_empty)
         try:
-            self.contents = read_results(self.path.absolute() if os.fspath(path) == "-" else path)
-            self._repair(self.contents.torn)
+            contents = read_results(file.absolute() if os.fspath(path) == "-" else path)
+            _repair(journal, contents.torn)
         except InputError as error:
             raise InputError(f"{error}; it was left as it is") from None
-
-    def _remove_if_empty(self) -> None:
-        """Leave no file behind after a command that was refused."""
-        if not os.fstat(self._file.fileno()).st_size:
-            self.path.unlink(missing_ok=True)
-
-    def _repair(self, is_torn: bool) -> None:
-        """Make the file end in a whole line, in the encoding that we append in."""
-        data = self.path.read_bytes()
-        if b"\0" in data[:4]:
-            raise InputError(f"{self.path}: it was saved as UTF-16; save it as UTF-8 to add to it")
-        whole = data.rstrip(b"\0")
-        if is_torn:
-            whole = whole[: whole.rstrip().rfind(b"\n") + 1]
-        if len(whole) < len(data):
-            self._file.truncate(len(whole))
-        if whole and not whole.endswith(b"\n"):
-            self._file.write(b"\n")
-
-    def append(self, value: object) -> None:
-        """Write one line through to the operating system."""
-        data = json.dumps(value).encode() + b"\n"
         try:
-            while data:
-                data = data[self._file.write(data) :]
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from None
+            yield Store(contents, journal)
+        finally:  # A command that was refused leaves no file behind.
+            if is_new and not os.fstat(journal.fileno()).st_size:
+                file.unlink(missing_ok=True)
 
-    def rewrite(self, change: Callable[[Any], object]) -> None:
-        """Replace each line's value by `change(value)`. Nothing can be appended afterwards."""
-        lines = filter(str.strip, decode(self.path.read_bytes()).split("\n"))
-        text = "".join(json.dumps(change(_decode(line))) + "\n" for line in lines)
-        write_file(self.path, text, updating=True)
+
+def _repair(journal: BinaryIO, is_torn: bool) -> None:
+    """Make the file end in a whole line, in the encoding that we append in."""
+    data = Path(journal.name).read_bytes()
+    if b"\0" in data[:4]:
+        raise InputError(f"{journal.name}: it was saved as UTF-16; save it as UTF-8 to add to it")
+    whole = data.rstrip(b"\0")
+    if is_torn:
+        whole = whole[: whole.rstrip().rfind(b"\n") + 1]
+    if len(whole) < len(data):
+        journal.truncate(len(whole))
+    if whole and not whole.endswith(b"\n"):
+        journal.write(b"\n")
 
 
 @dataclass
@@ -141,20 +124,13 @@ class Contents:
 
 
 class Store:
-    """The runs at hand and their judge. Each new run is appended to the journal."""
+    """The runs at hand and their judge. Each new run is appended to the `journal`, if any."""
 
-    def __init__(self, contents: Contents, journal: Journal | None = None) -> None:
+    def __init__(self, contents: Contents, journal: BinaryIO | None = None) -> None:
         self._journal = journal
-        self.plans, self.runs, self.judge = contents.plans, list[Run](), Judge()
-        self._by_key: defaultdict[str, list[int]] = defaultdict(list)
-        for run in contents.runs:
-            self._remember(run)
+        self.plans, self.runs, self.judge = contents.plans, contents.runs, Judge(contents.runs)
+        self._by_key = group_by(range(len(self.runs)), lambda place: self.runs[place].trial.key)
         self._as_written = list(self.runs)
-
-    def _remember(self, run: Run) -> None:
-        self._by_key[run.trial.key].append(len(self.runs))
-        self.runs.append(run)
-        self.judge.learn(run)
 
     def with_key(self, key: str) -> list[Run]:
         """Return the runs that have this key, with the latest first."""
@@ -162,15 +138,25 @@ class Store:
 
     def add_plan(self, plan: Header) -> None:
         self.plans.append(plan)
-        if self._journal:
-            self._journal.append(plan.to_line())
+        self._append(plan)
 
     def add(self, run: Run) -> None:
         """Judge a new run by the evidence so far, and record it."""
-        self._remember(run)
+        self._by_key.setdefault(run.trial.key, []).append(len(self.runs))
+        self.runs.append(run)
+        self.judge.learn(run)
         self._as_written.append(self.judge.judged(run))
+        self._append(self._as_written[-1])
+
+    def _append(self, record: Header | Run) -> None:
+        """Write one line through to the operating system."""
         if self._journal:
-            self._journal.append(self._as_written[-1].to_line())
+            data = json.dumps(record.to_line()).encode() + b"\n"
+            try:
+                while data:
+                    data = data[self._journal.write(data) :]
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, self._journal.name) from None
 
     def amend(self, key: str, change: Callable[[Run], Run]) -> None:
         """Replace the latest run with this key, to note the outcome of certifying its claim."""
@@ -179,7 +165,10 @@ class Store:
         self.judge.learn(self.runs[place])
 
     def update_verdicts(self, judged: Callable[[Run], Run]) -> None:
-        """Rewrite the verdicts in the file for other programs. Our own readers derive them."""
+        """Rewrite the verdicts in the file for other programs. Our own readers derive them.
+
+        Nothing can be appended afterwards.
+        """
         pairs = [(old, judged(run)) for old, run in zip(self._as_written, self.runs)]
         if not self._journal or all(old == new for old, new in pairs):
             return
@@ -198,4 +187,6 @@ class Store:
             derived = "message", "certificate_reason", "confirmed"
             return {k: value for k, value in line.items() if k not in derived} | new.to_line()
 
-        self._journal.rewrite(updated)
+        path = Path(self._journal.name).absolute()
+        lines = [json.dumps(updated(_decode(line))) + "\n" for _, line in _numbered_lines(path)]
+        write_file(self._journal.name, "".join(lines), updating=True)
