@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -31,7 +32,7 @@ _DECLARATION = r"@(\w+\.)*(encoding|strategy|backend)\(\s*(name\s*=\s*)?"
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-class Checkout:
+class Checkout(Revision):
     """A temporary copy of a commit, or of the working tree if `commit` is empty.
 
     Both sides of a comparison then lie at paths of one length, and no later edit can reach them.
@@ -50,17 +51,24 @@ class Checkout:
         python: str | None = None,
     ) -> None:
         self._plan, self._repository, self._root = plan, repository, repository.root
-        self.name = f"revision {commit[:10]}" if commit else "the working tree"
         self.tree = resources.enter_context(scratch_folder()) / "tree"
+        super().__init__(
+            name=f"revision {commit[:10]}" if commit else "the working tree",
+            job=Job(labels=()),
+            inputs=Inputs(self.tree, is_copy=True),
+            folders=[self.tree],
+            commit=commit,
+            tag=f"#{commit[:10]}" if commit else "",
+        )
         log.debug(f"copying {self.name}")
         if commit:
             repository.check_out(commit, self.tree)
         else:
             repository.copy_working_tree(self.tree)
         self._folder = next(filter(Path.is_dir, [self._moved(Path.cwd().resolve()), self.tree]))
-        self.revision = self._built_revision(commit, python)
+        self.job = self._built_job(python)
 
-    def _built_revision(self, commit: str, python: str | None) -> Revision:
+    def _built_job(self, python: str | None) -> Job:
         """Build the copy. What its own suite files say goes before what today's say."""
         plan, plugins = self._plan, list[Path]()
         for plugin in plan.plugins:
@@ -78,14 +86,12 @@ class Checkout:
             self._build(build)
         present = [str(own) for own in dict.fromkeys(map(self._own, plugins)) if own.exists()]
         commands = {k: self._command(text) for k, text in (solvers | plan.given_solvers).items()}
-        job = Job(
+        return Job(
             labels=(),
             launch=self._launch(python),
             plugins=tuple(present),
             solvers=tuple((name, text) for name, text in commands.items() if text),
         )
-        inputs, tag = Inputs(self.tree, is_copy=True), f"#{commit[:10]}" if commit else ""
-        return Revision(self.name, job, inputs, [self.tree], list(present), commit, tag)
 
     def _build(self, command: str) -> None:
         log.info(f"building {self.name}")
@@ -151,8 +157,9 @@ class Checkout:
                 words[place] = word.replace(f"{self._root}/", f"{self.tree}/")
         return shlex.join(words)
 
+    @cached_property
     def own_selection(self) -> Selection | None:
-        """Return what the plan's sources hold in this revision, or None if it lacks them."""
+        """What the plan's sources hold in this revision, or None if it lacks them."""
         suites = {suite.stem: suite for suite in self._plan.suites}  # Shipped ones go by name.
         sources: list[Path | Puzzle] = []
         for source in self._plan.sources:
@@ -169,17 +176,16 @@ class Checkout:
         """Add the files that declare these configurations here, and return whether any do."""
         wanted = {part.partition(":")[0] for label in labels for part in label.split("@")}
         pattern = _DECLARATION + f"""["']({"|".join(map(re.escape, wanted))})["']"""
-        job, is_library = self.revision.job, (self.tree / "thermosat/plugin.py").exists()
+        is_library = (self.tree / "thermosat/plugin.py").exists()
         found = [
             str(file)
             for file in sorted(self.tree.rglob("*.py"))
-            if str(file) not in job.plugins
+            if str(file) not in self.job.plugins
             and not (is_library and file.parent == self.tree / "encodings")
             and file.is_file()
             and re.search(pattern.encode(), file.read_bytes())
         ]
-        self.revision.job = job._replace(plugins=(*job.plugins, *found))
-        self.revision.plugins += found
+        self.job = self.job._replace(plugins=(*self.job.plugins, *found))
         return bool(found)
 
     def cannot_run(self, cause: str) -> InputError:
@@ -198,7 +204,6 @@ class Checkout:
             InputError: If a module of another revision is among them.
         """
         shared, installed = [], [*os.get_exec_path(), sys.prefix, sys.base_prefix, str(PACKAGE)]
-        plugins = self.revision.job.plugins
         for name in [name for name in inputs if name.startswith("/") and Path(name).is_file()]:
             path, origin = Path(name), unquote(urlparse(installed_from(name)).path)
             if path.suffix == ".py" and path in self._repository.files:
@@ -208,7 +213,7 @@ class Checkout:
                     f"{self.name} imported {name}, which was installed from this repository and is "
                     "not where a project's sources lie; install it with pip install -e"
                 )
-            is_own = path.is_relative_to(self._root) or name.startswith(plugins)
+            is_own = path.is_relative_to(self._root) or name.startswith(self.job.plugins)
             is_program = os.access(path, os.X_OK) and path.suffix not in (".py", ".so")
             is_installed = "-packages/" in name or any(map(path.is_relative_to, _real(installed)))
             if (is_own or is_program) and not is_installed:

@@ -47,6 +47,10 @@ class Inputs:
         root: The copy of the revision, or else the working folder.
         plugins: Snapshots, whose contents are what ran whatever the disk now holds.
         is_copy: Whether `root` holds the whole revision and nothing else.
+
+    Attributes:
+        name: Gives the name under which a recorded input is stored.
+        digest: Gives the digest of a named input as it first was seen, or "" if it is absent.
     """
 
     def __init__(
@@ -59,16 +63,11 @@ class Inputs:
             for name, content in plugin.files
             if name.endswith(".py") or name == plugin.entry
         }
-        self._names: dict[str, str] = {}
-        self._digests: dict[str, str] = {}
-
-    def name(self, recorded: str) -> str:
-        """Return the name under which a recorded input is stored."""
-        if recorded not in self._names:
-            self._names[recorded] = self._name(recorded) if recorded[0] == "/" else recorded
-        return self._names[recorded]
+        self.name, self.digest = cache(self._name), cache(self._digest)
 
     def _name(self, recorded: str) -> str:
+        if not recorded.startswith("/"):
+            return recorded
         found = _IN_A_LIBRARY.match(recorded)
         if found and library_version(found[0]):
             return found[0]
@@ -84,12 +83,6 @@ class Inputs:
     def are_unchanged(self, digests: Mapping[str, str]) -> bool:
         """Return whether a run that read these inputs would read the same again."""
         return all(self.digest(name) == stored for name, stored in digests.items())
-
-    def digest(self, name: str) -> str:
-        """Return the digest of an input as it first was seen, or "" if it is absent."""
-        if name not in self._digests:
-            self._digests[name] = self._digest(name)
-        return self._digests[name]
 
     def _digest(self, name: str) -> str:
         path = self.root / name

@@ -3,12 +3,11 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from thermosat.measuring.records import Settings
-from thermosat.measuring.suites import Entry, select
+from thermosat.measuring.suites import Selection, select
 from thermosat.puzzle import Puzzle
 from thermosat.solving.extensions import Configuration, Plugin, with_functions
 from thermosat.support.errors import InputError, require_posix
@@ -23,34 +22,25 @@ Sources = PathLike | Puzzle | Iterable[PathLike | Puzzle]
 Configs = Configuration | Iterable[Configuration]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A request with its suites read. Making one loads no plug-in, and runs nothing.
+@dataclass(kw_only=True)
+class Plan(Selection):
+    """A selection with the caller's arguments applied. Making one loads no plug-in.
+
+    Its `configs` may be sweeps, which each revision resolves for itself. Its `plugins`, `solvers`
+    and `build` are those of the suites, extended or replaced by the given ones.
 
     Attributes:
-        configs: Configurations or sweeps, which each revision resolves for itself.
-        adds_plugins: Whether the plug-ins' methods and `given_solvers` are to join them.
-        plugins: Those of the suites, and then `given_plugins`. `solvers` is made likewise.
-        build: The command to run in the copy of a revision.
+        adds_plugins: Whether the plug-ins' methods and `given_solvers` are to join the `configs`.
     """
 
     sources: list[PathLike | Puzzle]
-    entries: list[Entry]
-    configs: list[str]
-    adds_plugins: bool
-    settings: Settings
-    suite_settings: dict[str, Any]
-    plugins: list[Plugin]
-    solvers: dict[str, str]
-    given_plugins: list[Plugin]
-    given_solvers: dict[str, str]
-    build: str
-    given_build: str | None
-    names: dict[str, str]
-    suites: list[Path]
     filter: str | None
     format: str | None
-    notes: list[str]
+    settings: Settings
+    adds_plugins: bool
+    given_plugins: list[Plugin]
+    given_solvers: dict[str, str]
+    given_build: str | None
 
     @property
     def named_sources(self) -> list[str]:
@@ -72,7 +62,7 @@ def make_plan(
     require_posix("measuring")
     selection = select(sources := listed(sources), keywords.get("filter"), keywords.get("format"))
     given = {k: keywords[k] for k in Settings.__struct_fields__ if keywords.get(k) is not None}
-    settings = {**(fallbacks or {}), **selection.settings, **given}
+    settings = {**(fallbacks or {}), **selection.suite_settings, **given}
     if "conflicts" in given or ("conflicts" in settings and "timeout" not in settings):
         settings["timeout"] = given.get("timeout", BACKSTOP_SECONDS)
     settings |= {name: float(value) for name, value in settings.items() if "timeout" in name}
@@ -80,22 +70,21 @@ def make_plan(
         raise InputError(f"no program {program!r} was found")
     texts, plugins = with_functions(configs, keywords.get("plugins", ()))
     solvers, build = dict(keywords.get("solvers") or {}), keywords.get("build")
-    return Plan(
-        sources=sources,
-        entries=selection.entries,
+    selection = replace(
+        selection,
         configs=texts or selection.configs or list(CORE_CONFIGS),
-        adds_plugins=not texts,
-        settings=Settings(**settings),
-        suite_settings=selection.settings,
         plugins=[*selection.plugins, *plugins],
         solvers=selection.solvers | solvers,
-        given_plugins=plugins,
-        given_solvers=solvers,
         build=selection.build if build is None else build,
-        given_build=build,
-        names=selection.names,
-        suites=selection.suites,
+    )
+    return Plan(
+        **vars(selection),
+        sources=sources,
         filter=keywords.get("filter"),
         format=keywords.get("format"),
-        notes=selection.notes,
+        settings=Settings(**settings),
+        adds_plugins=not texts,
+        given_plugins=plugins,
+        given_solvers=solvers,
+        given_build=build,
     )

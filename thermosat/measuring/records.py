@@ -297,8 +297,6 @@ class Run(Struct, frozen=True):
             or observed.measures.get("memory_mb", 0) > settings.memory
         ):
             return None
-        if trial.limits == settings.limits:
-            return self
         timeout, conflicts, memory = settings.limits
         trial = replace(trial, timeout=timeout, conflict_limit=conflicts, memory_limit=memory)
         return replace(self, trial=trial)

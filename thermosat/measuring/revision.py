@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +72,6 @@ class Revision:
     job: Job
     inputs: Inputs
     folders: list[Path]
-    plugins: list[Plugin] = field(default_factory=list)
     commit: str = ""
     tag: str = ""
 
@@ -88,13 +87,18 @@ class Revision:
             job=Job((), pickle.dumps(extensions), solvers=extensions.solvers),
             inputs=Inputs(Path.cwd(), extensions.plugins),
             folders=[*folders, *_OWN_FOLDERS],
-            plugins=list(extensions.plugins),
         )
 
     @property
     def roots(self) -> list[Path]:
         """The folders that the names of profiled files are relative to."""
         return [folder.parent if folder in _OWN_FOLDERS else folder for folder in self.folders]
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        if self.job.snapshot:
+            return list(pickle.loads(self.job.snapshot).plugins)
+        return list(self.job.plugins)
 
     @property
     def launch(self) -> Launch | None:

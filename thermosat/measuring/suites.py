@@ -14,6 +14,7 @@ from thermosat.measuring.filters import parse_filter
 from thermosat.measuring.records import PuzzleInfo, Settings, validated
 from thermosat.puzzle import Puzzle
 from thermosat.puzzle.formats import load
+from thermosat.solving.extensions import Plugin
 from thermosat.support.errors import InputError, excerpt, located, plural, unknown
 from thermosat.support.files import STANDARD_INPUT, PathLike, bundled, decode, read_text
 from thermosat.support.lists import listed
@@ -67,9 +68,9 @@ class Selection:
 
     entries: list[Entry] = field(default_factory=list)
     configs: list[str] = field(default_factory=list)
-    plugins: list[str] = field(default_factory=list)
+    plugins: list[Plugin] = field(default_factory=list)
     solvers: dict[str, str] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
+    suite_settings: dict[str, Any] = field(default_factory=dict)
     build: str = ""
     names: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -164,7 +165,7 @@ def _add_suite(selection: Selection, path: Path, source: str, format: str | None
     selection.build = selection.build or suite.build
     selection.suites.append(path)
     for key, value in settings.items():
-        if selection.settings.setdefault(key, value) != value:
+        if selection.suite_settings.setdefault(key, value) != value:
             selection.notes.append(f"the suites differ in {key}; the first one's value is used")
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -54,9 +55,9 @@ class Experiment:
         self.jobs = jobs if scheduler.address else self._jobs_that_fit(jobs, descriptions)
         scheduler.local.slots = 1 if scheduler.address else self.jobs
         self.subjects = scheduler.subjects(self.revision, descriptions)
+        self._conditions = defaultdict[str, Conditions](lambda: Conditions(plan.settings))
         if against is not None:
-            self._add_revision(against, descriptions)
-        self._conditions = {each.record.label: self._conditions_of(each) for each in self.subjects}
+            self._add_revision(against)
         stored = self.scheduler.store.runs
         self._features = {r.puzzle.id: r.puzzle.features for r in stored if r.puzzle.features}
 
@@ -72,13 +73,12 @@ class Experiment:
         new = [d for d in planned(self.revision, plan) if d.record.spec not in known]
         subjects = self.scheduler.subjects(self.revision, new)
         self.subjects += subjects
-        self._conditions |= {each.record.label: self._conditions_of(each) for each in subjects}
         return subjects
 
-    def _add_revision(self, name: str, wanted: Sequence[Description]) -> None:
+    def _add_revision(self, name: str) -> None:
         checkout = Checkout(self.scheduler.copies, self.plan, *source_of(name))
-        checkout.revision.tag = f"#{Path(name).name}"
-        side = matching_side(self.scheduler, checkout, wanted)
+        checkout.tag = f"#{Path(name).name}"
+        side = matching_side(self.scheduler, checkout, self.subjects)
         for label, refusal in side.refused.items():
             self.note(f"{label} is not run at {name}: {refusal.message}")
         for subject in side.subjects.values():
@@ -87,15 +87,13 @@ class Experiment:
                     f"warning: {subject.record.label} runs today's {file}, which no revision holds"
                 )
         self.subjects += side.subjects.values()
-
-    def _conditions_of(self, subject: Subject) -> Conditions:
-        """Keep two revisions apart from each other, and from runs that were not taken with both."""
-        if self.against is None:
-            return Conditions(self.plan.settings)
-        versions = sorted({s.record.code for s in self.subjects if s.label == subject.label})
-        return Conditions(
-            self.plan.settings, occasion=digest(f"{subject.record.revision} {versions}")
-        )
+        # Keep two revisions apart from each other, and from runs that were not taken with both.
+        for subject in self.subjects:
+            versions = sorted({s.record.code for s in self.subjects if s.label == subject.label})
+            occasion = digest(f"{subject.record.revision} {versions}")
+            self._conditions[subject.record.label] = Conditions(
+                self.plan.settings, occasion=occasion
+            )
 
     def _jobs_that_fit(self, jobs: int, descriptions: Sequence[Description]) -> int:
         """Return how many runs to do at a time, so that parallel solvers get all their cores."""

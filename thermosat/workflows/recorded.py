@@ -41,7 +41,7 @@ def reloaded(
                 plan.against if plan.against.endswith("/") else records[0].revision
             )
             request = make_plan(START_UP_PUZZLE, (), keywords)
-            revision = Checkout(scheduler.copies, request, source, commit).revision
+            revision: Revision = Checkout(scheduler.copies, request, source, commit)
         else:
             functions = [PluginFiles.generated(*entry) for entry in plan.functions.items()]
             revision = Revision.running([*plan.plugins, *functions], plan.solvers)

@@ -1,6 +1,6 @@
 """A side of a comparison: one revision, with its configurations ready to be measured."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from thermosat.measuring.checkout import Checkout
@@ -26,18 +26,10 @@ class Side:
         others: The labels of further ones that its own suite has.
     """
 
-    checkout: Checkout
+    revision: Checkout
     subjects: dict[str, Subject]
     refused: dict[str, Refusal] = field(default_factory=dict)
     others: list[str] = field(default_factory=list)
-
-    @property
-    def revision(self) -> Revision:
-        return self.checkout.revision
-
-    @property
-    def descriptions(self) -> list[Description]:
-        return [subject.description for subject in self.subjects.values()]
 
 
 def planned(revision: Revision, plan: Plan) -> list[Description]:
@@ -77,7 +69,7 @@ def working_side(scheduler: Scheduler, plan: Plan, repository: Repository) -> Si
     """Return the side of the working tree, which decides what the plan's configurations are."""
     checkout = Checkout(scheduler.copies, plan, repository)
     try:
-        subjects = scheduler.subjects(checkout.revision, planned(checkout.revision, plan))
+        subjects = scheduler.subjects(checkout, planned(checkout, plan))
     except StartError as error:
         raise checkout.cannot_run(error.cause) from None
     except InputError as error:
@@ -88,25 +80,23 @@ def working_side(scheduler: Scheduler, plan: Plan, repository: Repository) -> Si
 def matching_side(
     scheduler: Scheduler,
     checkout: Checkout,
-    wanted: Sequence[Description],
+    wanted: Collection[Subject],
     own: Selection | None = None,
 ) -> Side:
     """Return another revision's side, with those of the wanted configurations that it has.
 
     `own` is what its own suite asks for, if the side is to list the `others` that this has.
     """
-    revision, labels = checkout.revision, [each.record.label for each in wanted]
+    labels = [subject.label for subject in wanted]
 
     def describe() -> Described:
-        described = revision.describe([*labels, *(own.configs if own else ())], [] if own else None)
+        described = checkout.describe([*labels, *(own.configs if own else ())], [] if own else None)
         if described.configs is not None:
             return described
         # The entry point of release 0.3.0 can only refuse a configuration, not describe it.
-        refused = scheduler.ready(revision.job._replace(labels=tuple(labels)))["refused"]
+        refused = scheduler.ready(checkout.job._replace(labels=tuple(labels)))["refused"]
         return Described(
-            configs=[
-                Description(each.record) for each in wanted if each.record.label not in refused
-            ],
+            configs=[Description(s.description.record) for s in wanted if s.label not in refused],
             refused={label: Refusal(**refusal) for label, refusal in refused.items()},
         )
 
@@ -115,7 +105,7 @@ def matching_side(
         if described.refused and checkout.add_renamed_plugins(described.refused):
             described = describe()
         found = {each.record.label: each for each in described.configs or ()}
-        subjects = scheduler.subjects(revision, [found.pop(k) for k in labels if k in found])
+        subjects = scheduler.subjects(checkout, [found.pop(k) for k in labels if k in found])
     except StartError as error:
         raise checkout.cannot_run(error.cause) from None
     for refusal in described.refused.values():
@@ -123,3 +113,14 @@ def matching_side(
             raise checkout.cannot_run(refusal.message)
     by_label = {subject.label: subject for subject in subjects}
     return Side(checkout, by_label, described.refused, list(found))
+
+
+def both_sides(
+    scheduler: Scheduler, plan: Plan, against: str, python: str | None = None
+) -> tuple[Side, Side]:
+    """Return the side of a git revision, which may have its own Python, and the working tree's."""
+    repository = Repository()
+    old = Checkout(scheduler.copies, plan, repository, repository.base(against), python)
+    head = working_side(scheduler, plan, repository)
+    own = old.own_selection if plan.adds_plugins else None
+    return matching_side(scheduler, old, head.subjects.values(), own), head

@@ -265,7 +265,7 @@ class RevisionComparison:
         shared = []
         for number, side in enumerate([self.base, self.head]):
             late = {name for pair in self._first[label] for name in pair[number].measurement.inputs}
-            shared += side.checkout.shared_files([*side.subjects[label].code.digests, *late])
+            shared += side.revision.shared_files([*side.subjects[label].code.digests, *late])
         if not shared:
             return costs
         message = (

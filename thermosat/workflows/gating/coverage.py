@@ -11,7 +11,6 @@ from packaging.utils import canonicalize_name
 
 from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import Settings
-from thermosat.measuring.suites import Selection
 from thermosat.rendering.findings import Finding, from_to
 from thermosat.rendering.tables import listing
 from thermosat.support.errors import InputError, plural
@@ -22,15 +21,17 @@ _LISTS = ("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "requi
 _OTHERS = ("*.lock", "pylock*.toml", "environment.y*ml", "setup.cfg", "setup.py", ".python-version")
 
 
-def coverage_findings(old: Selection, plan: Plan, base: Side, head: Side) -> Iterator[Finding]:
+def coverage_findings(plan: Plan, base: Side, head: Side) -> Iterator[Finding]:
     """Yield a warning for each thing that the base's suite had, and that is gone or altered."""
+    if (old := base.revision.own_selection) is None:
+        return
     kept = {entry.info.id for entry in plan.entries}
     if dropped := [entry.info.name for entry in old.entries if entry.info.id not in kept]:
         count = f"{len(dropped)} of {plural(len(old.entries), 'puzzle')}"
         yield _warning(f"no longer gated: {count} ({listing(dropped)})")
     if base.others:
         yield _warning(f"no longer gated: {listing(base.others)}")
-    before, after = Settings(**old.settings), Settings(**plan.suite_settings)
+    before, after = Settings(**old.suite_settings), Settings(**plan.suite_settings)
     settings = {
         name: (getattr(before, name), getattr(after, name)) for name in before.__struct_fields__
     }

@@ -15,7 +15,6 @@ from thermosat.measuring.baseline import (
     repeatable,
     write_baseline,
 )
-from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.plan import Configs, Plan, make_plan
 from thermosat.measuring.repository import Repository
 from thermosat.measuring.requests import Conditions, Request
@@ -30,7 +29,7 @@ from thermosat.workflows.gating.comparing import Policy, RevisionComparison, che
 from thermosat.workflows.gating.coverage import compare_requirements, coverage_findings
 from thermosat.workflows.gating.waivers import WAIVERS, new_waivers
 from thermosat.workflows.gating.work import work_findings
-from thermosat.workflows.sides import Side, matching_side, running_subjects, working_side
+from thermosat.workflows.sides import Side, both_sides, running_subjects
 
 DEFAULT_BASELINE = "benchmarks/baseline.json"
 FAIL_ON = ("fail", "inconclusive", "never")
@@ -102,8 +101,9 @@ def gate(
         if against is None:
             subjects, findings = running_subjects(scheduler, plan), list[Finding]()
         else:
-            head, commit, findings = _against(scheduler, plan, policy, against, base_python)
-            subjects, given["against"] = list(head.subjects.values()), commit[:10]
+            base, head = both_sides(scheduler, plan, against, _interpreter(base_python))
+            findings = _against(scheduler, plan, policy, base, head, given)
+            subjects, given["against"] = list(head.subjects.values()), base.revision.commit[:10]
         if update:
             findings += _update(scheduler, plan, subjects, path)
         elif recorded is not None:
@@ -148,40 +148,38 @@ def _against(
     scheduler: Scheduler,
     plan: Plan,
     policy: Policy,
-    against: str,
-    base_python: PathLike | None,
-) -> tuple[Side, str, list[Finding]]:
-    """Compare the working tree with a revision. Return its side, the commit, and the findings."""
-    repository = Repository()
-    commit, python = repository.base(against), _interpreter(base_python)
-    old = Checkout(scheduler.copies, plan, repository, commit, python)
-    head, own = working_side(scheduler, plan, repository), old.own_selection()
-    waivers = new_waivers(old.tree, head.checkout.tree)
-    base = matching_side(scheduler, old, head.descriptions, own if plan.adds_plugins else None)
+    base: Side,
+    head: Side,
+    given: Mapping[str, Any],
+) -> list[Finding]:
+    """Return the findings on the working tree against a revision."""
+    old, new = base.revision, head.revision
+    against, has_own_python = given["against"], given["base_python"]
+    waivers = new_waivers(old.tree, new.tree)
     policy.progress(f"comparing with {old.name}")
     policy = replace(policy, waivers=waivers)
     comparison = RevisionComparison(scheduler, plan, base, head, policy, scheduler.invocation)
     findings = comparison.findings(list(head.subjects))
-    if not python and not comparison.runs_its_own_files:
+    if not has_own_python and not comparison.runs_its_own_files:
         findings = [f for f in findings if f.change != "unchanged"]
         findings.append(
             Finding("time", "", "notice", "nothing that runs comes from the working tree")
         )
-    findings += coverage_findings(own, plan, base, head) if own else ()
-    versions = [side.revision.installed_versions() if python else {} for side in (base, head)]
-    findings += compare_requirements(old.tree, head.checkout.tree, versions)
+    findings += coverage_findings(plan, base, head)
+    versions = [each.installed_versions() if has_own_python else {} for each in (old, new)]
+    findings += compare_requirements(old.tree, new.tree, versions)
     names = [*head.subjects, *base.others, START_UP]
     for waiver in waivers:
         if plan.adds_plugins and not any(map(waiver.covers, names)):
             message = f"{WAIVERS}: {waiver.pattern} matches none of {', '.join(names)}"
             findings.append(Finding("time", "", "warning", message))
-    if not repository.is_ancestor(commit):
+    if not Repository().is_ancestor(old.commit):
         message = (
             f"{against} is not an ancestor of HEAD, so its own later changes count against this "
             f"branch; to compare with the merge base, use --against {against}..."
         )
         findings.append(Finding("time", "", "warning", message))
-    return head, commit, findings
+    return findings
 
 
 def _interpreter(name: PathLike | None) -> str | None:

@@ -1,13 +1,13 @@
 """`history`: makes the gate's comparison at each commit of a range."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 
 from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.plan import Configs, Plan, make_plan
 from thermosat.measuring.repository import Repository
-from thermosat.measuring.revision import Description
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.findings import Finding
 from thermosat.rendering.histories import History
@@ -63,9 +63,9 @@ def history(
         scheduler.header = plan_header(plan)
         working_tree = working_side(scheduler, plan, repository)
         scheduler.release(working_tree.revision)
-        wanted = working_tree.descriptions
-        with closing(_Commits(scheduler, plan, repository, wanted, policy, progress)) as sides:
-            result = follow_trend(commits, [each.record.label for each in wanted], sides.compare)
+        wanted = working_tree.subjects
+        sides = _Commits(scheduler, plan, repository, wanted.values(), policy, progress)
+        result = follow_trend(commits, list(wanted), sides.compare)
     if page is not None:
         from thermosat.rendering.history_page import html
 
@@ -81,7 +81,7 @@ class _Commits:
         scheduler: Scheduler,
         plan: Plan,
         repository: Repository,
-        wanted: Sequence[Description],
+        wanted: Collection[Subject],
         policy: Policy,
         progress: Callable[[str], None],
     ) -> None:
@@ -92,7 +92,8 @@ class _Commits:
     def compare(self, base: str, head: str, labels: Sequence[str]) -> list[Finding]:
         """Return the findings on two commits, or raise `UnmeasurableError` for one of them."""
         self._progress(f"comparing {head[:10]} with {base[:10]}")
-        self.close(but=(base, head))
+        for commit in self._open.keys() - {base, head}:
+            self._open.pop(commit)[1].close()
         old, new = self._side(base), self._side(head)
         occasion = f"{base} {head}"
         comparison = RevisionComparison(
@@ -108,16 +109,12 @@ class _Commits:
 
     def _side(self, commit: str) -> Side:
         if commit not in self._open:
-            with ExitStack() as stack:
-                try:
-                    checkout = Checkout(stack, self._plan, self._repository, commit)
-                    stack.callback(self._scheduler.release, checkout.revision)
-                    side = matching_side(self._scheduler, checkout, self._wanted)
-                except InputError as error:
-                    raise UnmeasurableError(commit, str(error)) from None
-                self._open[commit] = side, stack.pop_all()
+            stack = self._scheduler.copies.enter_context(ExitStack())
+            try:
+                checkout = Checkout(stack, self._plan, self._repository, commit)
+                stack.callback(self._scheduler.release, checkout)
+                self._open[commit] = matching_side(self._scheduler, checkout, self._wanted), stack
+            except InputError as error:
+                stack.close()
+                raise UnmeasurableError(commit, str(error)) from None
         return self._open[commit][0]
-
-    def close(self, but: Sequence[str] = ()) -> None:
-        for commit in self._open.keys() - set(but):
-            self._open.pop(commit)[1].close()

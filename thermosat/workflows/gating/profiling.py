@@ -4,12 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from thermosat.analysis.profiles import ProfiledFunction, compare_functions
-from thermosat.measuring.checkout import Checkout
-from thermosat.measuring.plan import Plan, Sources, make_plan
+from thermosat.measuring.plan import Sources, make_plan
 from thermosat.measuring.records import Run
-from thermosat.measuring.repository import Repository
 from thermosat.measuring.requests import Conditions, Request
-from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.puzzle import Puzzle
 from thermosat.solving.config import DEFAULT
@@ -25,7 +22,7 @@ from thermosat.workflows.conformance.inspection import (
 )
 from thermosat.workflows.gating.attribution import processor_reading, profiles, search_changes
 from thermosat.workflows.gating.sampling import Pair
-from thermosat.workflows.sides import matching_side, running_subjects, working_side
+from thermosat.workflows.sides import both_sides, running_subjects
 
 MAX_LOGGED_CONFLICTS = 50_000  # The log of learned clauses ends here, which bounds its memory.
 
@@ -99,7 +96,10 @@ def profile(
         if against is None:
             subjects = running_subjects(scheduler, plan)
         else:
-            subjects = _in_both_revisions(scheduler, plan, against)
+            base, new = both_sides(scheduler, plan, against)
+            for refusal in base.refused.values():
+                raise InputError(f"{base.revision.name} refuses it: {refusal.message}")
+            subjects = [*base.subjects.values(), *new.subjects.values()]
         if len({subject.label for subject in subjects}) > 1:
             raise InputError("profile takes one configuration, and this is a sweep")
         runs = scheduler.run([[Request(subject, entry, conditions) for subject in subjects]])
@@ -129,16 +129,6 @@ def profile(
         against=subjects[0].revision.commit or None,
         changes={} if against is None else search_changes(Pair(*runs)),
     )
-
-
-def _in_both_revisions(scheduler: Scheduler, plan: Plan, against: str) -> list[Subject]:
-    repository = Repository()
-    old = Checkout(scheduler.copies, plan, repository, repository.base(against))
-    head = working_side(scheduler, plan, repository)
-    base = matching_side(scheduler, old, head.descriptions)
-    for refusal in base.refused.values():
-        raise InputError(f"{old.name} refuses it: {refusal.message}")
-    return [*base.subjects.values(), *head.subjects.values()]
 
 
 def _require_answer(run: Run) -> None:
