@@ -67,7 +67,7 @@ def with_cause(finding: Finding, sampler: Sampler, index: int, reading: str) -> 
             finding = with_function(finding, top)
     if changes := search_changes(first):
         finding = with_remark(finding, f"on {entry.info.name}: {from_to(changes)}")
-    return finding
+    return replace(finding, profile_command=f"id={entry.info.id}")
 
 
 def search_changes(pair: Pair) -> dict[str, tuple[int, int]]:

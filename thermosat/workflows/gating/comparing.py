@@ -21,7 +21,7 @@ from thermosat.support import log
 from thermosat.support.errors import InputError, plural, unknown
 from thermosat.support.limits import Failure, StartError
 from thermosat.workflows.gating.costs import Thresholds, cost_findings
-from thermosat.workflows.gating.sampling import Pair, Sampler, phase_cost
+from thermosat.workflows.gating.sampling import Pair, Sampler
 from thermosat.workflows.gating.start_up import start_up_finding
 from thermosat.workflows.gating.waivers import Waiver
 from thermosat.workflows.sides import Side
@@ -212,7 +212,7 @@ class RevisionComparison:
         measure: Measure = INSTRUCTIONS
         if not (obstacle := self._obstacle_to_counting(first)):
             try:
-                taken = sampler.sample(measure, phase_cost(None), thresholds.fail_at)
+                taken = sampler.sample(measure, thresholds.fail_at)
                 runs = [run for pairs in taken for pair in pairs for run in pair]
                 obstacle = next(
                     (r.measurement.message for r in runs if not r.measurement.answered), ""
@@ -225,7 +225,7 @@ class RevisionComparison:
             if self.policy.measure == "auto":
                 yield Finding("time", label, "notice", f"compared on CPU time, since {obstacle}")
             measure = CPU_TIME
-            taken = sampler.sample(measure, phase_cost(None), thresholds.fail_at)
+            taken = sampler.sample(measure, thresholds.fail_at)
         later = answers_finding(label, [pair.head for pairs in taken for pair in pairs])
         if later.result == "fail":
             yield later

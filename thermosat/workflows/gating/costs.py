@@ -8,17 +8,15 @@ from typing import NamedTuple
 from thermosat.analysis.rule import MEMORY, WAITING, Assessment, Measure
 from thermosat.rendering.findings import Finding, Layer, cost_finding, figures, with_remark
 from thermosat.workflows.gating.attribution import processor_reading, with_cause
-from thermosat.workflows.gating.sampling import (
-    Pair,
-    Sampler,
-    peak_memory,
-    phase_cost,
-    time_with_waiting,
-)
+from thermosat.workflows.gating.sampling import Pair, Sampler, Taken, metered
 from thermosat.workflows.gating.waivers import WAIVERS, Waiver
 
 MIN_PHASE_SHARE = 0.05  # A phase below this share of every run gets no warning of its own.
-Taken = Sequence[Sequence[Pair]]  # The pairs on each puzzle.
+# Each with what the profiler reads to explain it.
+_OTHER_COSTS: list[tuple[Layer, Measure, str]] = [
+    ("memory", MEMORY, "memory"),
+    ("time", WAITING, "wall"),
+]
 
 
 class Thresholds(NamedTuple):
@@ -52,30 +50,24 @@ def cost_findings(
 ) -> Iterator[Finding]:
     """Yield the findings on the pairs `taken`: in the measure, in memory and in waiting."""
     label, reading = sampler.head.label, processor_reading(r for p in sampler.first for r in p)
-    total = sampler.assess(measure, phase_cost(None), taken)
-    phases = {name: sampler.assess(measure, phase_cost(name), taken) for name in _phases(taken)}
+    total = sampler.assess(measure, taken)
+    phases = {name: sampler.assess(measure, taken, name) for name in _phases(taken)}
     finding = judged("time", label, total, thresholds)
     if finding.change == "slower":
         worst = _worst_puzzle(total, finding)
         phase = max(phases, key=lambda name: _added(taken[worst], name), default=None)
         finding = with_remark(finding, f"most of it in {phase}" if phase else "", phase=phase)
-        yield _explained(finding, sampler, worst, reading)
+        yield with_cause(finding, sampler, worst, reading)
     else:
         yield finding
         yield from _slower_phase(sampler, total, phases, thresholds.warn_at, reading)
     yield from (figures("time", label, total, change) for change in total.changes)
 
-    memory = sampler.assess(MEMORY, peak_memory, [[pair] for pair in sampler.first])
-    waited = sampler.sample(WAITING, time_with_waiting, thresholds.fail_at)
-    waiting = sampler.assess(WAITING, time_with_waiting, waited)
-    others: list[tuple[Layer, Assessment, str]] = [
-        ("memory", memory, "memory"),
-        ("time", waiting, "wall"),
-    ]
-    for layer, assessment, reading in others:
+    for layer, measure, reading in _OTHER_COSTS:
+        assessment = sampler.assess(measure, sampler.sample(measure, thresholds.fail_at))
         finding = judged(layer, label, assessment, thresholds)
         if finding.change == "slower":
-            yield _explained(finding, sampler, _worst_puzzle(assessment, finding), reading)
+            yield with_cause(finding, sampler, _worst_puzzle(assessment, finding), reading)
         else:
             yield replace(finding, is_detail=finding.change not in ("faster", "inconclusive"))
 
@@ -88,7 +80,7 @@ def _phases(taken: Taken) -> list[str]:
 
 
 def _added(pairs: Sequence[Pair], phase: str) -> float:
-    return sum(head - base for base, head in map(phase_cost(phase), pairs))
+    return sum(metered(head, phase) - metered(base, phase) for base, head in pairs)
 
 
 def _worst_puzzle(assessment: Assessment, finding: Finding) -> int:
@@ -99,11 +91,6 @@ def _worst_puzzle(assessment: Assessment, finding: Finding) -> int:
         if finding.family in (None, change.family) and finding.puzzle in (None, change.puzzle)
     ]
     return max(inside, key=lambda change: change.measured).members[0]
-
-
-def _explained(finding: Finding, sampler: Sampler, index: int, reading: str) -> Finding:
-    finding = replace(finding, profile_command=f"id={sampler.entries[index].info.id}")
-    return with_cause(finding, sampler, index, reading)
 
 
 def _slower_phase(
@@ -130,4 +117,4 @@ def _slower_phase(
             total=overall,
             is_detail=False,
         )
-        yield _explained(finding, sampler, _worst_puzzle(phases[name], finding), reading)
+        yield with_cause(finding, sampler, _worst_puzzle(phases[name], finding), reading)

@@ -1,6 +1,6 @@
 """Takes rounds of paired runs of one configuration in two revisions, until the rule can decide."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
@@ -54,30 +54,26 @@ class Pair(NamedTuple):
     def has_formula(self) -> bool:
         return any(run.measurement.formula for run in self)
 
+    def costs(self, measure: Measure, phase: str | None = None) -> tuple[float, float]:
+        """Return the base's cost and the head's. The cost by a meter may be that of one phase."""
+        base, head = self
+        if measure == MEMORY:
+            return base.measurement.measures["peak_mb"], head.measurement.measures["peak_mb"]
+        if measure == WAITING:  # On top of the base's CPU time, so that the ratio is of a total.
+            busy = base.measurement.measures.get("cpu_seconds", 0)
+            return busy + waiting_seconds(base), busy + waiting_seconds(head)
+        return metered(base, phase), metered(head, phase)
 
-Cost = Callable[[Pair], tuple[float, float]]  # Gives the base's cost and the head's.
+
+Taken = Sequence[Sequence[Pair]]  # The pairs on each puzzle.
 
 
-def phase_cost(phase: str | None) -> Cost:
+def metered(run: Run, phase: str | None) -> float:
     """Return the cost of one phase by a run's meter, or for None that of all its phases."""
-
-    def of(run: Run) -> float:
-        if not run.answered:  # All that is known is that it reached its limit.
-            return run.trial.timeout if phase in (None, "solve") else 0
-        costs = run.measurement.costs
-        return sum(costs.values()) if phase is None else costs.get(phase, 0)
-
-    return lambda pair: (of(pair.base), of(pair.head))
-
-
-def peak_memory(pair: Pair) -> tuple[float, float]:
-    return pair.base.measurement.measures["peak_mb"], pair.head.measurement.measures["peak_mb"]
-
-
-def time_with_waiting(pair: Pair) -> tuple[float, float]:
-    """Return each side's waiting on top of the base's CPU time, so that the ratio is of a total."""
-    busy = pair.base.measurement.measures.get("cpu_seconds", 0)
-    return busy + waiting_seconds(pair.base), busy + waiting_seconds(pair.head)
+    if not run.answered:  # All that is known is that it reached its limit.
+        return run.trial.timeout if phase in (None, "solve") else 0
+    costs = run.measurement.costs
+    return sum(costs.values()) if phase is None else costs.get(phase, 0)
 
 
 @dataclass
@@ -100,11 +96,12 @@ class Sampler:
     alpha: float = ALPHA
     counting: tuple[Subject, Subject] | None = None
 
-    def assess(self, measure: Measure, cost: Cost, taken: Sequence[Sequence[Pair]]) -> Assessment:
+    def assess(self, measure: Measure, taken: Taken, phase: str | None = None) -> Assessment:
         """Apply the rule to the pairs that were taken on each puzzle."""
         suite = []
         for entry, first, pairs in zip(self.entries, self.first, taken):
-            base, head = ([max(SMALLEST_COST, c) for c in side] for side in zip(*map(cost, pairs)))
+            sides = zip(*[pair.costs(measure, phase) for pair in pairs])
+            base, head = ([max(SMALLEST_COST, cost) for cost in side] for side in sides)
             repeats = not self._is_noisy(measure, first)
             suite.append(Rounds(entry.info.name, entry.info.family, base, head, repeats))
         return assess(measure, suite, self.alpha / len(LOOKS))
@@ -114,28 +111,30 @@ class Sampler:
             return first.search_differs
         return measure != MEMORY
 
-    def sample(self, measure: Measure, cost: Cost, threshold: float) -> list[list[Pair]]:
+    def sample(self, measure: Measure, threshold: float) -> Taken:
         """Return the pairs on each puzzle, after as many rounds as could change the verdict.
 
         The first runs only show where rounds are needed. They may come from a cache, and their
         luck is why the rounds are taken, so they are not counted among them.
         """
         everywhere = range(len(self.entries))
+        take = self._count if measure == INSTRUCTIONS else self._time
         taken = [[pair] for pair in self.first]
         if measure == INSTRUCTIONS:
-            taken = self._take(measure, {index: [0] for index in everywhere})
+            taken = [[pair] for pair in take([(index, 0) for index in everywhere]).values()]
         rounds: list[list[Pair]] = [[] for _ in everywhere]
         for look in LOOKS:
-            wanted = self.assess(measure, cost, taken).worth_more_rounds(threshold)
+            wanted = self.assess(measure, taken).worth_more_rounds(threshold)
             if measure not in (INSTRUCTIONS, WAITING) and look == LOOKS[0]:
                 wanted = set(everywhere)
-            missing = {
-                index: range(len(rounds[index]) + 1, self._most_rounds(measure, index, look) + 1)
+            missing = [
+                (index, number + 1)
                 for index in sorted(wanted)
-            }
-            for index, pairs in zip(missing, self._take(measure, missing)):
-                rounds[index] += pairs
-                taken[index] = rounds[index] or taken[index]
+                for number in range(len(rounds[index]), self._most_rounds(measure, index, look))
+            ]
+            for (index, _), pair in take(missing).items():
+                rounds[index].append(pair)
+                taken[index] = rounds[index]
         return taken
 
     def _most_rounds(self, measure: Measure, index: int, look: int) -> int:
@@ -143,12 +142,6 @@ class Sampler:
         if not self._is_noisy(measure, first):
             return 0
         return min(look, SYMMETRIES) if measure == INSTRUCTIONS and not first.has_formula else look
-
-    def _take(self, measure: Measure, rounds: Mapping[int, Sequence[int]]) -> list[list[Pair]]:
-        """Return the pairs of these rounds, for each puzzle that is given by its index."""
-        slots = [(index, number) for index, numbers in rounds.items() for number in numbers]
-        found = self._count(slots) if measure == INSTRUCTIONS else self._time(slots)
-        return [[found[index, number] for number in numbers] for index, numbers in rounds.items()]
 
     def _request(
         self, subject: Subject, conditions: Conditions, index: int, round_: int

@@ -18,7 +18,7 @@ from thermosat.support.errors import InputError
 from thermosat.support.files import digest
 from thermosat.workflows.gating.costs import Thresholds, judged
 from thermosat.workflows.gating.coverage import new_requirements
-from thermosat.workflows.gating.sampling import Pair, Sampler, phase_cost
+from thermosat.workflows.gating.sampling import Pair, Sampler
 
 Subjects = tuple[Subject, Subject]  # Of the base, and of the head.
 _LAUNCH = (
@@ -58,8 +58,8 @@ def start_up_finding(
     elif counting:
         sampler.counting = base, head
     measure = INSTRUCTIONS if counting else CPU_TIME
-    taken = sampler.sample(measure, phase_cost(None), thresholds.fail_at)
-    finding = judged("time", "", sampler.assess(measure, phase_cost(None), taken), thresholds)
+    taken = sampler.sample(measure, thresholds.fail_at)
+    finding = judged("time", "", sampler.assess(measure, taken), thresholds)
     yield with_remark(finding, _new_imports(*subjects)) if finding.change == "slower" else finding
 
 
