@@ -27,9 +27,8 @@ from helpers import (
 )
 
 import thermosat
-from thermosat.measuring.executor import LocalExecutor
 from thermosat.measuring.records import Settings
-from thermosat.measuring.runner import Batch, Job
+from thermosat.measuring.runner import Batch, Job, Runner
 from thermosat.measuring.warm_up import SIDES, staircase
 from thermosat.plugin import deduce, settle
 
@@ -163,7 +162,7 @@ def test_a_solve_that_is_killed_at_its_limit_reports_the_time_that_it_took():
 
 @pytest.mark.parametrize("label", ["native", "order", "auto"])
 def test_a_run_finds_every_module_imported_already(label):
-    with closing(LocalExecutor()) as executor:
-        [runner] = executor.start([Job((label,))])
+    runner = Runner(Job((label,)))
+    with closing(runner.worker):
         [measured] = runner.measure(Batch(label, [(staircase(9, True), 0)], Settings(), "cpu"))
     assert (measured.status, measured.inputs) == ("solved", {})

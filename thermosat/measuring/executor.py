@@ -37,12 +37,11 @@ class LocalExecutor:
     def _threads(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(max(self.slots, 2))  # Two sides can be counted at once.
 
-    def start(self, jobs: Iterable[Job], copies: int = 1) -> list[Runner]:
-        """Start runners for these jobs in the background, and return the new ones."""
-        new = [self._new(job) for job in jobs for _ in range(copies - len(self._idle[job]))]
-        for runner in new:
-            self._idle[runner.job].append(runner)
-        return new
+    def start(self, jobs: Iterable[Job], copies: int = 1) -> None:
+        """Start runners in the background, until each of these jobs has so many idle ones."""
+        for job in jobs:
+            while len(self._idle[job]) < copies:
+                self._idle[job].append(self._new(job))
 
     def call(self, work: Work[T]) -> T:
         """Carry out one action in the calling thread."""

@@ -8,7 +8,7 @@ from random import Random
 from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import lost_answer, starts_programs
 from thermosat.analysis.ratios import ALPHA
-from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure
+from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure, check_threshold
 from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import Run
 from thermosat.measuring.requests import Conditions, Request
@@ -46,6 +46,11 @@ class Policy:
     progress: Callable[[str], None] = lambda message: None
 
     def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        if not 0 <= (self.warn_threshold or 0) <= self.threshold:
+            raise InputError(
+                f"--warn-threshold is from 0 to the threshold, not {self.warn_threshold:g}"
+            )
         if self.measure not in MEASURES:
             raise unknown("measure", self.measure, MEASURES)
         if self.measure == "instructions" and not shutil.which("valgrind"):

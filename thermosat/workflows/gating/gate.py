@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
+from thermosat.analysis.rule import DEFAULT_THRESHOLD
 from thermosat.measuring.baseline import (
     Baseline,
     baseline_of,
@@ -130,11 +130,6 @@ def gate(
 
 
 def _check_flags(given: Mapping[str, Any]) -> None:
-    check_threshold(given["threshold"])
-    if not 0 <= (given["warn_threshold"] or 0) <= given["threshold"]:
-        raise InputError(
-            f"--warn-threshold is from 0 to the threshold, not {given['warn_threshold']:g}"
-        )
     if given["fail_on"] not in FAIL_ON:
         raise unknown("value of --fail-on", given["fail_on"], FAIL_ON)
     if given["update"] and given["against"] is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
-from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
+from thermosat.analysis.rule import DEFAULT_THRESHOLD
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.plan import Configs, Plan, make_plan
 from thermosat.measuring.repository import Repository
@@ -53,7 +53,6 @@ def history(
         InputError: If the range, the suite or an output is at fault.
     """
     plan = make_plan(suite, configs, locals())
-    check_threshold(threshold)
     policy, repository = Policy(threshold, measure), Repository()
     commits = repository.revisions(revisions)
     check_outputs(out, page)
