@@ -8,7 +8,7 @@ from random import Random
 from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import lost_answer, starts_programs
 from thermosat.analysis.ratios import ALPHA
-from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure
+from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure, check_threshold
 from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import Run
 from thermosat.measuring.requests import Conditions, Request
@@ -21,7 +21,7 @@ from thermosat.support import log
 from thermosat.support.errors import InputError, plural, unknown
 from thermosat.support.limits import Failure, StartError
 from thermosat.workflows.gating.costs import Thresholds, cost_findings
-from thermosat.workflows.gating.sampling import Pair, Sampler, phase_cost
+from thermosat.workflows.gating.sampling import Pair, Sampler
 from thermosat.workflows.gating.start_up import start_up_finding
 from thermosat.workflows.gating.waivers import Waiver
 from thermosat.workflows.sides import Side
@@ -46,6 +46,11 @@ class Policy:
     progress: Callable[[str], None] = lambda message: None
 
     def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        if not 0 <= (self.warn_threshold or 0) <= self.threshold:
+            raise InputError(
+                f"--warn-threshold is from 0 to the threshold, not {self.warn_threshold:g}"
+            )
         if self.measure not in MEASURES:
             raise unknown("measure", self.measure, MEASURES)
         if self.measure == "instructions" and not shutil.which("valgrind"):
@@ -212,7 +217,7 @@ class RevisionComparison:
         measure: Measure = INSTRUCTIONS
         if not (obstacle := self._obstacle_to_counting(first)):
             try:
-                taken = sampler.sample(measure, phase_cost(None), thresholds.fail_at)
+                taken = sampler.sample(measure, thresholds.fail_at)
                 runs = [run for pairs in taken for pair in pairs for run in pair]
                 obstacle = next(
                     (r.measurement.message for r in runs if not r.measurement.answered), ""
@@ -225,7 +230,7 @@ class RevisionComparison:
             if self.policy.measure == "auto":
                 yield Finding("time", label, "notice", f"compared on CPU time, since {obstacle}")
             measure = CPU_TIME
-            taken = sampler.sample(measure, phase_cost(None), thresholds.fail_at)
+            taken = sampler.sample(measure, thresholds.fail_at)
         later = answers_finding(label, [pair.head for pairs in taken for pair in pairs])
         if later.result == "fail":
             yield later
@@ -265,7 +270,7 @@ class RevisionComparison:
         shared = []
         for number, side in enumerate([self.base, self.head]):
             late = {name for pair in self._first[label] for name in pair[number].measurement.inputs}
-            shared += side.checkout.shared_files([*side.subjects[label].code.digests, *late])
+            shared += side.revision.shared_files([*side.subjects[label].code.digests, *late])
         if not shared:
             return costs
         message = (
