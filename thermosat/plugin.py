@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from thermosat.backends.base import Solver
     from thermosat.formula.asp import Asp
-    from thermosat.formula.cardinality import CardType, exactly
+    from thermosat.formula.cardinality import CardType, SumMethod, exactly, unary_sum
     from thermosat.formula.cnf import Cnf
     from thermosat.formula.digits import Representation, integer
     from thermosat.formula.integers import Integers
     from thermosat.formula.lazy import LazyCnf, Propagator
     from thermosat.formula.linear import Linear
     from thermosat.formula.smt import Smt, Term
-    from thermosat.formula.sums import SumMethod, unary_sum
     from thermosat.puzzle import Cell, Filling, Line, Puzzle
     from thermosat.puzzle.logic.bitwise import deduce
     from thermosat.puzzle.logic.bounds import settle
     from thermosat.puzzle.logic.joint import JointLikelihood
     from thermosat.puzzle.logic.likelihood import Likelihood
-    from thermosat.solving.context import Context
+    from thermosat.solving.attempt import Context
     from thermosat.solving.declarations import Encoded, backend, encoding, strategy
     from thermosat.solving.encoder import encode
     from thermosat.solving.search import Answer, Search
@@ -30,27 +29,26 @@ if TYPE_CHECKING:
 # A plug-in pays at start-up, and in its identity, only for the modules whose names it imports.
 _MODULES = {
     "thermosat.backends.base": ["Solver"],
-    "thermosat.support.errors": ["NoAnswerError"],
-    "thermosat.support.kernels": ["Kernel", "kernel"],
     "thermosat.formula.asp": ["Asp"],
-    "thermosat.formula.cardinality": ["CardType", "exactly"],
+    "thermosat.formula.cardinality": ["CardType", "SumMethod", "exactly", "unary_sum"],
     "thermosat.formula.cnf": ["Cnf"],
     "thermosat.formula.digits": ["Representation", "integer"],
     "thermosat.formula.integers": ["Integers"],
     "thermosat.formula.lazy": ["LazyCnf", "Propagator"],
     "thermosat.formula.linear": ["Linear"],
     "thermosat.formula.smt": ["Smt", "Term"],
-    "thermosat.formula.sums": ["SumMethod", "unary_sum"],
+    "thermosat.puzzle": ["Cell", "Filling", "Line", "Puzzle"],
+    "thermosat.puzzle.logic.bitwise": ["deduce"],
+    "thermosat.puzzle.logic.bounds": ["settle"],
     "thermosat.puzzle.logic.joint": ["JointLikelihood"],
     "thermosat.puzzle.logic.likelihood": ["Likelihood"],
-    "thermosat.puzzle.logic.bitwise": ["deduce"],
-    "thermosat.puzzle": ["Cell", "Filling", "Line", "Puzzle"],
-    "thermosat.solving.context": ["Context"],
+    "thermosat.solving.attempt": ["Context"],
     "thermosat.solving.declarations": ["Encoded", "backend", "encoding", "strategy"],
     "thermosat.solving.encoder": ["encode"],
-    "thermosat.puzzle.logic.bounds": ["settle"],
     "thermosat.solving.search": ["Answer", "Search"],
     "thermosat.solving.sums": ["Implied", "InputOrder", "implied_lines", "sum_inputs"],
+    "thermosat.support.errors": ["NoAnswerError"],
+    "thermosat.support.kernels": ["Kernel", "kernel"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -56,7 +56,7 @@ def test_only_the_modules_of_ours_that_a_run_uses_are_part_of_it():
     for file, count in [
         ("thermosat/play/drawing/scene.py", 0),
         ("thermosat/puzzle/formats/labels.py", 0),
-        ("thermosat/formula/sums.py", 1),
+        ("thermosat/formula/cardinality.py", 1),
         ("encodings/native.py", 3),
         ("thermosat/solving/search.py", 4),
     ]:

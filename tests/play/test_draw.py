@@ -22,6 +22,8 @@ from PIL import Image
 
 import thermosat
 from thermosat.cli import main
+from thermosat.play.drawing.sheets import _grade
+from thermosat.puzzle.logic.bounds import settle
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -147,3 +149,9 @@ def test_a_script_that_no_font_covers_gets_a_warning(cli):
     outcome = cli("draw", CASES / "files/names.jsonl", "-o", "sheet.pdf")
     assert outcome.status == 0
     assert "warning: no font covers the script of" in outcome.err
+
+
+def test_a_sheet_calls_a_puzzle_whose_totals_differ_unsolvable():
+    puzzle = next(thermosat.generate(12, 12, kind="mismatched", length=2, seed=1))
+    assert settle(puzzle, "lookahead") is not None
+    assert _grade(puzzle) == "no solution"

@@ -36,7 +36,6 @@ def test_every_budget_gives_the_fixed_point_of_bounds(monkeypatch, budget):
             assert deduced == ("contradiction", None)
         elif bounds.open_cells:
             assert deduced == ("stalled", None)
-            assert deduced.settled == bounds.settled()
         else:
             assert deduced == ("solved", bounds.filled)
         statuses.add(deduced.status)

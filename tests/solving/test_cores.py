@@ -26,8 +26,7 @@ from hypothesis import given, settings
 
 import thermosat
 from thermosat import InputError, Puzzle
-from thermosat.solving.attempt import Attempt
-from thermosat.solving.context import Context
+from thermosat.solving.attempt import Attempt, Context
 from thermosat.workflows.conformance.cases import planted
 
 # Tiny budgets take a small puzzle through every part of the last stage.

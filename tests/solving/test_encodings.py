@@ -23,8 +23,7 @@ from thermosat.solving.attempt import Attempt, RunOptions
 from thermosat.solving.encoder import no_collections
 from thermosat.solving.result import solve_and_verify
 from thermosat.solving.sweeps import expand
-from thermosat.workflows.conformance.cases import small_cases
-from thermosat.workflows.conformance.planting import SHAPES, planted_cases
+from thermosat.workflows.conformance.cases import SHAPES, planted_cases, small_cases
 from thermosat.workflows.conformance.probes import find_fault, solution_fault
 
 ENCODINGS = [config for config in expand(["*"], REGISTRY) if config.method.is_complete]

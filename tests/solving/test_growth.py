@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 import thermosat
-from thermosat.solving.context import Context
+from thermosat.solving.attempt import Context
 
 SCALING = runpy.run_path(str(ROOT / "benchmarks/scaling.py"))
 SHAPES = SCALING["SHAPES"]

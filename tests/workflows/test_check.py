@@ -15,7 +15,7 @@ from plugin_files import write_plugin
 
 import thermosat
 from thermosat.puzzle import violations
-from thermosat.workflows.conformance.planting import SHAPES, planted_cases
+from thermosat.workflows.conformance.cases import SHAPES, planted_cases
 from thermosat.workflows.conformance.probes import find_fault
 from thermosat.workflows.conformance.propagating import propagation_strength
 from thermosat.workflows.conformance.sizing import Sizes

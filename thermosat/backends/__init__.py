@@ -9,7 +9,7 @@ from thermosat.support.errors import SolverError
 
 _MODULES = (
     "pysat_solvers",
-    "clingo_backend",
+    "clingo_solver",
     "z3_solver",
     "pysmt_solvers",
     "scip_solver",

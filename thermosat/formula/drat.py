@@ -6,15 +6,20 @@ formula. `thermosat.proofs.checker` checks claims about the puzzle itself.
 """
 
 import re
+import subprocess
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 from thermosat.formula.cnf import Cnf
 from thermosat.formula.propagation import UnitPropagator
 
 Certificate = Literal["certified", "refuted", "not checked"]
+
+_TOO_LONG = "the check took longer than --certify-timeout"
 
 
 def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
@@ -107,3 +112,40 @@ def _binary_literals(data: bytes) -> Iterator[int]:
                 raise ValueError("0 is not a literal")
             yield -(value >> 1) if value & 1 else value >> 1
             value = shift = 0
+
+
+def _drat_trim(program: str, cnf: Cnf, proof: bytes, seconds: float) -> tuple[Certificate, str]:
+    with tempfile.TemporaryDirectory(prefix="thermosat-") as folder:
+        formula_file, proof_file = Path(folder, "formula.cnf"), Path(folder, "proof.drat")
+        formula_file.write_text(cnf.dimacs())
+        # Some solvers leave out the closing empty clause.
+        proof_file.write_bytes(proof + (b"a\0" if b"\0" in proof else b"\n0\n"))
+        try:
+            command = [program, str(formula_file), str(proof_file)]
+            done = subprocess.run(command, capture_output=True, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            return "not checked", _TOO_LONG
+        except OSError as error:
+            return "not checked", f"{program} could not start: {error.strerror}"
+    lines = [line.strip() for line in done.stdout.splitlines()]
+    if b"s VERIFIED" in lines:
+        return "certified", ""
+    if b"s NOT VERIFIED" in lines:
+        return "refuted", ""
+    words = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
+    return "not checked", f"{program} ended with status {done.returncode} and no verdict: {words}"
+
+
+def checked_within(
+    cnf: Cnf, proof: bytes, seconds: float, drat_trim: str
+) -> tuple[Certificate, str]:
+    """Return the verdict on a proof, by drat-trim if that is given, and why if it is unchecked."""
+    readable = is_drat(proof)
+    if drat_trim and (readable or not proof.strip()):
+        verdict, reason = _drat_trim(drat_trim, cnf, proof, seconds)
+        if readable or verdict != "refuted":
+            return verdict, reason
+    elif (verdict := check_proof(cnf, proof, seconds)) != "not checked":
+        return verdict, ""
+    unreadable = "it is missing, or is neither DRAT nor text FRAT"
+    return "not checked", _TOO_LONG if readable else unreadable

@@ -1,22 +1,32 @@
-"""Merges results files, and leaves out the runs that later ones have superseded."""
+"""Merges results files into their current runs, and gives those as objects or as flat rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from thermosat.measuring.judge import Judge, corpus_errors
+from thermosat.measuring.judge import Judge, corpus_errors, known_answers
 from thermosat.measuring.records import ConfigRecord, Header, Line, Run
-from thermosat.measuring.rows import flat_rows
 from thermosat.measuring.store import Contents, read_results
+from thermosat.puzzle.logic.features import FEATURES
 from thermosat.support.errors import plural
 from thermosat.support.files import PathLike
 from thermosat.support.lists import group_by, listed
 
 K = TypeVar("K", str, float)
 Version = tuple[str, str]  # A resolved configuration, and its revision.
+
+_COLUMNS = [
+    *("puzzle", "family", "rows", "columns", "config", "repeat", "status", "seconds"),
+    *("presolve_seconds", "encode_seconds", "load_seconds", "solve_seconds", "decode_seconds"),
+    *("cpu_seconds", "memory_mb", "peak_mb", "variables", "clauses", "constraints", "conflicts"),
+    *("decisions", "propagations", "unique", "certificate", "message", "spec", "task", "timeout"),
+    *("seed", "host", "puzzle_id", "key", "expect", *FEATURES),
+    *("conflict_limit", "certificate_reason", "proof", "proof_reason"),
+    *("encoding", "backend", "answer", "confirmed", "revision", "invocation"),
+]
 
 
 @dataclass(repr=False)
@@ -294,3 +304,28 @@ def mixtures(runs: Sequence[Run]) -> list[str]:
     if len({(run.slot, run.trial.host) for run in runs}) > len({run.slot for run in runs}):
         notes.append("on some puzzles the configurations ran on different hosts")
     return notes
+
+
+def flat_rows(runs: Sequence[Run], evidence: Sequence[Run] = ()) -> list[dict[str, Any]]:
+    """Return a row for each run. All have the same keys, with None for a missing value.
+
+    Other measures, sizes, counters and parameters follow the fixed columns.
+    """
+    rows, answers = [], known_answers([*runs, *evidence])
+    for run in runs:
+        row = {name: value for name, value in run.to_line().items() if name in _COLUMNS}
+        row |= run.measurement.measures | {"answer": answers[run.puzzle.id]}
+        row |= dict.fromkeys(FEATURES) | run.puzzle.features
+        if run.trial.meter == "instructions":
+            row["instructions"] = sum(run.measurement.costs.values())
+        parts: dict[str, Mapping[str, float]] = {
+            "size": run.measurement.size,
+            "counter": run.measurement.counters,
+            "parameter": run.puzzle.parameters,
+        }
+        for part, values in parts.items():
+            for name, value in values.items():
+                row[f"{part} {name}" if name in row else name] = value
+        rows.append(row)
+    columns = _COLUMNS + sorted({name for row in rows for name in row} - set(_COLUMNS))
+    return [{name: row.get(name) for name in columns} for row in rows]

@@ -15,9 +15,6 @@ from thermosat.support.errors import InputError, located
 from thermosat.support.files import PathLike, decode, display_name, read_bytes, write_file
 from thermosat.support.lists import group_by
 
-MAX_BYTES = 2**40  # A journal grows with a study, so the limit on other input files does not apply.
-
-
 FORMATS = ("thermosat-results", "thermosat-history")
 OPENINGS = ('{"type": "plan", "format": "thermosat-', '{"format": "thermosat-')  # Of a first line.
 
@@ -46,7 +43,7 @@ def read_results(path: PathLike) -> "Contents":
 
 
 def _numbered_lines(path: PathLike) -> list[tuple[int, str]]:
-    data = read_bytes(path, MAX_BYTES)
+    data = read_bytes(path, is_limited=False)  # The file grows with a study.
     # A power cut can leave zeros where the last line was to be.
     text = decode(data.rstrip(b"\0") if data.startswith(b'{"') else data)
     return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]

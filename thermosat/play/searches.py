@@ -21,8 +21,11 @@ def native_search(puzzle: Puzzle, settled: Board) -> Iterator[Search]:
         yield attempt.search(settled)
 
 
-def count_solutions(puzzle: Puzzle, limit: int, conflicts: int, settled: Board) -> int | None:
+def count_solutions(
+    puzzle: Puzzle, limit: int, conflicts: int, settled: Board | None = None
+) -> int | None:
     """Count the solutions up to `limit`. Return None if one takes more than these conflicts."""
+    settled = settled or {}
     with native_search(puzzle, settled) as search:
         for count in range(limit):
             if (answer := search.solve(conflicts)).filling is None:

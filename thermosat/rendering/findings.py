@@ -82,11 +82,6 @@ class Finding:
         """The configuration, or `start-up`."""
         return self.config or self.phase or ""
 
-    @property
-    def is_total(self) -> bool:
-        """Whether `ratio` is that of a configuration's whole cost on all the puzzles."""
-        return bool(self.config) and self.ratio is not None and self.ratio == self.total
-
     def to_data(self) -> dict[str, Any]:
         """Return the finding as it stands in the JSON output."""
         data = asdict(self)

@@ -36,26 +36,27 @@ def display_name(path: PathLike) -> str:
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
-def read_bytes(path: PathLike, most: int = MAX_BYTES) -> bytes:
+def read_bytes(path: PathLike, is_limited: bool = True) -> bytes:
     """Return the content of a file, or of standard input for `-`.
 
     Raises:
-        InputError: The file cannot be read, or has more than `most` bytes.
+        InputError: The file cannot be read, or `is_limited` and has more than `MAX_BYTES`.
     """
-    too_large = InputError(f"the file is larger than the limit of {most // 2**20} MB")
+    too_large = InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
+    most = MAX_BYTES + 1 if is_limited else -1
     try:
         if os.fspath(path) == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
+            data = sys.stdin.buffer.read(most) if sys.stdin else b""
         else:
             size = Path(path).stat().st_size
-            if size > most:
+            if is_limited and size > MAX_BYTES:
                 raise too_large
-            with Path(path).open("rb") as file:
-                data = file.read(size or MAX_BYTES + 1)  # Pipes and devices have no size.
+            with Path(path).open("rb") as file:  # Neither a pipe nor a device has a size.
+                data = file.read(size or (most if Path(path).is_fifo() else MAX_BYTES + 1))
             protect(path)
     except (OSError, ValueError) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
-    if len(data) > most:
+    if is_limited and len(data) > MAX_BYTES:
         raise too_large
     return data
 

@@ -5,8 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thermosat.analysis.report import Question, Report, analyse
-from thermosat.analysis.selecting import select
+from thermosat.analysis.report import Question, Report, analyse, select
 from thermosat.measuring.merging import Source, Study, merge
 from thermosat.rendering.data import RankingTable, ranking_table
 from thermosat.rendering.writing import DATA_FORMATS, figure_files, need_plots, report_files

@@ -12,7 +12,7 @@ from reportlab.pdfgen.canvas import Canvas
 from thermosat.play.drawing import scene
 from thermosat.play.drawing.captions import Caption, numbered_captions
 from thermosat.puzzle import Board, Puzzle
-from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.puzzle.logic.explanation import explain
 
 T = TypeVar("T")
 
@@ -69,13 +69,8 @@ def _grade(puzzle: Puzzle) -> str:
     """Return the name of the weakest method that solves the puzzle."""
     if len(puzzle.cells) > MAX_GRADED_CELLS:
         return ascii(str(puzzle.notes.get("grade", "")))[1:-1]
-    bounds = Bounds.of(puzzle)
-    for grade, method in ("propagation", bounds.propagate), ("lookahead", bounds.look_ahead):
-        if not method():
-            return "no solution"
-        if not bounds.open_cells:
-            return grade
-    return "search"
+    explanation = explain(puzzle)
+    return "no solution" if explanation.outcome == "contradiction" else explanation.grade
 
 
 def _packed(things: Sequence[T], length: Callable[[T], float], room: float) -> list[list[T]]:

@@ -1,19 +1,89 @@
-"""Local search that changes a draft until it is the kind of puzzle that was requested.
+"""A draft of a puzzle, and the local search that makes it the kind that was requested.
 
 Each `make_` function returns whether it succeeded within its budget. If it did not, the caller
 restarts from a new draft.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping
+from random import Random
+from typing import Any, NamedTuple
 
-from thermosat.play.generation.draft import Draft
 from thermosat.play.searches import count_solutions
-from thermosat.puzzle import Puzzle
-from thermosat.puzzle.logic.bounds import Bounds
+from thermosat.puzzle import Clue, Filling, Puzzle
+from thermosat.puzzle.logic.bounds import Bounds, Layout, Tally
+
+# How far the number of filled cells may be from its target, as a share of all cells and at least
+# as a number of cells. Both were chosen by trial.
+_FILL_TOLERANCE, MIN_FILL_TOLERANCE = 0.03, 1.5
 
 DeadlineCheck = Callable[[], None]
+
+
+class Draft(Tally):
+    """A layout with a planted solution, whose levels a local search can change.
+
+    Args:
+        layout: The thermometers.
+        blank: The lines that get no clue.
+        fill: The share of cells to fill.
+        trivial_allowed: How many clues may be 0 or a full line without a penalty.
+        rng: The source of every random choice.
+    """
+
+    def __init__(
+        self, layout: Layout, blank: Collection[int], fill: float, trivial_allowed: int, rng: Random
+    ) -> None:
+        super().__init__(layout)
+        self.rng = rng
+        self._blank, self._fill, self._trivial_allowed = blank, fill, trivial_allowed
+        cells = sum(map(len, layout.tubes))
+        self._target, self._tolerance = (
+            fill * cells,
+            max(MIN_FILL_TOLERANCE, _FILL_TOLERANCE * cells),
+        )
+        self.recount([self.random_level(index) for index in range(len(layout.tubes))])
+        while abs(excess := sum(self.levels) - self._target) > self._tolerance:
+            index = rng.randrange(len(self.levels))
+            level = self.levels[index] + (-1 if excess > 0 else 1)
+            if 0 <= level <= len(layout.tubes[index]):
+                self.set_level(index, level)
+
+    def random_level(self, index: int) -> int:
+        """Return a random level: uniform if half is to be filled, and otherwise skewed to suit."""
+        length = len(self.layout.tubes[index])
+        share: float = self.rng.random() ** ((1 - self._fill) / self._fill) if self._fill else 0
+        return min(length, int((length + 1) * share))
+
+    @property
+    def clues(self) -> list[Clue]:
+        """The row clues, followed by the column clues."""
+        return [None if line in self._blank else count for line, count in enumerate(self.counts)]
+
+    @property
+    def penalty(self) -> int:
+        """The excess of trivial clues, plus the number of cells by which the fill is off target."""
+        lines = zip(self.clues, self.layout.line_lengths)
+        trivial = sum(clue == 0 or clue == length for clue, length in lines)
+        off_target = abs(sum(self.levels) - self._target) - self._tolerance
+        return max(0, trivial - self._trivial_allowed) + max(0, int(off_target + 0.999))
+
+    @property
+    def filled(self) -> Filling:
+        """The cells of the planted solution."""
+        tubes = zip(self.layout.tubes, self.levels)
+        return frozenset(cell for tube, level in tubes for cell in tube[:level])
+
+    def propagated(self) -> Bounds:
+        """Return the bounds on the levels that propagation derives from the clues."""
+        bounds = Bounds(self.layout, self.clues)
+        bounds.propagate()
+        return bounds
+
+    def puzzle(self, name: str = "draft", notes: Mapping[str, Any] | None = None) -> Puzzle:
+        """Return the draft as a puzzle."""
+        clues, height = self.clues, self.layout.height
+        return Puzzle(clues[:height], clues[height:], self.layout.tubes, name, notes)
 
 
 class _Budget(NamedTuple):
@@ -110,7 +180,7 @@ def make_search(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     """Change levels until lookahead stalls, with a solver proving uniqueness at each step."""
 
     def is_unique(bounds: Bounds) -> bool:
-        return not bounds.open_cells or _count_solutions(draft.puzzle(), 2) == 1
+        return not bounds.open_cells or count_solutions(draft.puzzle(), 2, MAX_PROOF_CONFLICTS) == 1
 
     steps = _ever_harder(draft, check_deadline, _SEARCH_BUDGET, is_unique)
     return any(bounds.look_ahead() and bounds.open_cells for _, bounds in steps)
@@ -150,7 +220,7 @@ def make_unsolvable(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     for _ in range(MAX_UNSOLVABLE_ROUNDS):
         _move_units(draft, moves)
         check_deadline()
-        if _count_solutions(draft.puzzle(), 1) == 0:
+        if count_solutions(draft.puzzle(), 1, MAX_PROOF_CONFLICTS) == 0:
             return True
         moves = min(2 * moves, MAX_MOVES_PER_ROUND)
     return False
@@ -180,8 +250,3 @@ def make_mismatched(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     line = draft.rng.randrange(len(draft.counts))
     draft.counts[line] += -1 if 2 * draft.counts[line] > draft.layout.line_lengths[line] else 1
     return True
-
-
-def _count_solutions(puzzle: Puzzle, limit: int) -> int | None:
-    """Return the number of solutions up to `limit`, or None if the solver reached no verdict."""
-    return count_solutions(puzzle, limit, MAX_PROOF_CONFLICTS, {})

@@ -9,8 +9,8 @@ from random import Random
 from typing import Literal, get_args
 
 from thermosat.play.generation import repair
-from thermosat.play.generation.draft import Draft
 from thermosat.play.generation.layouts import Shape, layout
+from thermosat.play.generation.repair import Draft
 from thermosat.puzzle import Puzzle, check_size, to_rows, violations
 from thermosat.puzzle.logic.bounds import Grade, Layout
 from thermosat.support.errors import InputError, SolverError, unknown

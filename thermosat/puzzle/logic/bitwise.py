@@ -11,8 +11,6 @@ room is the number of cells that it may still leave empty.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
 from itertools import compress
 from typing import Literal, NamedTuple
 
@@ -31,31 +29,16 @@ _REVERSED_BYTES = bytes([int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
 _DIGITS = bytes.maketrans(b"01", b"\0\1")
 
 
-class _Outcome(NamedTuple):
-    status: Literal["solved", "contradiction", "stalled"]
-    filling: Filling | None = None
-
-
-class Deduced(_Outcome):
-    """What propagation found. It unpacks as the pair `status, filling`.
+class Deduced(NamedTuple):
+    """What propagation found.
 
     Attributes:
         status: `solved`, `contradiction` or `stalled`.
         filling: The only solution, if the status is `solved`.
     """
 
-    _decided: Callable[[], dict[Cell, bool]] = dict
-
-    @cached_property
-    def settled(self) -> dict[Cell, bool]:
-        """If propagation stalled, the cells that it decided and whether each is filled."""
-        return self._decided()
-
-
-def _stalled(decided: Callable[[], dict[Cell, bool]]) -> Deduced:
-    stalled = Deduced("stalled")
-    stalled._decided = decided
-    return stalled
+    status: Literal["solved", "contradiction", "stalled"]
+    filling: Filling | None = None
 
 
 def deduce(puzzle: Puzzle) -> Deduced:
@@ -106,7 +89,7 @@ def _propagate_by_line(puzzle: Puzzle) -> Deduced:
         return Deduced("contradiction")
     if not bounds.open_cells:
         return Deduced("solved", bounds.filled)
-    return _stalled(bounds.settled)
+    return Deduced("stalled")
 
 
 def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
@@ -126,7 +109,7 @@ def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
         for mask, clue in zip(masks, clues)
         if clue is not None
     ]
-    undecided = everything = sum(rows)
+    undecided = sum(rows)
     taken = filled = 0
     for turn in range(max_passes):
         excluded = _exclude(lines, undecided, taken, turn)
@@ -139,18 +122,10 @@ def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
             filled |= taken
     else:
         return None
-    if not undecided:
-        return Deduced("solved", frozenset(_cells(slots, filled)))
-    empty = everything ^ filled ^ (mirror(undecided) if turn % 2 else undecided)
-    return _stalled(partial(_board, slots, filled, empty))
-
-
-def _board(slots: list[Cell], filled: int, empty: int) -> dict[Cell, bool]:
-    return dict.fromkeys(_cells(slots, filled), True) | dict.fromkeys(_cells(slots, empty), False)
-
-
-def _cells(slots: list[Cell], bits: int) -> Iterator[Cell]:
-    return compress(slots, f"{bits:b}"[::-1].encode().translate(_DIGITS))
+    if undecided:
+        return Deduced("stalled")
+    is_filled = f"{filled:b}"[::-1].encode().translate(_DIGITS)
+    return Deduced("solved", frozenset(compress(slots, is_filled)))
 
 
 def _number(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:

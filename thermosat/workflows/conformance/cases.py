@@ -1,11 +1,18 @@
-"""The small puzzles that `check` tests on, their solutions, and the faults that it finds."""
+"""The puzzles that `check` tests on: small ones, large planted ones, and shrunk counterexamples.
 
-from collections.abc import Iterator
-from itertools import pairwise
+Brute force cannot list the solutions of a 40x40 puzzle. So almost every cell is fixed to the
+planted solution, and the few free cells are chosen so that it is the only legal filling. Any other
+value of a free cell is a near miss that breaks one rule. One solver then tests, in two calls, that
+the planted solution is accepted and that every one of these near misses is rejected.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
 
-from thermosat.puzzle import Board, Cell, Clue, Filling, Puzzle
+from thermosat.puzzle import Board, Cell, Clue, Filling, Puzzle, adjacent
+from thermosat.support.errors import InputError
 
 # Of a test puzzle. Chosen by trial: a backend that is not incremental reloads for each solution.
 MAX_SOLUTIONS = 40
@@ -14,6 +21,9 @@ _BACKBITES_PER_CELL, _MAX_BACKBITES = 6, 3000  # Enough to make a path wind; cho
 
 _SIZES = [(1, 2), (2, 1), (2, 2), (1, 5), (2, 3), (3, 2), (3, 3), (2, 5), (3, 4), (4, 3), (1, 13)]
 _SIZES += [(7, 2), (3, 5), (4, 4), (2, 8), (5, 5), (4, 7), (6, 6)]
+
+
+MAX_SHRUNK_SOLUTIONS = 4 * MAX_SOLUTIONS  # Dropping a clue adds solutions. Chosen by trial.
 
 
 class Fault(NamedTuple):
@@ -139,3 +149,138 @@ def small_cases(seed: int = 0, rounds: int = 6) -> list[Case]:
             if len((case := Case.of(puzzle)).solutions) <= MAX_SOLUTIONS:
                 cases.setdefault(puzzle, case)
     return sorted(cases.values(), key=lambda case: len(case.puzzle.cells))
+
+
+class Shape(NamedTuple):
+    """The size of a grid, and the mean length of its thermometers in cells.
+
+    A `length` of None means that each row is one straight thermometer.
+    """
+
+    height: int
+    width: int
+    length: float | None
+
+
+# Chosen to cover short, long and winding thermometers, and lines and chains of up to 40 cells.
+SHAPES = [
+    Shape(6, 8, 4),
+    Shape(4, 40, None),
+    Shape(17, 21, 3),
+    Shape(33, 16, 30),
+    Shape(40, 40, 12),
+]
+
+_DRAWS_PER_SHAPE = 4  # When shrinking. Chosen by trial: a small grid often misses the fault.
+
+
+def planted_cases(shape: Shape, rng: Random) -> Iterator[Case]:
+    """Yield one planted puzzle four times: with all, the row, the column and none of its clues.
+
+    Clues are left out because a rule that is enforced would hide one that is not. A wrong cell
+    breaks both its row and its column, for example.
+    """
+    height, width, length = shape
+    if length is None and width > 1:
+        tubes = [[(r, c) for c in range(width)][:: rng.choice([1, -1])] for r in range(height)]
+    else:
+        tubes = random_tubes(height, width, rng, length or height)
+    puzzle, solution = plant(height, width, tubes, rng)
+    no_rows, no_columns = [None] * height, [None] * width
+    frontier, interior = _flippable_cells(puzzle, solution)
+    in_rows = _one_per_key(((cell[0], cell) for cell in frontier), rng)
+    in_columns = _one_per_key(((cell[1], cell) for cell in frontier), rng)
+    in_tubes = _one_per_key(((puzzle.places[cell][0], cell) for cell in interior), rng)
+    for variant, free in (
+        (puzzle, in_rows),
+        (puzzle.replace(col_sums=no_columns), in_rows),
+        (puzzle.replace(row_sums=no_rows), in_columns),
+        (puzzle.replace(row_sums=no_rows, col_sums=no_columns), in_tubes),
+    ):
+        board = {cell: cell in solution for cell in puzzle.cells if cell not in free}
+        yield Case(variant, frozenset([solution]), board)
+
+
+def smaller_cases(puzzle: Puzzle, rng: Random) -> Iterator[Case]:
+    """Yield planted cases on grids smaller than this puzzle's, the smallest grid first."""
+    height, width = puzzle.height, puzzle.width
+    heights, widths = ({1, 2, side // 2, side * 3 // 4, side - 1} for side in (height, width))
+    sizes = {(h, width) for h in heights} | {(height, w) for w in widths}
+    mean_length = len(puzzle.cells) / len(puzzle.thermometers)
+    for h, w in sorted(sizes, key=lambda size: (size[0] * size[1], size)):
+        if h <= height and w <= width and 2 <= h * w < height * width:
+            for draw in range(_DRAWS_PER_SHAPE):
+                yield from planted_cases(Shape(h, w, None if draw == 0 else mean_length), rng)
+
+
+def _flippable_cells(puzzle: Puzzle, solution: Filling) -> tuple[list[Cell], list[Cell]]:
+    """Return the cells whose change would leave no gap, and those whose change would make one."""
+    frontier, interior = list[Cell](), list[Cell]()
+    for tube in puzzle.thermometers:
+        level = len(solution.intersection(tube))
+        for depth, cell in enumerate(tube):
+            (frontier if depth in (level - 1, level) else interior).append(cell)
+    return frontier, interior
+
+
+def _one_per_key(keyed: Iterable[tuple[int, Cell]], rng: Random) -> set[Cell]:
+    pairs = list(keyed)
+    rng.shuffle(pairs)
+    return set(dict(pairs).values())
+
+
+def simpler_cases(case: Case, rng: Random) -> list[Case]:
+    """Return the cases to try in place of this one, the most promising first.
+
+    A small case is cropped or loses a clue. A planted one is too large for brute force, and
+    cropping it would nearly always strand a cell, so smaller puzzles are planted instead.
+    """
+    if case.board:
+        return list(smaller_cases(case.puzzle, rng))
+    solution = min(case.solutions, key=sorted, default=frozenset())
+    cases = map(Case.of, _simpler_puzzles(case.puzzle, solution))
+    return [each for each in cases if len(each.solutions) <= MAX_SHRUNK_SOLUTIONS]
+
+
+def _simpler_puzzles(puzzle: Puzzle, solution: Filling) -> Iterator[Puzzle]:
+    """Yield the puzzle with an outer row or column cut off, and then with one clue fewer."""
+    rows, columns = range(puzzle.height), range(puzzle.width)
+    for down, across in (
+        (rows[:-1], columns),
+        (rows[1:], columns),
+        (rows, columns[:-1]),
+        (rows, columns[1:]),
+    ):
+        cut = [cell for cell in solution if cell[0] not in down or cell[1] not in across]
+        row_sums = [_less(puzzle.row_sums[r], sum(c[0] == r for c in cut), across) for r in down]
+        col_sums = [_less(puzzle.col_sums[k], sum(c[1] == k for c in cut), down) for k in across]
+        try:
+            yield Puzzle(row_sums, col_sums, _cropped(puzzle, down, across))
+        except InputError:
+            continue
+    clues = [*puzzle.row_sums, *puzzle.col_sums]
+    for line, clue in enumerate(clues):
+        if clue is not None:
+            fewer = [*clues[:line], None, *clues[line + 1 :]]
+            yield puzzle.replace(row_sums=fewer[: puzzle.height], col_sums=fewer[puzzle.height :])
+
+
+def _less(clue: Clue, lost: int, line: Sequence[int]) -> Clue:
+    """Return the clue of a shortened line, which has lost this many filled cells."""
+    return None if clue is None else min(clue - lost, len(line))
+
+
+def _cropped(puzzle: Puzzle, rows: range, columns: range) -> list[list[Cell]]:
+    """Return the pieces of the tubes in the window. A lone cell joins a neighbouring end."""
+    pieces = [
+        [(row - rows.start, column - columns.start) for row, column in cells]
+        for tube in puzzle.thermometers
+        for inside, cells in groupby(tube, lambda cell: cell[0] in rows and cell[1] in columns)
+        if inside
+    ]
+    for piece in pieces:
+        for other in pieces:
+            for end, place in (0, 0), (-1, len(other)):
+                if len(piece) == 1 and other and adjacent(piece[0], other[end]):
+                    other.insert(place, piece.pop())
+    return list(filter(None, pieces))

@@ -16,10 +16,15 @@ from thermosat.solving.sweeps import exercising, expand
 from thermosat.support.files import PathLike
 from thermosat.support.limits import Call, Failure, Worker
 from thermosat.workflows.conformance import probes
-from thermosat.workflows.conformance.cases import Case, Fault, small_cases
-from thermosat.workflows.conformance.planting import SHAPES, planted_cases
+from thermosat.workflows.conformance.cases import (
+    SHAPES,
+    Case,
+    Fault,
+    planted_cases,
+    simpler_cases,
+    small_cases,
+)
 from thermosat.workflows.conformance.propagating import Strength, propagation_strength
-from thermosat.workflows.conformance.shrinking import simpler_cases
 from thermosat.workflows.conformance.sizing import Sizes, formula_sizes
 
 # Limits that no sound encoding has come near. All were chosen by trial.
