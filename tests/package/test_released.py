@@ -15,8 +15,10 @@ IN_THE_CHANGELOG = (
     r"thermosat\.(report\(rank_by='total'\)|Finding\.(__init__|message))"
     r"|auto:(lead|reach)=|.*JointLikelihood.*interrupted"
 )
-# What no manual has shown: two helpers, and the constructors of what only thermosat makes.
-NEVER_SHOWN = r".*\.(InputError\.at|Linear\.from_cnf|(Search|Context)\.__init__\()"
+# What no manual has shown: three helpers, and the constructors of what only thermosat makes.
+NEVER_SHOWN = (
+    r".*\.(InputError\.at|Linear\.from_cnf|Finding\.is_total|(Search|Context)\.__init__\()"
+)
 PLUGINS = [RELEASED / "walk.py", RELEASED / "home_made.py"]
 
 
