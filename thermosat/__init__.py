@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from thermosat.analysis.comparison import Difference
     from thermosat.analysis.luck import PuzzleWin
-    from thermosat.analysis.paired import Ratio
     from thermosat.analysis.profiles import ProfiledFunction
+    from thermosat.analysis.ratios import Ratio
     from thermosat.measuring.commands import replay
     from thermosat.measuring.merging import Results, load_results
     from thermosat.play.diagnosing.diagnosis import Diagnosis, diagnose
@@ -105,7 +105,7 @@ __all__ = [
 _NAMES = {
     "thermosat.analysis.comparison": ["Difference"],
     "thermosat.analysis.luck": ["PuzzleWin"],
-    "thermosat.analysis.paired": ["Ratio"],
+    "thermosat.analysis.ratios": ["Ratio"],
     "thermosat.analysis.profiles": ["ProfiledFunction"],
     "thermosat.measuring.commands": ["replay"],
     "thermosat.measuring.merging": ["Results", "load_results"],

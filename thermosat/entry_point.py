@@ -142,7 +142,7 @@ def _refusal(error: InputError) -> dict[str, Any]:
 
 
 def _describe(config: Config) -> dict[str, Any]:
-    """Return the fields of `thermosat.measuring.requests.Description`."""
+    """Return the fields of `thermosat.measuring.revision.Description`."""
     used, backend = uses(config), config.backend
     return {
         "record": {

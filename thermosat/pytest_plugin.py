@@ -58,7 +58,7 @@ class SuiteCollector(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
         """Yield an item for each configuration, and one for the gate if it was requested."""
         from thermosat.measuring.plan import make_plan
-        from thermosat.measuring.requests import Revision
+        from thermosat.measuring.revision import Revision
         from thermosat.workflows.sides import planned
 
         try:

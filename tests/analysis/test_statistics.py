@@ -8,17 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thermosat.analysis.paired import (
-    Paired,
-    Ratio,
-    fewest_puzzles,
-    geometric_mean_ratio,
-    mean_ratio,
-    p_value,
-    puzzles_needed,
-    t_critical,
-)
+from thermosat.analysis.paired import Paired
 from thermosat.analysis.ranking import bonferroni_alpha, holm_significant_pairs, letters
+from thermosat.analysis.ratios import Ratio, geometric_mean_ratio, t_critical
+from thermosat.analysis.sign_flips import fewest_puzzles, mean_ratio, p_value, puzzles_needed
 
 RNG = np.random.default_rng(0)
 BASE = RNG.lognormal(0, 1, 12)

@@ -11,7 +11,7 @@ import thermosat
 from thermosat.measuring.baseline import read_baseline, write_baseline
 from thermosat.measuring.merging import merge
 from thermosat.measuring.store import read_results
-from thermosat.workflows.gating.costs import new_waivers
+from thermosat.workflows.gating.waivers import new_waivers
 
 FILES = ROOT / "tests/data/released/0.2.0"
 LATER = FILES.with_name("0.3.0")

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import thermosat
 from thermosat.measuring.baseline import read_baseline
-from thermosat.measuring.plan import select
+from thermosat.measuring.suites import select
 from thermosat.workflows.gating.costs import Thresholds
 from thermosat.workflows.gating.work import work_findings
 

@@ -19,7 +19,8 @@ from helpers import (
 )
 
 import thermosat
-from thermosat.measuring.plan import make_plan, read_suite, suite_names
+from thermosat.measuring.plan import make_plan
+from thermosat.measuring.suites import read_suite, suite_names
 from thermosat.solving.sweeps import expand
 
 TWO = "--config", "native", "--config", "order"

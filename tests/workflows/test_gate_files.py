@@ -2,8 +2,8 @@
 
 import pytest
 
-from thermosat.workflows.gating.costs import new_waivers
 from thermosat.workflows.gating.coverage import compare_requirements
+from thermosat.workflows.gating.waivers import new_waivers
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from helpers import runs_in, save
 
 import thermosat
-from thermosat.measuring.plan import Entry
+from thermosat.measuring.suites import Entry
 from thermosat.workflows.tuning import _split
 
 SLOW = """

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thermosat.analysis.costs import METRICS, cost, lost_answer
-from thermosat.analysis.paired import MIN_PUZZLES, Ratio
+from thermosat.analysis.ratios import MIN_PUZZLES, Ratio
 from thermosat.analysis.rule import COUNTER_FLOOR, WALL_TIME, Assessment, Measure, Rounds, assess
 from thermosat.analysis.standings import Standing, standings
 from thermosat.measuring.merging import by_label

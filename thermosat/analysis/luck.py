@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thermosat.analysis.paired import Floats, t_critical
+from thermosat.analysis.ratios import t_critical
+from thermosat.analysis.sign_flips import Floats
 from thermosat.analysis.standings import Standing
 
 # The virtual best leaves the overall leader only for a lead of this many standard errors.

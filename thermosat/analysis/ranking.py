@@ -10,7 +10,8 @@ import numpy as np
 
 from thermosat.analysis.costs import cost
 from thermosat.analysis.luck import virtual_best
-from thermosat.analysis.paired import ALPHA, Ratio, fewest_puzzles, puzzles_needed
+from thermosat.analysis.ratios import ALPHA, Ratio
+from thermosat.analysis.sign_flips import fewest_puzzles, puzzles_needed
 from thermosat.analysis.standings import Slot, Standing, count_wins, standings
 from thermosat.measuring.merging import by_label
 from thermosat.measuring.records import Run

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from thermosat.analysis.costs import METRICS, check_metric, cost, default_metric
-from thermosat.analysis.paired import ALPHA
+from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.standings import standings
 from thermosat.analysis.summary import Summary
 from thermosat.analysis.why import Decomposition, decompose

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
-from thermosat.analysis.paired import ALPHA, Ratio, t_critical
+from thermosat.analysis.ratios import ALPHA, Ratio, t_critical
 from thermosat.support.errors import InputError
 from thermosat.support.lists import group_by
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thermosat.analysis.costs import METRICS, cautious_cost, cost
-from thermosat.analysis.paired import Floats, Paired, Ratio, Test
+from thermosat.analysis.paired import Paired, Test
+from thermosat.analysis.ratios import Ratio
+from thermosat.analysis.sign_flips import Floats
 from thermosat.measuring.records import PuzzleInfo, Run
 
 Slot = tuple[str, int]  # A puzzle's id and a repeat.

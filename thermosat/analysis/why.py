@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thermosat.analysis.costs import MIN_SECONDS
-from thermosat.analysis.paired import ALPHA, Ratio, geometric_mean_ratio
+from thermosat.analysis.ratios import ALPHA, Ratio, geometric_mean_ratio
 from thermosat.analysis.standings import Slot, Standing
 from thermosat.measuring.records import Run
 from thermosat.support.errors import InputError, plural

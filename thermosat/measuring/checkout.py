@@ -12,11 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from thermosat.measuring.identity import Inputs, installed_from
-from thermosat.measuring.plan import Plan, Selection, read_suite, select
+from thermosat.measuring.inputs import Inputs, installed_from
+from thermosat.measuring.plan import Plan
 from thermosat.measuring.repository import Repository
-from thermosat.measuring.requests import Revision
+from thermosat.measuring.revision import Revision
 from thermosat.measuring.runner import Job
+from thermosat.measuring.suites import Selection, read_suite, select
 from thermosat.puzzle import Puzzle
 from thermosat.solving.extensions import PluginFiles
 from thermosat.support import log

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from thermosat.measuring.executor import LocalExecutor, T, Work
-from thermosat.measuring.identity import SHIPPED
+from thermosat.measuring.inputs import SHIPPED
 from thermosat.measuring.runner import Job
 from thermosat.support import log
 from thermosat.support.cleanup import scratch_folder

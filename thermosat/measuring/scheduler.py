@@ -14,16 +14,10 @@ from msgspec.structs import replace
 
 from thermosat.measuring.certifying import certificate_path, gather_evidence, with_evidence
 from thermosat.measuring.executor import LocalExecutor, Work
-from thermosat.measuring.identity import Inputs
+from thermosat.measuring.inputs import Inputs
 from thermosat.measuring.records import Header, Measurement, PuzzleInfo, Run, Settings
-from thermosat.measuring.requests import (
-    Conditions,
-    Description,
-    Request,
-    Revision,
-    Subject,
-    batch_of,
-)
+from thermosat.measuring.requests import Conditions, Request, batch_of
+from thermosat.measuring.revision import Description, Revision, Subject
 from thermosat.measuring.runner import Batch, Job, Runner
 from thermosat.measuring.store import Contents, Store, open_store, read_results
 from thermosat.proofs.producer import CLAIMS

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from thermosat.analysis.costs import METRICS, default_metric
-from thermosat.analysis.paired import fewest_puzzles
 from thermosat.analysis.ranking import Ranking
 from thermosat.analysis.report import Report
+from thermosat.analysis.sign_flips import fewest_puzzles
 from thermosat.analysis.summary import Summary
 from thermosat.rendering.tables import MAX_LISTED, WIDTH, listing, number, with_interval, wrapped
 from thermosat.rendering.why_layout import why_sentences

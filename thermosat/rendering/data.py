@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from thermosat.analysis.grouping import Group
 from thermosat.analysis.luck import PuzzleWin
-from thermosat.analysis.paired import Ratio
 from thermosat.analysis.ranking import Ranking
+from thermosat.analysis.ratios import Ratio
 from thermosat.analysis.report import Report
 from thermosat.analysis.sizes import formula_sizes
-from thermosat.analysis.summary import Group, Summary
+from thermosat.analysis.summary import Summary
 from thermosat.analysis.why import Decomposition
 from thermosat.measuring.merging import flat_rows
 from thermosat.rendering import tables

@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from thermosat.analysis.costs import METRICS, cost
-from thermosat.analysis.paired import Ratio, wilson_interval
+from thermosat.analysis.ratios import Ratio, wilson_interval
 from thermosat.analysis.report import Report
 from thermosat.analysis.sizes import family_without_size
 from thermosat.analysis.standings import Standing

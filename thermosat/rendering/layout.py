@@ -6,8 +6,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from thermosat.analysis.costs import METRICS
-from thermosat.analysis.paired import Ratio
 from thermosat.analysis.ranking import Ranking
+from thermosat.analysis.ratios import Ratio
 from thermosat.analysis.report import Report
 from thermosat.analysis.sizes import formula_sizes
 from thermosat.analysis.standings import Standing

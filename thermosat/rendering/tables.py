@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tabulate import tabulate
 
 from thermosat.analysis.costs import METRICS
-from thermosat.analysis.paired import Ratio
+from thermosat.analysis.ratios import Ratio
 from thermosat.support.errors import printable
 
 WIDTH = 100  # Of the terminal, in characters.

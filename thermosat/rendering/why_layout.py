@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from thermosat.analysis.costs import METRICS
-from thermosat.analysis.paired import Ratio
+from thermosat.analysis.ratios import Ratio
 from thermosat.analysis.why import Decomposition, Quantity
 from thermosat.rendering.tables import (
     Entry,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from thermosat.analysis.comparison import edits
 from thermosat.analysis.costs import check_metric
 from thermosat.measuring.certifying import certificate_path
-from thermosat.measuring.identity import WHOLE_TREE
+from thermosat.measuring.inputs import WHOLE_TREE
 from thermosat.measuring.judge import corpus_errors
 from thermosat.measuring.merging import Results, Study, evidence_for
 from thermosat.measuring.plan import Configs, Sources, make_plan

@@ -14,11 +14,12 @@ from msgspec.structs import asdict, replace
 
 from thermosat.analysis.report import Report
 from thermosat.measuring.commands import command_line, plans_by_setup
-from thermosat.measuring.identity import PYTHON, library_version
+from thermosat.measuring.environment import PYTHON
+from thermosat.measuring.inputs import library_version
 from thermosat.measuring.merging import Study, by_label, evidence_for, grouped
-from thermosat.measuring.plan import select
 from thermosat.measuring.records import Header, Run
-from thermosat.measuring.requests import Subject
+from thermosat.measuring.revision import Subject
+from thermosat.measuring.suites import select
 from thermosat.puzzle import Puzzle
 from thermosat.puzzle.formats import convert
 from thermosat.rendering.writing import report_files

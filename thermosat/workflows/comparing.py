@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from thermosat.analysis.comparison import Difference, difference, partners
 from thermosat.analysis.costs import METRICS, check_metric, default_metric
-from thermosat.analysis.paired import ALPHA
+from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import DEFAULT_THRESHOLD, check_threshold
 from thermosat.measuring.merging import Source, Study, by_label, merge
 from thermosat.rendering.findings import figures

@@ -13,12 +13,15 @@ from msgspec.structs import replace
 import thermosat
 from thermosat.measuring.checkout import Checkout
 from thermosat.measuring.commands import command_line
-from thermosat.measuring.identity import PYTHON, Inputs, commit, library_version, machine
-from thermosat.measuring.plan import Entry, Plan
+from thermosat.measuring.environment import PYTHON, commit, machine
+from thermosat.measuring.inputs import Inputs, library_version
+from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import ConfigRecord, Header
 from thermosat.measuring.repository import source_of
-from thermosat.measuring.requests import Conditions, Description, Request, Revision, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Description, Revision, Subject
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
 from thermosat.puzzle.logic.features import puzzle_features
 from thermosat.solving.config import usable_cores
 from thermosat.solving.extensions import PluginFiles

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from thermosat.formula.base import Size
-from thermosat.measuring.plan import Configs, Sources, select
+from thermosat.measuring.plan import Configs, Sources
+from thermosat.measuring.suites import select
 from thermosat.solving.exchange import ENDINGS, check_exportable, exported
 from thermosat.solving.extensions import Extensions, with_functions
 from thermosat.solving.registry import registry_for

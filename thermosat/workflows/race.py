@@ -12,10 +12,10 @@ from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from thermosat.analysis.costs import Cost, cautious_cost
-from thermosat.analysis.paired import geometric_mean_ratio
-from thermosat.measuring.plan import Entry
+from thermosat.analysis.ratios import geometric_mean_ratio
 from thermosat.measuring.records import Run
-from thermosat.measuring.requests import Subject
+from thermosat.measuring.revision import Subject
+from thermosat.measuring.suites import Entry
 from thermosat.workflows.experiment import Experiment
 
 # These are chosen by trial, with benchmarks/tune_trials.py.

@@ -10,7 +10,7 @@ from thermosat.measuring.commands import plans_by_setup
 from thermosat.measuring.plan import make_plan
 from thermosat.measuring.records import ConfigRecord, Header
 from thermosat.measuring.repository import source_of
-from thermosat.measuring.requests import Revision, Subject
+from thermosat.measuring.revision import Revision, Subject
 from thermosat.measuring.runner import START_UP_PUZZLE
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.solving.extensions import PluginFiles

@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from thermosat.measuring.checkout import Checkout
-from thermosat.measuring.plan import Plan, Selection
+from thermosat.measuring.plan import Plan
 from thermosat.measuring.repository import Repository
-from thermosat.measuring.requests import Described, Description, Refusal, Revision, Subject
+from thermosat.measuring.revision import Described, Description, Refusal, Revision, Subject
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Selection
 from thermosat.solving.config import incomplete_refusal
 from thermosat.support.errors import InputError
 from thermosat.support.limits import StartError

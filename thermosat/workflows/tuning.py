@@ -8,11 +8,14 @@ from random import Random
 
 from msgspec.structs import replace
 
-from thermosat.analysis.paired import ALPHA, Paired, Ratio, fewest_puzzles
+from thermosat.analysis.paired import Paired
+from thermosat.analysis.ratios import ALPHA, Ratio
+from thermosat.analysis.sign_flips import fewest_puzzles
 from thermosat.analysis.standings import standings
-from thermosat.measuring.plan import Configs, Entry, Sources, make_plan
+from thermosat.measuring.plan import Configs, Sources, make_plan
 from thermosat.measuring.records import Line, Run
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
 from thermosat.support.errors import InputError, SolverError, WrongAnswerError, plural
 from thermosat.support.files import PathLike, protecting_inputs
 from thermosat.support.lists import group_by

@@ -7,10 +7,11 @@ from time import monotonic
 from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import starts_programs
 from thermosat.analysis.profiles import SOLVER, ProfiledFunction, by_function, compare_functions
-from thermosat.measuring.plan import Entry
 from thermosat.measuring.records import FunctionCost, Run
-from thermosat.measuring.requests import Conditions, Request, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import Finding, from_to, with_function, with_remark
 from thermosat.workflows.gating.sampling import Pair, Sampler
 

@@ -7,11 +7,12 @@ from random import Random
 
 from thermosat.analysis.comparison import count_changes
 from thermosat.analysis.costs import lost_answer, starts_programs
-from thermosat.analysis.paired import ALPHA
+from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS, Measure, check_threshold
 from thermosat.measuring.plan import Plan
 from thermosat.measuring.records import Run
-from thermosat.measuring.requests import Conditions, Request, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.runner import HANG_SECONDS, harness_call
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.findings import START_UP, Finding, answers_finding, from_to
@@ -19,9 +20,10 @@ from thermosat.rendering.tables import listing
 from thermosat.support import log
 from thermosat.support.errors import InputError, plural, unknown
 from thermosat.support.limits import Failure, StartError
-from thermosat.workflows.gating.costs import Thresholds, Waiver, cost_findings
+from thermosat.workflows.gating.costs import Thresholds, cost_findings
 from thermosat.workflows.gating.sampling import Pair, Sampler
 from thermosat.workflows.gating.start_up import start_up_finding
+from thermosat.workflows.gating.waivers import Waiver
 from thermosat.workflows.sides import Side
 
 MEASURES = ("auto", "instructions", "time")

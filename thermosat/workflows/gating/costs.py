@@ -1,24 +1,15 @@
-"""The findings on a configuration's costs in two revisions, and the waivers of `.gate-allow`."""
+"""The findings on the costs of one configuration whose code differs between two revisions."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import NamedTuple
 
 from thermosat.analysis.rule import MEMORY, WAITING, Assessment, Measure
 from thermosat.rendering.findings import Finding, Layer, cost_finding, figures, with_remark
-from thermosat.support.errors import InputError, excerpt, located
-from thermosat.support.files import read_text
 from thermosat.workflows.gating.attribution import processor_reading, with_cause
 from thermosat.workflows.gating.sampling import Pair, Sampler, Taken, metered
-
-WAIVERS = ".gate-allow"
-
-_LINE = re.compile(r"(.+?)\s+\+?([0-9]{1,9}(?:\.[0-9]+)?) ?%\s+(\S.*)")
+from thermosat.workflows.gating.waivers import WAIVERS, Waiver
 
 MIN_PHASE_SHARE = 0.05  # A phase below this share of every run gets no warning of its own.
 # Each with what the profiler reads to explain it.
@@ -26,39 +17,6 @@ _OTHER_COSTS: list[tuple[Layer, Measure, str]] = [
     ("memory", MEMORY, "memory"),
     ("time", WAITING, "wall"),
 ]
-
-
-class Waiver(NamedTuple):
-    """A line such as `order* 25% the sums now propagate further`."""
-
-    pattern: str
-    percent: float
-    reason: str
-
-    def covers(self, subject: str) -> bool:
-        return subject == self.pattern or fnmatchcase(subject, self.pattern)
-
-
-def new_waivers(base: Path, head: Path) -> list[Waiver]:
-    """Return the waivers that the head's tree has and the base's tree lacks.
-
-    A line that the head has more often than the base counts too.
-    """
-    with located(WAIVERS):
-        old, new = (
-            [line.strip() for line in read_text(file).split("\n")] if file.is_file() else []
-            for file in (base / WAIVERS, head / WAIVERS)
-        )
-        waivers, unused = [], Counter(old)
-        for number, line in enumerate(new, 1):
-            unused[line] -= 1
-            if line and unused[line] < 0 and not line.startswith("#"):
-                if (match := _LINE.fullmatch(line)) is None:
-                    raise InputError(
-                        f"line {number}: write WHAT PERCENT% REASON, not {excerpt(line)}"
-                    )
-                waivers.append(Waiver(match[1], float(match[2]), match[3]))
-    return waivers
 
 
 class Thresholds(NamedTuple):

@@ -17,7 +17,8 @@ from thermosat.measuring.baseline import (
 )
 from thermosat.measuring.plan import Configs, Plan, make_plan
 from thermosat.measuring.repository import Repository
-from thermosat.measuring.requests import Conditions, Request, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.rendering.findings import START_UP, Finding, Outcome, Ruling, answers_finding
 from thermosat.rendering.rulings import as_json, as_junit, as_markdown
@@ -25,8 +26,8 @@ from thermosat.support.errors import InputError, unknown
 from thermosat.support.files import PathLike, check_outputs, protecting_inputs, write_file
 from thermosat.workflows.experiment import plan_header
 from thermosat.workflows.gating.comparing import Policy, RevisionComparison, check_findings
-from thermosat.workflows.gating.costs import WAIVERS, new_waivers
 from thermosat.workflows.gating.coverage import compare_requirements, coverage_findings
+from thermosat.workflows.gating.waivers import WAIVERS, new_waivers
 from thermosat.workflows.gating.work import work_findings
 from thermosat.workflows.sides import Side, both_sides, running_subjects
 

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from thermosat.analysis.costs import waiting_seconds
-from thermosat.analysis.paired import ALPHA
+from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import (
     INSTRUCTIONS,
     MEMORY,
@@ -16,10 +16,11 @@ from thermosat.analysis.rule import (
     Rounds,
     assess,
 )
-from thermosat.measuring.plan import Entry
 from thermosat.measuring.records import Run
-from thermosat.measuring.requests import Conditions, Request, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
 from thermosat.puzzle.symmetries import SYMMETRIES
 from thermosat.support.files import digest
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS
-from thermosat.measuring.identity import WHOLE_TREE, library_version
-from thermosat.measuring.plan import Entry
+from thermosat.measuring.inputs import WHOLE_TREE, library_version
 from thermosat.measuring.records import ConfigRecord
-from thermosat.measuring.requests import Conditions, Request, Revision, Subject
+from thermosat.measuring.requests import Conditions, Request
+from thermosat.measuring.revision import Revision, Subject
 from thermosat.measuring.runner import START_UP_PUZZLE
 from thermosat.measuring.scheduler import Scheduler
+from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import START_UP, Finding, with_remark
 from thermosat.rendering.tables import listing
 from thermosat.support.errors import InputError

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from thermosat.analysis.comparison import partners
-from thermosat.analysis.paired import ALPHA
+from thermosat.analysis.ratios import ALPHA
 from thermosat.analysis.rule import COUNTER_FLOOR, Assessment, Measure, Rounds, assess
 from thermosat.measuring.baseline import Baseline, RecordedConfig, RecordedWork
-from thermosat.measuring.plan import Entry
+from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import Finding, cost_finding
 from thermosat.rendering.tables import listing
 from thermosat.support.errors import plural
