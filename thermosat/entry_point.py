@@ -40,7 +40,7 @@ While it runs, it calls `report(event, value)`:
 
 import pickle
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,70 +61,23 @@ from thermosat.support.errors import InputError
 
 VERSION = 1
 
+MAX_COUNT = 1e18  # A results file holds no larger number, so a larger counter is left out.
+
+# What `prepare` leaves for `solve`.
 _configs: dict[str, Config] = {}
 _warm_ups: list[Puzzle] = []
+
+# At most one puzzle: the real one, which is built before the warm-up. If it were built afterwards,
+# it would use up the pages that the warm-up has faulted in for the timed run.
 _built_ahead: list[Puzzle] = []
-
-
-MAX_COUNT = 1e18  # A results file holds no larger number, so a larger counter is left out.
 
 
 def describe(job: dict[str, Any]) -> dict[str, Any]:
     """Return a description of each configuration, and the refusals as `prepare` gives them."""
-    return _describe_all(_registry(job), job["configs"], job["added"])
-
-
-def prepare(job: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str, Any]:
-    """Import all that the configurations need, and report `loaded` once the plug-ins are in.
-
-    Returns each refused label with its `message`, and whether a missing library is the cause.
-    """
-    registry = _registry(job)
-    report("loaded", None)
-    refused = {}
-    for label in job["labels"]:
-        try:
-            _configs[label] = configure(label, registry)
-            preload(_configs[label])
-        except InputError as error:
-            refused[label] = _refusal(error)
-    _warm_ups[:] = map(_build, job["warm_ups"])
-    return refused
-
-
-def solve(request: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str, Any]:
-    """Solve one puzzle once, and return the fields of a run in a results file."""
-    given = request["puzzle"]
-    if (upcoming := request.get("upcoming")) and not _built_ahead:
-        _built_ahead.append(_build(upcoming))
-    if isinstance(given, int):
-        puzzle = _warm_ups[given]
-    else:
-        puzzle = _built_ahead.pop() if _built_ahead else _build(given)
-    return _run_once(puzzle, _configs[request["config"]], request, report)
-
-
-def _registry(job: dict[str, Any]) -> Registry:
-    if job.get("snapshot"):
-        return registry_for(pickle.loads(job["snapshot"]))
-    return registry_for(Extensions.read(job["plugins"], job["solvers"]))
-
-
-def _build(arguments: list[Any]) -> Puzzle:
-    """Return the puzzle with its cached views computed, so that no run is charged for them."""
-    puzzle = Puzzle(*arguments)
-    for view in ("steps", "places", "clued_lines"):
-        getattr(puzzle, view)
-    return puzzle
-
-
-def _describe_all(
-    registry: Registry, texts: Sequence[str], added: Collection[str] | None
-) -> dict[str, Any]:
-    """Carry out the entry point's `describe`."""
-    if added is not None:
-        entries = [e for e in registry.added if isinstance(e, Method) or e.name in added]
-        texts = [*texts, *[exercising(entry)[0] for entry in entries]]
+    registry, texts = _registry(job), list(job["configs"])
+    if job["added"] is not None:
+        entries = [e for e in registry.added if isinstance(e, Method) or e.name in job["added"]]
+        texts += [exercising(entry)[0] for entry in entries]  # One configuration for each will do.
     configs: dict[str, Config] = {}
     refused = {}
     for text in texts:
@@ -133,15 +86,10 @@ def _describe_all(
                 configs.setdefault(config.spec, config)
         except InputError as error:
             refused[text] = _refusal(error)
-    return {"configs": list(map(_describe, configs.values())), "refused": refused}
+    return {"configs": list(map(_description, configs.values())), "refused": refused}
 
 
-def _refusal(error: InputError) -> dict[str, Any]:
-    """Return why a configuration cannot run, and whether a missing library is the cause."""
-    return {"message": str(error), "missing_library": isinstance(error, NotInstalledError)}
-
-
-def _describe(config: Config) -> dict[str, Any]:
+def _description(config: Config) -> dict[str, Any]:
     """Return the fields of `thermosat.measuring.revision.Description`."""
     used, backend = uses(config), config.backend
     return {
@@ -170,7 +118,7 @@ def _describe(config: Config) -> dict[str, Any]:
 
 
 def _narrowed(extensions: Extensions, used: Uses) -> Extensions:
-    """Return the extensions with only those up front that a configuration is seen to use."""
+    """Return the extensions, with those that a configuration is not seen to use made `spare`."""
     files = {sys.modules[entry.module].__file__ for entry in used.entries}
     names = {entry.name for entry in used.entries}
     plugins = tuple(
@@ -178,18 +126,67 @@ def _narrowed(extensions: Extensions, used: Uses) -> Extensions:
         for plugin in extensions.plugins
         if any(str(Path(plugin.folder, name)) in files for name, _ in plugin.files)
     )
-    solvers = tuple(solver for solver in extensions.solvers if solver[0] in names)
+    solvers = tuple((name, command) for name, command in extensions.solvers if name in names)
     spare = Extensions(
-        tuple(plugin for plugin in extensions.plugins if plugin not in plugins),
-        tuple(solver for solver in extensions.solvers if solver not in solvers),
+        plugins=tuple(plugin for plugin in extensions.plugins if plugin not in plugins),
+        solvers=tuple(solver for solver in extensions.solvers if solver not in solvers),
     )
     return Extensions(plugins, solvers, spare)
+
+
+def prepare(job: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str, Any]:
+    """Import all that the configurations need, and report `loaded` once the plug-ins are in.
+
+    Returns each refused label with its `message`, and whether a missing library is the cause.
+    """
+    registry = _registry(job)
+    report("loaded", None)
+    refused = {}
+    for label in job["labels"]:
+        try:
+            _configs[label] = configure(label, registry)
+            preload(_configs[label])
+        except InputError as error:
+            refused[label] = _refusal(error)
+    _warm_ups[:] = map(_build, job["warm_ups"])
+    return refused
+
+
+def _registry(job: dict[str, Any]) -> Registry:
+    if job.get("snapshot"):
+        return registry_for(pickle.loads(job["snapshot"]))
+    return registry_for(Extensions.read(job["plugins"], job["solvers"]))
+
+
+def _refusal(error: InputError) -> dict[str, Any]:
+    """Return why a configuration cannot run, and whether a missing library is the cause."""
+    return {"message": str(error), "missing_library": isinstance(error, NotInstalledError)}
+
+
+def _build(arguments: list[Any]) -> Puzzle:
+    """Return the puzzle with its cached views computed, so that no run is charged for them."""
+    puzzle = Puzzle(*arguments)
+    for view in ("steps", "places", "clued_lines"):
+        getattr(puzzle, view)
+    return puzzle
+
+
+def solve(request: dict[str, Any], report: Callable[[str, Any], None]) -> dict[str, Any]:
+    """Solve one puzzle once, and return the fields of a run in a results file."""
+    given = request["puzzle"]
+    if (upcoming := request.get("upcoming")) and not _built_ahead:
+        _built_ahead.append(_build(upcoming))
+    if isinstance(given, int):  # The index of a warm-up puzzle.
+        puzzle = _warm_ups[given]
+    else:
+        puzzle = _built_ahead.pop() if _built_ahead else _build(given)
+    return _run_once(puzzle, _configs[request["config"]], request, report)
 
 
 def _run_once(
     puzzle: Puzzle, config: Config, request: dict[str, Any], report: Callable[[str, Any], None]
 ) -> dict[str, Any]:
-    """Carry out a request of the entry point, whose module describes the arguments."""
+    """Time one attempt at the puzzle, and then add the details and the proof check, if wanted."""
 
     def report_size(problem: Problem) -> None:
         report("partial", {"size": problem.formula.size()})
@@ -218,7 +215,7 @@ def _run_once(
             measures["program_mb"] = take_peak_mb()
         fields = {"observed": result.status, "message": result.message, "measures": measures}
         if request["describe"]:
-            fields |= _description(attempt, result, request["solutions"])
+            fields |= _run_details(attempt, result, request["solutions"])
         if options.proof and result.status == "unsolvable":
             report("partial", fields)
             report("check", request["proof"]["seconds"])
@@ -226,7 +223,7 @@ def _run_once(
     return fields
 
 
-def _description(attempt: Attempt, result: Result, solutions: int) -> dict[str, Any]:
+def _run_details(attempt: Attempt, result: Result, solutions: int) -> dict[str, Any]:
     """Return the counters, the filling and the formula of a run that has ended."""
     fields: dict[str, Any] = {"notes": result.notes}
     fields["counters"] = {
