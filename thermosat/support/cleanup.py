@@ -14,7 +14,7 @@ def kill_when_closed(reader: int, process: int) -> None:
     The process must hold `reader`, and it lifts the order by closing that. A negative number stands
     for a process group.
     """
-    with suppress(AttributeError, OSError):
+    with suppress(AttributeError, OSError):  # Only Linux has `F_SETSIG`.
         fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(reader, fcntl.F_SETOWN, process)
         fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
@@ -44,6 +44,7 @@ def remove_abandoned_folders() -> None:
     import shutil
     import tempfile
 
+    # A name is thermosat-PID-, and then eight random characters from `tempfile`.
     for folder in Path(tempfile.gettempdir()).glob("thermosat-[0-9]*-????????"):
         with suppress(OSError, ValueError, OverflowError):
             if folder.lstat().st_uid == os.getuid() and _has_ended(int(folder.name.split("-")[1])):
@@ -57,8 +58,8 @@ def remove_abandoned_folders() -> None:
 
 def _has_ended(process: int) -> bool:
     try:
-        os.kill(process, 0)
+        os.kill(process, 0)  # Signal 0 only asks whether it exists.
     except ProcessLookupError:
         return True
     status = Path(f"/proc/{process}/status")
-    return status.exists() and "State:\tZ" in status.read_text()  # Nobody has reaped it yet.
+    return status.exists() and "State:\tZ" in status.read_text()  # A zombie, not yet reaped.

@@ -48,11 +48,11 @@ def reraise_interrupt(error: BaseException) -> None:
 
 def excerpt(value: object, limit: int = 40) -> str:
     """Return a user's value for use in a message: quoted, on one line, and shortened."""
-    try:
+    try:  # A long value is cut first, so that `repr` does not go through all of it.
         text = repr(value[: limit + 1] if isinstance(value, str | list | tuple) else value)
     except (RecursionError, ValueError):
         return "an enormous value"
-    return text if len(text) <= limit else text[: limit - 3] + "..."
+    return text if len(text) <= limit else text[: limit - len("...")] + "..."
 
 
 def plural(count: int, noun: str) -> str:
@@ -88,4 +88,4 @@ def install_hint(extra: str) -> str:
 
 def printable(text: str) -> str:
     """Return the text on one line, with control characters written as escapes."""
-    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in text)
+    return "".join(mark if mark.isprintable() else ascii(mark).strip("'") for mark in text)

@@ -43,7 +43,7 @@ def read_bytes(path: PathLike, is_limited: bool = True) -> bytes:
         InputError: The file cannot be read, or `is_limited` and has more than `MAX_BYTES`.
     """
     too_large = InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
-    most = MAX_BYTES + 1 if is_limited else -1
+    most = MAX_BYTES + 1 if is_limited else -1  # One byte more shows an excess, and -1 reads all.
     try:
         if os.fspath(path) == STANDARD_INPUT:
             data = sys.stdin.buffer.read(most) if sys.stdin else b""
@@ -51,8 +51,10 @@ def read_bytes(path: PathLike, is_limited: bool = True) -> bytes:
             size = Path(path).stat().st_size
             if is_limited and size > MAX_BYTES:
                 raise too_large
-            with Path(path).open("rb") as file:  # Neither a pipe nor a device has a size.
-                data = file.read(size or (most if Path(path).is_fifo() else MAX_BYTES + 1))
+            if not size:  # Neither a pipe nor a device has one, and a device may never end.
+                size = most if Path(path).is_fifo() else MAX_BYTES + 1
+            with Path(path).open("rb") as file:
+                data = file.read(size)
             protect(path)
     except (OSError, ValueError) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
@@ -76,16 +78,18 @@ codecs.register_error("thermosat-1252", _as_windows_1252)
 
 def decode(data: bytes) -> str:
     """Return the text in `data` with Unix line ends, or raise `InputError` if it is binary."""
-    text = data.decode(detect_encoding(data), "thermosat-1252")
+    # Bytes that are not valid in the detected encoding are read as Windows-1252.
+    text = data.decode(detect_encoding(data), errors="thermosat-1252")
     if "\0" in text:
         raise InputError("this is a binary file, not text")
+    # DOS ended a file with Ctrl-Z, which is \x1a.
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
     """Within the block, refuse to overwrite any file that has been read."""
-    known = _inputs.get()
+    known = _inputs.get()  # A block within another shares its set.
     token = _inputs.set(set() if known is None else known)
     try:
         yield
@@ -227,9 +231,13 @@ def is_folder(path: PathLike) -> bool:
 
 
 def file_names(texts: Iterable[str]) -> list[str]:
-    """Return a file name for each text. The names differ even if letter case is ignored."""
-    names: dict[str, str] = {}
-    copies: dict[str, int] = {}
+    """Return a file name for each text. The names differ even if letter case is ignored.
+
+    >>> file_names(["a b", "A/B", "c"])
+    ['a_b', 'A_B-2', 'c']
+    """
+    names: dict[str, str] = {}  # By their case-folded form.
+    copies: dict[str, int] = {}  # The last number that each stem was given.
     for stem in map(file_name, texts):
         name, key = stem, stem.casefold()
         while name.casefold() in names:

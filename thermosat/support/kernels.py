@@ -34,12 +34,12 @@ class Kernel:
     @property
     def is_loaded(self) -> bool:
         """Whether `compiled` can be read without a wait."""
-        return "compiled" in vars(self)
+        return "compiled" in vars(self)  # Where `cached_property` keeps its value.
 
     @cached_property
     def compiled(self) -> Callable[..., Any]:
         """The machine code, from Numba's cache if it is there. No worker's limit counts this."""
-        sys.audit("thermosat.loading", True)
+        sys.audit("thermosat.loading", True)  # A worker's `Link` lifts its limits until False.
         try:
             return self._compile()
         finally:
@@ -66,7 +66,7 @@ class Kernel:
 
         with install_listener("numba:compile", Notice()):
             dispatcher.compile(self._signature)
-        dispatcher.disable_compile()
+        dispatcher.disable_compile()  # Other argument types must not compile on the clock.
         compiled: Callable[..., Any] = dispatcher
         return compiled
 

@@ -17,6 +17,9 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def listed(given: Any) -> list[Any]:
-    """Return an argument that may be one thing or several as a list. A record is one thing."""
+    """Return an argument that may be one thing or several as a list.
+
+    A string, a path and a named tuple are each one thing.
+    """
     is_one = isinstance(given, str | os.PathLike) or hasattr(given, "_fields")
     return [given] if is_one or not isinstance(given, Iterable) else list(given)

@@ -30,7 +30,7 @@ def info(message: str, **extra: object) -> None:
 
 def terminal() -> str:
     """Return the name of the terminal that shows the user's standard error, or ""."""
-    if hasattr(os, "ttyname") and os.isatty(2):
+    if hasattr(os, "ttyname") and os.isatty(2):  # 2 is standard error.
         return os.ttyname(2)
     return os.environ.get(TERMINAL_VARIABLE, "")
 

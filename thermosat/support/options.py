@@ -31,7 +31,7 @@ class Option(NamedTuple):
     def parse(self, text: str) -> Value:
         """Return the value that `text` stands for, or raise `InputError` if it is not allowed."""
         if self.choices == (False, True) and text.lower() in _BOOLEANS:
-            return self.choices[_BOOLEANS[text.lower()]]
+            return self.choices[_BOOLEANS[text.lower()]]  # The choices may be 0 and 1.
         if self.choices:
             spellings = {spell(choice): choice for choice in self.choices}
             if text not in spellings:
@@ -42,7 +42,7 @@ class Option(NamedTuple):
         try:
             value: float = self.type(text)
         except ValueError:
-            value = math.nan
+            value = math.nan  # It is within no bounds.
         if not self.bounds[0] <= value <= self.bounds[1] or abs(value) == math.inf:
             raise InputError(f"{self.name} is {self.domain}, not {excerpt(text)}")
         return value
@@ -68,7 +68,11 @@ def options_of(function: Callable[..., object], skip: Collection[str] = ()) -> d
     An option is a bool, int, float, str or Literal. Parameters named in `skip` are left out.
     """
     parameters = _parameters(function)[1:]
-    return {name: _option(name, *rest) for name, *rest in parameters if name not in skip}
+    return {
+        name: _option(name, default, annotation)
+        for name, default, annotation in parameters
+        if name not in skip
+    }
 
 
 def _parameters(function: Callable[..., object]) -> list[tuple[str, Any, Any]]:
@@ -77,13 +81,14 @@ def _parameters(function: Callable[..., object]) -> list[tuple[str, Any, Any]]:
     A plain function is read directly, because importing `inspect` takes a tenth of the start-up
     time.
     """
+    # A function with attributes may be a wrapper, whose signature is that of another.
     if isinstance(function, FunctionType) and not vars(function) and not function.__kwdefaults__:
         code, annotations = function.__code__, function.__annotations__
         names, defaults = code.co_varnames[: code.co_argcount], function.__defaults__ or ()
         if (
-            len(defaults) == len(names) - 1
+            len(defaults) == len(names) - 1  # Only the first parameter has no default.
             and not code.co_kwonlyargcount
-            and str not in map(type, annotations.values())
+            and str not in map(type, annotations.values())  # No annotation is in quotes.
         ):
             return [(n, value, annotations.get(n)) for n, value in zip(names, [None, *defaults])]
     from inspect import signature
@@ -96,31 +101,33 @@ def _parameters(function: Callable[..., object]) -> list[tuple[str, Any, Any]]:
 
 def _option(name: str, default: object, annotation: object) -> Option:
     if default is None and type(None) in get_args(annotation):
-        annotation = get_args(annotation)[0]
+        annotation = get_args(annotation)[0]  # The X of `X | None`.
     elif not isinstance(default, Value):
         raise InputError(f"option {name} needs a default that is a bool, int, float or str")
     assert default is None or isinstance(default, Value)
     bounds = -math.inf, math.inf
     if get_origin(annotation) is Annotated:
         annotation, *extras = get_args(annotation)
-        if [type(extra) in (int, float) for extra in extras] == [True, True]:
+        if len(extras) == 2 and all(type(extra) in (int, float) for extra in extras):
             bounds = extras[0], extras[1]
     if get_origin(annotation) is Literal:
         if default not in (None, *get_args(annotation)):
             raise InputError(f"the default of option {name} is not one of its choices")
-        return Option(name, default, get_args(annotation))
+        return Option(name, default, choices=get_args(annotation))
     if annotation is float and default is not None:
         default = float(default)
     kind = annotation if default is None else type(default)
     if not isinstance(kind, type) or not issubclass(kind, Value):
         raise InputError(f"option {name} is not a bool, int, float or str")
-    return Option(name, default, (False, True) if kind is bool else (), kind, bounds)
+    return Option(
+        name, default, choices=(False, True) if kind is bool else (), type=kind, bounds=bounds
+    )
 
 
 def resolve(options: Mapping[str, Option], given: Mapping[str, str]) -> dict[str, Value]:
     """Return the value of every option that is given or has a default, in the options' order."""
-    for name in given.keys() - options.keys():
-        raise unknown("option", name, options)
+    if unknown_names := given.keys() - options.keys():
+        raise unknown("option", min(unknown_names), options)
     values = {
         name: option.parse(given[name]) if name in given else option.default
         for name, option in options.items()

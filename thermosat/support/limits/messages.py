@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 Error = tuple[Literal["memout", "error"], str, str]  # With its message and its traceback.
 
+# The orders that a supervisor takes: fork a call, fork a clone of itself, and kill its call.
+FORK, CLONE, KILL = b"f", b"c", b"k"
+
 
 class Launch(NamedTuple):
     """Which Python a worker runs, and where it imports from."""
@@ -53,15 +56,15 @@ class Finished(NamedTuple):
     """A call has returned a value, or has raised an exception."""
 
     value: Any
-    usage: tuple[float, float]
+    usage: tuple[float, float]  # The fields of `Usage`. Only plain data can be sent.
     error: Error | None = None
-    was_stopped: bool = False
+    was_stopped: bool = False  # Whether the process was suspended meanwhile.
 
 
 class Ended(NamedTuple):
     """A call's process has ended, with this exit code."""
 
-    code: int
+    code: int  # Minus the number of the signal, if one killed it.
     peak_mb: float
     was_stopped: bool
 

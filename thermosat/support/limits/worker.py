@@ -37,6 +37,7 @@ _ENVIRONMENT = {
 _DYING_OF_MEMORY = re.compile(
     r"bad_alloc|out[ -]of[ -]memory|cannot allocate|allocation.* failed", re.I
 )
+_LAST_WORDS = 300  # The characters at the end of its output that say why a process died.
 POLL_SECONDS = 0.02  # How often the parent checks on a call, and on its memory.
 SUSPENSION_SECONDS = 0.5  # A check that comes this late means that the parent was suspended.
 KEPT_OUTPUT_BYTES, MAX_ECHOED_BYTES = 4000, 2**16  # Of what a call prints.
@@ -91,18 +92,27 @@ class Worker(ExitStack):
     ) -> None:
         require_posix("a limit on time or memory")
         super().__init__()
-        own_package = str(PACKAGE / "__init__.py")
-        launch = launch or Launch(sys.executable, (), tuple(sys.path), Path(), own_package)
-        self._echo, self._printed, self._output_tail = echo, MAX_ECHOED_BYTES, b""
+        launch = launch or Launch(
+            sys.executable,
+            front=(),
+            path=tuple(sys.path),
+            folder=Path(),
+            package=str(PACKAGE / "__init__.py"),
+        )
+        self._echo, self._output_tail = echo, b""
+        self._printed = MAX_ECHOED_BYTES  # As if at the limit, so that the set-up is not echoed.
         self._setup: Finished | None = None
         self._control, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._control.fileno()))
         self._output, printing = os.pipe()
         lifeline, our_end = os.pipe()
         self.callback(os.close, our_end)
+        # Leaving the block closes our copies of the supervisor's three ends.
         with theirs, open(printing, "wb"), open(lifeline, "rb"):  # noqa: PTH123
             if origin:
-                self._pid = origin._order(b"c", [theirs.fileno(), lifeline, printing]).value
+                self._pid = origin._order(
+                    messages.CLONE, [theirs.fileno(), lifeline, printing]
+                ).value
             else:
                 self._pid = self._start(launch, prefix, [theirs.fileno(), lifeline], printing)
             kill_when_closed(lifeline, self._pid)  # While it starts, it cannot listen.
@@ -123,7 +133,7 @@ class Worker(ExitStack):
         environment = worker_environment() | {"TMPDIR": str(scratch)}
         environment[log.TERMINAL_VARIABLE] = log.terminal()
         if not launch.package:  # Compiling another revision's fresh source would be measured too.
-            environment["PYTHONDONTWRITEBYTECODE"] = ""
+            environment["PYTHONDONTWRITEBYTECODE"] = ""  # Empty means that bytecode is cached.
         supervisor = subprocess.Popen(
             [*prefix, launch.python, Path(__file__).with_name("child.py"), *map(str, descriptors)],
             pass_fds=descriptors,
@@ -145,7 +155,7 @@ class Worker(ExitStack):
                     pass
                 outcome = messages.receive(self._orders)
             except (EOFError, OSError):
-                raise StartError(self._recent_output().strip()[-300:]) from None
+                raise StartError(self._recent_output().strip()[-_LAST_WORDS:]) from None
             if outcome.error:
                 raise StartError(Failure(*outcome.error).message)
             self._setup = outcome
@@ -163,12 +173,13 @@ class Worker(ExitStack):
         `memory` limits the resident MB beyond the warm worker's.
         `on_news` receives what `Link.tell` sends.
         """
-        base_mb = self.setup.usage[0]
+        base_mb = Usage(*self.setup.usage).peak_mb
         self._printed, self._output_tail = 0, b""
-        pairs = socket.socketpair(), socket.socketpair()
-        urgent, quiet = (Connection(ours.detach()) for ours, _ in pairs)
-        with pairs[0][1], pairs[1][1]:
-            self._order(b"f", [theirs.fileno() for _, theirs in pairs])
+        our_urgent, their_urgent = socket.socketpair()  # The two channels of a `child.Link`.
+        our_quiet, their_quiet = socket.socketpair()
+        urgent, quiet = Connection(our_urgent.detach()), Connection(our_quiet.detach())
+        with their_urgent, their_quiet:
+            self._order(messages.FORK, [their_urgent.fileno(), their_quiet.fileno()])
         with urgent, quiet:
             with suppress(OSError):  # If it has died, the next read says so.
                 messages.send(urgent, Deadline(time.monotonic(), seconds))
@@ -177,9 +188,9 @@ class Worker(ExitStack):
             outcome = self._await(urgent, watch, memory, on_news)
             elapsed = watch.elapsed()
             if isinstance(outcome, Finished):
-                self._wait(urgent, 1)  # It ends by itself, and so in order.
-            ended: Ended = self._order(b"k")
-            watch.catch_up()
+                self._wait(urgent, seconds=1)  # Let it exit by itself, before the kill.
+            ended: Ended = self._order(messages.KILL)
+            watch.read_messages()
         if isinstance(outcome, Finished):
             usage = Usage(*outcome.usage)
         else:
@@ -188,7 +199,7 @@ class Worker(ExitStack):
         stopped = ended.was_stopped or (isinstance(outcome, Finished) and outcome.was_stopped)
         if memory and usage.memory_mb > memory and not watch.deadline.any_memory:
             outcome = "too large"  # It may have been so only between two polls.
-        value = self._interpret(outcome, ended, memory)
+        value = self._value_or_failure(outcome, ended, memory)
         return Reply(value, watch.notes, elapsed, usage, stopped or watch.was_suspended)
 
     def _await(
@@ -201,7 +212,7 @@ class Worker(ExitStack):
         next_look = time.monotonic() + POLL_SECONDS
         while True:
             is_readable = self._wait(urgent, min(POLL_SECONDS, max(0, watch.remaining())))
-            watch.look()
+            watch.detect_suspension()
             if is_readable:
                 try:
                     message: Finished | News = messages.receive(urgent)
@@ -212,20 +223,20 @@ class Worker(ExitStack):
                 on_news(message.value)
             if time.monotonic() >= next_look or watch.remaining() < 0:
                 next_look = time.monotonic() + POLL_SECONDS
-                watch.catch_up()
+                watch.read_messages()
                 if watch.remaining() < 0:
                     return "overdue"
                 if memory and self._added_mb() > memory + watch.deadline.excused_mb:
-                    watch.catch_up()  # It may have begun to load a kernel since the last look.
+                    watch.read_messages()  # It may have begun to load a kernel since the last look.
                     if not watch.deadline.any_memory:
                         return "too large"
 
     def _added_mb(self) -> float:
         """Return the memory that the call and its descendants use beyond what they inherited."""
-        own, *below = _anonymous_mb(self._pid) or [0]
-        return sum(below) - own
+        supervisor, *descendants = _anonymous_mb(self._pid) or [0]
+        return sum(descendants) - supervisor
 
-    def _interpret(self, outcome: object, ended: Ended, memory: int | None) -> Any:
+    def _value_or_failure(self, outcome: object, ended: Ended, memory: int | None) -> Any:
         over = f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
         if outcome == "too large":
             return Failure("memout", over)
@@ -235,20 +246,21 @@ class Worker(ExitStack):
             status, message, traceback = outcome.error
             return Failure(status, over if status == "memout" else message, traceback)
         code, words = ended.code, self._recent_output()
+        # Either we killed it at its deadline, or its own backstop timer did.
         if (outcome == "overdue" and code == -signal.SIGKILL) or code == -signal.SIGALRM:
             return Failure("timeout", "the time limit was reached")
         how = f"was killed by {signal_name(-code)}" if code < 0 else f"exited with status {code}"
-        aborted = code in (-signal.SIGABRT, 127) and _DYING_OF_MEMORY.search(words[-300:])
-        if aborted:
+        # The dynamic loader exits with 127 if it cannot allocate.
+        if code in (-signal.SIGABRT, 127) and _DYING_OF_MEMORY.search(words[-_LAST_WORDS:]):
             return Failure("memout", f"{over}: the worker {how}", words)
-        return Failure("error", f"the worker {how} without an answer", words, max(0, -code))
+        return Failure("error", f"the worker {how} without an answer", words, signal=max(0, -code))
 
     def _wait(self, connection: Connection, seconds: float) -> bool:
         """Return whether the connection became readable, and read any printed output meanwhile."""
         streams = select.poll()
         for descriptor in connection.fileno(), self._output:
             streams.register(descriptor, select.POLLIN)
-        ready = dict(streams.poll(1000 * seconds))
+        ready = dict(streams.poll(1000 * seconds))  # It takes milliseconds.
         if self._output in ready:
             printed = os.read(self._output, 2**16)
             self._output_tail = (self._output_tail + printed)[-KEPT_OUTPUT_BYTES:]
@@ -261,11 +273,11 @@ class Worker(ExitStack):
         return connection.fileno() in ready
 
     def _recent_output(self) -> str:
-        self._wait(self._orders, 0)
+        self._wait(self._orders, seconds=0)  # Reads what is still in the pipe.
         return self._output_tail.decode(errors="replace")
 
     def _order(self, order: bytes, descriptors: Sequence[int] = ()) -> Any:
-        """Have the supervisor fork a call (`f`) or a clone (`c`), or kill its call (`k`).
+        """Give the supervisor an order, `FORK`, `CLONE` or `KILL`, and return its answer.
 
         Waiting for its answer keeps the descriptors open until they are received, as macOS needs
         (bpo-14669).
@@ -295,11 +307,11 @@ class _Watch:
         self.notes: list[Any] = []
         self.was_suspended = False
 
-    def look(self) -> None:
+    def detect_suspension(self) -> None:
         before, self._looked = self._looked, time.monotonic()
         self.was_suspended |= self._looked - before > POLL_SECONDS + SUSPENSION_SECONDS
 
-    def catch_up(self) -> None:
+    def read_messages(self) -> None:
         with suppress(EOFError, OSError):
             while self._quiet.poll():
                 if isinstance(message := messages.receive(self._quiet), Deadline):
@@ -308,7 +320,7 @@ class _Watch:
                     self.notes.append(message.value)
 
     def elapsed(self) -> float:
-        self.catch_up()
+        self.read_messages()
         return time.monotonic() - self.deadline.set_at
 
     def remaining(self) -> float:
