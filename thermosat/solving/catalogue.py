@@ -29,7 +29,7 @@ def catalogue(
         {
             "name": entry.name,
             "kind": "encoding" if entry.encoder else "strategy",
-            "formula": formula_kinds(entry, registry)[0],
+            "formula": formula_kinds(entry, registry)[0],  # The likeliest.
             "backend": entry.backend,
             "options": _options([*entry.options.values(), PRESOLVE]),
             "doc": entry.doc,

@@ -23,30 +23,14 @@ DEFAULT = "auto"
 CORES = "cores"  # The option by which a method or a backend declares that it uses several.
 
 
-class Target(NamedTuple):
-    """A backend, with its own options and those of the lowering that leads to it."""
-
-    backend: Backend
-    options: Mapping[str, Value]
-    lowering: Mapping[str, Value]
-
-    @property
-    def cores(self) -> int:
-        """How many cores the solver uses."""
-        cores = self.options.get(CORES)
-        return max(1, cores) if isinstance(cores, int) else 1
-
-    def lowered(self, problem: Problem) -> Problem:
-        """Return the problem as the backend takes it, or unchanged if no lowering leads there."""
-        return problem.lowered(self.backend.route(problem.formula.kind) or [], self.lowering)
-
-
 class Config(NamedTuple):
+    """A method and a backend that can work together, with a value for each of their options."""
+
     label: str  # As the user wrote it.
     method: Method
     options: Mapping[str, Value]
     presolve: str
-    target: Target
+    target: "Target"
     registry: Registry
 
     @property
@@ -80,7 +64,7 @@ class Config(NamedTuple):
 
     @property
     def spec(self) -> str:
-        """With every default written out."""
+        """The text of the configuration, with every default written out."""
         left = join(self.method.name, self.all_options)
         return f"{left}@{join(self.backend.name, self.backend_options)}"
 
@@ -99,7 +83,25 @@ class Config(NamedTuple):
         return Problem.of(encoded, puzzle, settled or {})
 
     def __reduce__(self) -> tuple[object, ...]:
-        return configure, (self.label, self.registry)
+        return configure, (self.label, self.registry)  # Another process resolves it again.
+
+
+class Target(NamedTuple):
+    """A backend, with its own options and those of the lowering that leads to it."""
+
+    backend: Backend
+    options: Mapping[str, Value]
+    lowering: Mapping[str, Value]
+
+    @property
+    def cores(self) -> int:
+        """How many cores the solver uses."""
+        cores = self.options.get(CORES)
+        return max(1, cores) if isinstance(cores, int) else 1
+
+    def lowered(self, problem: Problem) -> Problem:
+        """Return the problem as the backend takes it, or unchanged if no lowering leads there."""
+        return problem.lowered(self.backend.route(problem.formula.kind) or [], self.lowering)
 
 
 class UnusableError(InputError):
@@ -108,6 +110,98 @@ class UnusableError(InputError):
 
 class NotInstalledError(UnusableError):
     """The backend's library is not installed."""
+
+
+def configured(
+    config: Configuration = DEFAULT,
+    plugins: Iterable[Plugin] = (),
+    solvers: Mapping[str, str] | None = None,
+    installed: bool = True,
+) -> Config:
+    """Resolve a configuration as a caller gives it, with its plug-ins and solver programs."""
+    [label], all_plugins = with_functions([config], plugins)
+    return configure(label, registry_for(Extensions.read(all_plugins, solvers)), installed)
+
+
+@lru_cache(maxsize=1024)
+def configure(text: str, registry: Registry, installed: bool = True) -> Config:
+    """Resolve one configuration, or say why it cannot work. Exporting needs nothing `installed`."""
+    with located(f"configuration {excerpt(text, limit=80)}"):
+        config = _configure(text, registry)
+        if installed:
+            _check_backend(config)
+        return config
+
+
+def _configure(text: str, registry: Registry) -> Config:
+    if "|" in text or "*" in text:
+        raise InputError("this sweeps several configurations, and one is needed here")
+    method_text, names_backend, backend_text = text.partition("@")
+    name, given = split(method_text)
+    method = registry.method(name)
+    # A method with no such option passes it on: `asp:cores=2` is `asp@clingo:cores=2`.
+    backend_cores = None if CORES in method.options else given.pop(CORES, None)
+    options = resolve({**method.options, PRESOLVE.name: PRESOLVE}, given)
+    presolve = str(options.pop(PRESOLVE.name))
+
+    default_name, default_options = split(method.backend)
+    backend_name, backend_given = split(backend_text) if names_backend else (default_name, {})
+    backend = registry.backend(backend_name)
+    if backend_name == default_name:
+        backend_given = default_options | backend_given
+    if backend_cores is not None:
+        backend_given = _with_cores(backend, backend_given, backend_cores)
+
+    kinds = formula_kinds(method, registry)
+
+    def fits(other: Backend) -> bool:
+        return bool(best_route(kinds, other)) and set(method.needs) <= set(other.abilities)
+
+    if not fits(backend):
+        if kinds == ["none"]:
+            raise UnusableError(f"{name} uses no solver, so it takes no backend")
+        with_abilities = f" with {' and '.join(method.needs)}" if method.needs else ""
+        fitting = [other.name for other in registry.backends().values() if fits(other)]
+        raise UnusableError(
+            f"{name} needs {kinds[0]} formulas{with_abilities}, "
+            f"which {backend_name} does not take; "
+            f"try {', '.join(fitting[:5]) or 'another encoding'}"
+        )
+    target = aim(backend, backend_given, kinds)
+    for ability, reason in backend.disabled(target.options).items():
+        if ability in method.needs:
+            raise UnusableError(f"{name} needs {ability}, but {reason}")
+    if target.cores > 1 and kinds[0] == "cnf+propagator":
+        raise UnusableError(f"{name} has propagators written in Python, which run on one core")
+    return Config("".join(text.split()), method, options, presolve, target, registry)
+
+
+def _with_cores(backend: Backend, given: dict[str, str], cores: str) -> dict[str, str]:
+    if CORES not in backend.options:
+        raise UnusableError(f"{backend.name} runs on one core, so there is no option {CORES}")
+    if CORES in given:
+        raise InputError(f"{CORES} is given twice")
+    return given | {CORES: cores}
+
+
+def _check_backend(config: Config) -> None:
+    """Raise `UnusableError` if the backend is missing, or objects to a sample formula."""
+    backend, objection = config.backend, None
+    if not backend.available:
+        raise NotInstalledError(f"{backend.name} is not installed: {backend.install}")
+    if config.method.kernels and not Kernel.can_compile():
+        raise UnusableError(NO_NUMBA)
+    why_no_hints = backend.disabled(config.target.options).get("hints")
+    if (backend.objection or why_no_hints) and config.method.encoder:
+        sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
+        with suppress(Exception):  # A fault of the encoding is for a run to report.
+            formula = config.target.lowered(config.problem(sample)).formula
+            if why_no_hints and formula.hints:
+                objection = f"hints, but {why_no_hints}"
+            elif backend.objection and (feature := backend.objection(formula)):
+                objection = f"{feature}, which {backend.name} does not take"
+    if objection:
+        raise UnusableError(f"{config.method.name} needs {objection}")
 
 
 def incomplete_refusal(label: str) -> str:
@@ -121,6 +215,11 @@ def join(name: str, options: Mapping[str, Value]) -> str:
 
 
 def split(part: str) -> tuple[str, dict[str, str]]:
+    """Return the name and the options on one side of a configuration's `@`.
+
+    >>> split("order:sum=totalizer")
+    ('order', {'sum': 'totalizer'})
+    """
     name, _, rest = part.partition(":")
     options = {}
     for pair in filter(str.strip, rest.split(",")):
@@ -132,18 +231,23 @@ def split(part: str) -> tuple[str, dict[str, str]]:
 
 
 def formula_kinds(method: Method, registry: Registry) -> list[Kind]:
-    """What the method may make, the likeliest first: it says so, or its default backend does."""
+    """Return the kinds of formula that the method may make, the likeliest first.
+
+    If it declares none, they are those that its default backend takes.
+    """
     if method.formulas:
         return list(method.formulas)
-    taken = registry.backend(split(method.backend)[0]).formulas
+    default_backend, _ = split(method.backend)
+    taken = registry.backend(default_backend).formulas
     # Propagators are never assumed, or every CaDiCaL encoding would seem to run on clingo too.
     taken = [kind for kind in taken if kind != "cnf+propagator"] or taken
+    # A kind gives way to its extension if that is taken too, as `cnf` to `cnf+cardinality`.
     widened = {KINDS[kind].extends: kind for kind in taken}
     return list(dict.fromkeys(widened.get(kind, kind) for kind in taken))
 
 
 def best_route(kinds: Sequence[Kind], backend: Backend) -> Route | None:
-    return min(filter(None, map(backend.route, kinds)), key=len, default=None)
+    return min((way for way in map(backend.route, kinds) if way), key=len, default=None)
 
 
 def lowering_options(kinds: list[Kind], backend: Backend) -> dict[str, Option]:
@@ -151,101 +255,11 @@ def lowering_options(kinds: list[Kind], backend: Backend) -> dict[str, Option]:
 
 
 def aim(backend: Backend, given: Mapping[str, str], kinds: list[Kind]) -> Target:
+    """Return the backend as a target, and divide the given options between it and the lowering."""
     own = backend.options
     values = resolve(lowering_options(kinds, backend) | own, given)
     lowering = {name: value for name, value in values.items() if name not in own}
     return Target(backend, {name: values[name] for name in own if name in values}, lowering)
-
-
-def configured(
-    config: Configuration = DEFAULT,
-    plugins: Iterable[Plugin] = (),
-    solvers: Mapping[str, str] | None = None,
-    installed: bool = True,
-) -> Config:
-    """Resolve a configuration as a caller gives it, with its plug-ins and solver programs."""
-    [label], given = with_functions([config], plugins)
-    return configure(label, registry_for(Extensions.read(given, solvers)), installed)
-
-
-@lru_cache(maxsize=1024)
-def configure(text: str, registry: Registry, installed: bool = True) -> Config:
-    """Resolve one configuration, or say why it cannot work. Exporting needs nothing `installed`."""
-    with located(f"configuration {excerpt(text, 80)}"):
-        config = _configure(text, registry)
-        if installed:
-            _check_backend(config)
-        return config
-
-
-def _check_backend(config: Config) -> None:
-    """Raise `UnusableError` if the backend is missing, or objects to a sample formula."""
-    backend, objection = config.backend, None
-    if not backend.available:
-        raise NotInstalledError(f"{backend.name} is not installed: {backend.install}")
-    if config.method.kernels and not Kernel.can_compile():
-        raise UnusableError(NO_NUMBA)
-    against_hints = backend.disabled(config.target.options).get("hints")
-    if (backend.objection or against_hints) and config.method.encoder:
-        sample = Puzzle([2, None], [1, 1, 1], [[(0, 0), (0, 2)], [(1, 2), (1, 0)]])
-        with suppress(Exception):  # A fault of the encoding is for a run to report.
-            formula = config.target.lowered(config.problem(sample)).formula
-            if against_hints and formula.hints:
-                objection = f"hints, but {against_hints}"
-            elif backend.objection and (feature := backend.objection(formula)):
-                objection = f"{feature}, which {backend.name} does not take"
-    if objection:
-        raise UnusableError(f"{config.method.name} needs {objection}")
-
-
-def _with_cores(backend: Backend, given: dict[str, str], cores: str) -> dict[str, str]:
-    if CORES not in backend.options:
-        raise UnusableError(f"{backend.name} runs on one core, so there is no option {CORES}")
-    if CORES in given:
-        raise InputError(f"{CORES} is given twice")
-    return given | {CORES: cores}
-
-
-def _configure(text: str, registry: Registry) -> Config:
-    if "|" in text or "*" in text:
-        raise InputError("this sweeps several configurations, and one is needed here")
-    left, at, right = text.partition("@")
-    name, given = split(left)
-    method = registry.method(name)
-    # A method with no such option passes it on: `asp:cores=2` is `asp@clingo:cores=2`.
-    backend_cores = None if CORES in method.options else given.pop(CORES, None)
-    options = resolve({**method.options, PRESOLVE.name: PRESOLVE}, given)
-    presolve = str(options.pop(PRESOLVE.name))
-
-    usual_name, usual_options = split(method.backend)
-    backend_name, backend_given = split(right) if at else (usual_name, {})
-    backend = registry.backend(backend_name)
-    if backend_name == usual_name:
-        backend_given = usual_options | backend_given
-    if backend_cores is not None:
-        backend_given = _with_cores(backend, backend_given, backend_cores)
-
-    kinds = formula_kinds(method, registry)
-
-    def fits(other: Backend) -> bool:
-        return bool(best_route(kinds, other)) and set(method.needs) <= set(other.abilities)
-
-    if not fits(backend):
-        if kinds == ["none"]:
-            raise UnusableError(f"{name} uses no solver, so it takes no backend")
-        wants = " with ".join(filter(None, [f"{kinds[0]} formulas", " and ".join(method.needs)]))
-        fitting = [other.name for other in registry.backends().values() if fits(other)]
-        raise UnusableError(
-            f"{name} needs {wants}, which {backend_name} does not take; "
-            f"try {', '.join(fitting[:5]) or 'another encoding'}"
-        )
-    target = aim(backend, backend_given, kinds)
-    for ability, reason in backend.disabled(target.options).items():
-        if ability in method.needs:
-            raise UnusableError(f"{name} needs {ability}, but {reason}")
-    if target.cores > 1 and kinds[0] == "cnf+propagator":
-        raise UnusableError(f"{name} has propagators written in Python, which run on one core")
-    return Config("".join(text.split()), method, options, presolve, target, registry)
 
 
 def require_cores(config: Config) -> Config:
@@ -277,5 +291,5 @@ def _cpu_quotas(
                 # Version 2 has "QUOTA PERIOD" in one file, and version 1 has a file for each.
                 files = [folder / n for n in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
                 words = " ".join(file.read_text() for file in files if file.exists()).split()
-                if words and words[0].isdigit():
+                if words and words[0].isdigit():  # With no quota, it is "max" or -1.
                     yield int(words[0]) // int(words[1])

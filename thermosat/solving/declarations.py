@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 from thermosat.backends.base import Ability, Backend, Solver
 from thermosat.formula.base import Formula, Kind
@@ -13,7 +13,6 @@ from thermosat.support.kernels import Kernel
 from thermosat.support.options import Option, options_of, valid_name
 
 DECLARED = "__thermosat__"  # The module attribute that collects a file's declarations.
-
 METHOD = "__thermosat_method__"  # The attribute of a declared function that holds its `Method`.
 PRESOLVE = Option("presolve", "off", ("off", "bounds", "lookahead"))
 
@@ -26,12 +25,12 @@ class Encoded(NamedTuple):
 
 
 class Method(NamedTuple):
-    """An entry of the registry. Every method runs as a strategy; an encoding's is the plain one."""
+    """An entry of the registry. All run as strategies: an encoding's only solves its formula."""
 
     name: str
     search: Callable[..., Iterable[Filling]]  # A context and options in, every solution out.
     encoder: Callable[..., Encoded] | None  # For a method that is one formula.
-    backend: str
+    backend: str  # The default one.
     formulas: Sequence[Kind]  # Those that it may make. Empty: whatever the default backend takes.
     options: Mapping[str, Option]
     needs: Collection[Ability] = ()
@@ -65,19 +64,28 @@ def encoding(
     `formula` is the kind of formula that it makes; by default, what the backend takes.
     """
     kinds = [formula] if formula else []
+    _check_names(name, kinds, abilities=())
+    declared = _declarations_of_calling_module()
 
     def plain(context: Any, **options: Any) -> Iterable[Filling]:
         fillings: Iterable[Filling] = context.load(context.encode(name, **options)).fillings()
         return fillings
 
-    return _decorator(
-        _declarations(name, kinds, ()),
-        name,
-        role="encoder",
-        search=plain,
-        backend=backend,
-        formulas=kinds,
-    )
+    def declare(function: Encoder) -> Encoder:
+        encoder = _audited(name, function)
+        method = Method(
+            name,
+            search=plain,
+            encoder=encoder,
+            backend=backend,
+            formulas=kinds,
+            options=_method_options(function),
+        )
+        declared.append(method)
+        setattr(encoder, METHOD, method)
+        return encoder
+
+    return declare
 
 
 def strategy(
@@ -99,18 +107,28 @@ def strategy(
     and it is refused where they cannot be.
     """
     kinds = [formula] if isinstance(formula, str) else formula
-    return _decorator(
-        _declarations(name, kinds, needs),
-        name,
-        role="search",
-        encoder=None,
-        backend=backend,
-        formulas=kinds,
-        needs=needs,
-        is_portfolio=portfolio,
-        is_complete=complete,
-        kernels=kernels,
-    )
+    _check_names(name, kinds, needs)
+    declared = _declarations_of_calling_module()
+
+    def declare(function: Strategy) -> Strategy:
+        search = _audited(name, function)
+        method = Method(
+            name,
+            search=search,
+            encoder=None,
+            backend=backend,
+            formulas=kinds,
+            options=_method_options(function),
+            needs=needs,
+            is_portfolio=portfolio,
+            is_complete=complete,
+            kernels=kernels,
+        )
+        declared.append(method)
+        setattr(search, METHOD, method)
+        return search
+
+    return declare
 
 
 def backend(
@@ -121,12 +139,13 @@ def backend(
     version: str = "",
 ) -> Callable[[SolverClass], SolverClass]:
     """Declare a `Solver` subclass. Its constructor takes a formula, and then its options."""
-    declared = _declarations(name, formulas, abilities)
+    _check_names(name, formulas, abilities)
+    declared = _declarations_of_calling_module()
     if not formulas:
         raise InputError("a backend takes at least one kind of formula")
 
     def declare(solver: SolverClass) -> SolverClass:
-        summary = (solver.__doc__ or name).strip().partition("\n")[0]
+        summary, _, _ = (solver.__doc__ or name).strip().partition("\n")
         entry = Backend(name, summary, solver, list(formulas), set(abilities), fingerprint=version)
         entry.options  # noqa: B018  # Refuses a bad signature now.
         declared.append(entry)
@@ -135,22 +154,25 @@ def backend(
     return declare
 
 
-def _decorator(
-    declared: list[Method | Backend], name: str, role: Literal["encoder", "search"], **fields: Any
-) -> Callable[[Function], Function]:
-    """Return a decorator that declares a `Method` with these fields, and its function as `role`."""
+def _check_names(name: str, kinds: Collection[str], abilities: Collection[str]) -> None:
+    valid_name(name)
+    if unknown_kinds := set(kinds) - set(get_args(Kind)):
+        raise unknown("formula kind", unknown_kinds.pop(), get_args(Kind))
+    if unknown_abilities := set(abilities) - set(get_args(Ability)):
+        raise unknown("ability", unknown_abilities.pop(), get_args(Ability))
 
-    def declare(function: Function) -> Function:
-        options = options_of(function)
-        if PRESOLVE.name in options:
-            raise InputError(f"the option {PRESOLVE.name} is reserved: every method has it")
-        audited = _audited(name, function)
-        fields[role] = audited
-        declared.append(Method(name, options=options, **fields))
-        setattr(audited, METHOD, declared[-1])
-        return audited
 
-    return declare
+def _declarations_of_calling_module() -> list[Method | Backend]:
+    # Frame 0 is this function, 1 is `encoding`, `strategy` or `backend`, and 2 is their caller.
+    declared: list[Method | Backend] = sys._getframe(2).f_globals.setdefault(DECLARED, [])
+    return declared
+
+
+def _method_options(function: Callable[..., object]) -> dict[str, Option]:
+    options = options_of(function)
+    if PRESOLVE.name in options:
+        raise InputError(f"the option {PRESOLVE.name} is reserved: every method has it")
+    return options
 
 
 def _audited(name: str, function: Function) -> Function:
@@ -172,15 +194,3 @@ def _audited(name: str, function: Function) -> Function:
         return function(*arguments, **options)
 
     return cast(Function, audited)
-
-
-def _declarations(
-    name: str, kinds: Collection[str], abilities: Collection[str]
-) -> list[Method | Backend]:
-    """The list of the module that uses the decorator."""
-    valid_name(name)
-    for what, names, choices in ("formula kind", kinds, Kind), ("ability", abilities, Ability):
-        for stranger in set(names) - set(get_args(choices)):
-            raise unknown(what, stranger, get_args(choices))
-    declared: list[Method | Backend] = sys._getframe(2).f_globals.setdefault(DECLARED, [])
-    return declared

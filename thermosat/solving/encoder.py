@@ -16,6 +16,7 @@ from thermosat.solving.registry import Registry, registry_for
 from thermosat.support.errors import InputError, SolverError, excerpt
 from thermosat.support.options import Value, resolve, spell
 
+# The registry of the encoding that is running, in which its calls of `encode` look names up.
 _in_use: ContextVar[Registry | None] = ContextVar("registry", default=None)
 
 
@@ -99,9 +100,9 @@ class Problem(NamedTuple):
 
     def lowered(self, way: Route, options: Mapping[str, Value]) -> "Problem":
         """Return the problem translated along a route of formula kinds."""
-        if len(way) <= 1:
+        if len(way) <= 1:  # A route starts with the formula's own kind.
             return self
-        return Problem(*lower(self.formula, self.terms, way, options), way)
+        return Problem(*lower(self.formula, self.terms, way, options), lowering=way)
 
     def shuffled(self, seed: int) -> "Problem":
         """Return the problem with its variables and constraints permuted by this seed."""

@@ -34,24 +34,6 @@ REFERENCE_SECONDS, REFERENCE_FACTOR = 10, 3
 SolutionCallback = Callable[[Filling], None]
 
 
-def reference_for(method: str) -> str:
-    """Return the built-in method that tests the claims of this one."""
-    return "asp" if method == DEFAULT else DEFAULT
-
-
-def reference_seconds(claimed_in: float) -> float:
-    """Return the time limit for testing a claim that took this many seconds to make."""
-    return min(MAX_TIMEOUT, max(REFERENCE_SECONDS, round(REFERENCE_FACTOR * claimed_in)))
-
-
-def check_limits(timeout: float | None, memory: int | None) -> None:
-    """Raise `InputError` unless each limit is None or within its range."""
-    if timeout is not None and not 0 < timeout <= MAX_TIMEOUT:
-        raise InputError(f"timeout is above 0 and at most {MAX_TIMEOUT:,} s, not {timeout}")
-    if memory is not None and not 0 < memory < MAX_MEMORY:
-        raise InputError(f"memory is a positive number of MB, not {memory}")
-
-
 class Engine(ExitStack):
     """A solver for one configuration under given limits. All its puzzles share one worker."""
 
@@ -69,7 +51,7 @@ class Engine(ExitStack):
     @cached_property
     def _reference(self) -> "Engine":
         config = configured(reference_for(self._config.method.name))
-        return self.enter_context(Engine(config, None, self.memory))
+        return self.enter_context(Engine(config, timeout=None, memory=self.memory))
 
     def solve(
         self, puzzle: Puzzle, limit: int | None, each: SolutionCallback | None, board: Board
@@ -85,7 +67,7 @@ class Engine(ExitStack):
 
         def keep(filling: Filling) -> None:
             nonlocal first, count
-            first = first if count else filling
+            first = filling if first is None else first
             count += 1
             if each:
                 each(filling)
@@ -101,11 +83,11 @@ class Engine(ExitStack):
     def _test_claim(self, result: Result, puzzle: Puzzle, board: Board) -> None:
         """Ask the reference solver whether the puzzle has more solutions than the result says."""
         label = reference_for(self._config.method.name)
-        if hasattr(os, "fork"):
+        if hasattr(os, "fork"):  # Elsewhere, no time limit can be enforced.
             self._reference.timeout = min(
                 reference_seconds(result.seconds), self.timeout or MAX_TIMEOUT
             )
-        other = self._reference.solve(puzzle, result.count + 1, None, board)
+        other = self._reference.solve(puzzle, limit=result.count + 1, each=None, board=board)
         log.debug(f"{puzzle.name}: {label} found {other.count}, and ended {other.status}")
         result.confirmed = other.complete and other.count == result.count
         if other.count > result.count:
@@ -146,17 +128,28 @@ class Engine(ExitStack):
         from thermosat.support.limits import Call
 
         call = Call(_serve, (puzzle, self._config, limit, board), takes_link=True)
-        reply = self._worker.call(call, self.timeout, self.memory, keep)
+        reply = self._worker.call(call, self.timeout, self.memory, on_news=keep)
         if isinstance(reply.value, Result):
             return reply.value
         return Result(reply.value.status, message=reply.value.message, seconds=reply.seconds)
 
 
-def _run(
-    puzzle: Puzzle, config: Config, limit: int | None, board: Board, each: SolutionCallback
-) -> Result:
-    with Attempt(puzzle, config, options=RunOptions(board=board)) as attempt:
-        return solve_and_verify(attempt, limit, each)
+def reference_for(method: str) -> str:
+    """Return the built-in method that tests the claims of this one."""
+    return "asp" if method == DEFAULT else DEFAULT
+
+
+def reference_seconds(claimed_in: float) -> float:
+    """Return the time limit for testing a claim that took this many seconds to make."""
+    return min(MAX_TIMEOUT, max(REFERENCE_SECONDS, round(REFERENCE_FACTOR * claimed_in)))
+
+
+def check_limits(timeout: float | None, memory: int | None) -> None:
+    """Raise `InputError` unless each limit is None or within its range."""
+    if timeout is not None and not 0 < timeout <= MAX_TIMEOUT:
+        raise InputError(f"timeout is above 0 and at most {MAX_TIMEOUT:,} s, not {timeout}")
+    if memory is not None and not 0 < memory < MAX_MEMORY:
+        raise InputError(f"memory is a positive number of MB, not {memory}")
 
 
 def start_worker(configs: Sequence[Config], echo: bool = False) -> "Worker":
@@ -165,6 +158,13 @@ def start_worker(configs: Sequence[Config], echo: bool = False) -> "Worker":
     from thermosat.support.limits import Call, Worker
 
     return Worker(Call(preload, configs), echo=echo)
+
+
+def _run(
+    puzzle: Puzzle, config: Config, limit: int | None, board: Board, each: SolutionCallback
+) -> Result:
+    with Attempt(puzzle, config, options=RunOptions(board=board)) as attempt:
+        return solve_and_verify(attempt, limit, each)
 
 
 def _serve(link: "Link", puzzle: Puzzle, config: Config, limit: int | None, board: Board) -> Result:

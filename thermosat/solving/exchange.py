@@ -33,6 +33,30 @@ class Exported(NamedTuple):
     size: Size
 
 
+def exported(puzzle: Puzzle, config: Config, to: str | None, shuffle: int | None) -> Exported:
+    """Return a formula as text, with comments that hold the puzzle and each cell's term."""
+    if to is not None and to not in COMMENT_MARKS:
+        raise unknown("format", to, COMMENT_MARKS)
+    problem, to = _lower_for_format(_encode(puzzle, config), config, to)
+    formula, terms, _ = problem if shuffle is None else problem.shuffled(shuffle)
+    # JSON escapes every line break, so no name can leave its comment. Spaces are escaped too,
+    # because `read_puzzle` strips each piece.
+    data = formats.convert(puzzle.replace(notes={}), "json").strip().replace(" ", r"\u0020")
+    pieces = [data[at : at + _COMMENT_WIDTH] for at in range(0, len(data), _COMMENT_WIDTH)]
+    comments = [
+        *[f"thermosat puzzle {piece}" for piece in pieces],
+        f"thermosat config {json.dumps(config.spec)}",
+        "Each line below gives a row, a column, and what is true when that cell is filled.",
+    ]
+    spell = to_text if to == "smt2" else str
+    comments += [f"cell {r} {c} {spell(term)}" for (r, c), term in zip(puzzle.cells, terms)]
+    header = "".join(f"{COMMENT_MARKS[to]} {line}\n" for line in comments)
+    text = write(formula, to, shown=terms)
+    if to == "opb":  # OPB requires its sizes on the first line.
+        return Exported(text.replace("\n", "\n" + header, 1), to, formula.size())
+    return Exported(header + text, to, formula.size())
+
+
 def check_exportable(config: Config) -> None:
     """Raise `InputError` unless the configuration has a single formula."""
     if config.method.encoder is None:
@@ -50,8 +74,8 @@ def _encode(puzzle: Puzzle, config: Config) -> Problem:
     except (Exception, SystemExit) as error:
         raise SolverError(f"{config.label} failed: {type(error).__name__}: {error}") from error
     if settled is None:  # Presolve found that there is no solution.
-        problem.formula.forbid(problem.terms[:1], [False])
-        problem.formula.forbid(problem.terms[:1], [True])
+        for value in False, True:  # Forbid both values of the first cell.
+            problem.formula.forbid([problem.terms[0]], [value])
     return problem
 
 
@@ -63,39 +87,16 @@ def _lower_for_format(problem: Problem, config: Config, to: str | None) -> tuple
     """
     problem = config.target.lowered(problem) if to is None else problem
     kind = problem.formula.kind
-    to = to or next(iter(KINDS[kind].writers), "opb")
+    to = to or next(iter(KINDS[kind].writers), "opb")  # A kind with no format can become linear.
     to = "asp" if (to, kind) == ("lp", "asp") else to  # clingo's files end in .lp too.
     routes = {
         format: [kind] if format in KINDS[kind].writers else route(kind, kinds_written_as(format))
         for format in COMMENT_MARKS
     }
     if not (steps := routes[to]):
-        possible = " or ".join(filter(routes.get, routes))
+        possible = " or ".join(format for format, way in routes.items() if way)
         raise InputError(f"{config.label} cannot be written as {to}, only as {possible}")
     return problem.lowered(steps, config.target.lowering), to
-
-
-def exported(puzzle: Puzzle, config: Config, to: str | None, shuffle: int | None) -> Exported:
-    """Return a formula as text, with comments that hold the puzzle and each cell's term."""
-    if to is not None and to not in COMMENT_MARKS:
-        raise unknown("format", to, COMMENT_MARKS)
-    problem, to = _lower_for_format(_encode(puzzle, config), config, to)
-    formula, terms, _ = problem if shuffle is None else problem.shuffled(shuffle)
-    # JSON escapes every line break, so no name can leave its comment.
-    data = formats.convert(puzzle.replace(notes={}), "json").strip().replace(" ", r"\u0020")
-    pieces = [data[at : at + _COMMENT_WIDTH] for at in range(0, len(data), _COMMENT_WIDTH)]
-    comments = [
-        *[f"thermosat puzzle {piece}" for piece in pieces],
-        f"thermosat config {json.dumps(config.spec)}",
-        "Each line below gives a row, a column, and what is true when that cell is filled.",
-    ]
-    spell = to_text if to == "smt2" else str
-    comments += [f"cell {r} {c} {spell(term)}" for (r, c), term in zip(puzzle.cells, terms)]
-    header = "".join(f"{COMMENT_MARKS[to]} {line}\n" for line in comments)
-    text = write(formula, to, shown=terms)
-    if to == "opb":  # OPB requires its sizes on the first line.
-        return Exported(text.replace("\n", "\n" + header, 1), to, formula.size())
-    return Exported(header + text, to, formula.size())
 
 
 class NoModelError(InputError):
@@ -129,15 +130,16 @@ def read_solution(
     """
     if (format := answered_format(text)) is None:
         return read_filling(text, puzzle)
-    status, values = read_claim(text, format)
-    if status != "satisfiable" or not values:
+    status, values_of = read_claim(text, format)
+    if status != "satisfiable" or not values_of:
         claim = "reports no solution" if status == "unsatisfiable" else "gives no model"
         message = f"the solver {claim}, so there is no filling to check"
-        raise NoModelError(message, status == "unsatisfiable")
+        raise NoModelError(message, claims_unsolvable=status == "unsatisfiable")
     if config and not written:
-        wanted = "opb" if format == "dimacs" else format  # No lowering to it renumbers.
-        written = _CELL_COMMENT.findall(exported(puzzle, config, wanted, None).text)
-    return frozenset(compress(puzzle.cells, values(_cell_terms(puzzle, format, written))))
+        # DIMACS and OPB have models of the same form, and no lowering to OPB renumbers a variable.
+        to = "opb" if format == "dimacs" else format
+        written = _CELL_COMMENT.findall(exported(puzzle, config, to, shuffle=None).text)
+    return frozenset(compress(puzzle.cells, values_of(_cell_terms(puzzle, format, written))))
 
 
 def _cell_terms(puzzle: Puzzle, format: str, written: Sequence[str]) -> Sequence[Any]:

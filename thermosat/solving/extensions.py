@@ -24,12 +24,12 @@ class PluginFiles(NamedTuple):
     path: str  # As the user gave it.
     folder: str  # Where its imports are looked for: beside it, or beside its package.
     entry: str  # Its own file, relative to that folder.
-    files: tuple[tuple[str, bytes], ...] = ()
+    files: tuple[tuple[str, bytes], ...] = ()  # The relative path and the content of each.
 
     @classmethod
     def generated(cls, entry: str, source: str) -> "PluginFiles":
         """Return a plug-in that has no file, but only this source."""
-        return cls("", str(Path.cwd()), entry, ((entry, source.encode()),))
+        return cls(path="", folder=str(Path.cwd()), entry=entry, files=((entry, source.encode()),))
 
 
 Plugin = PathLike | PluginFiles
@@ -83,7 +83,7 @@ class Extensions(NamedTuple):
                 with located(os.fspath(plugin)):
                     folder, entry, files = gather(Path(plugin))
                 plugin = PluginFiles(os.fspath(plugin), str(folder), entry, files)
-            found[plugin.folder, plugin.entry] = plugin
+            found[plugin.folder, plugin.entry] = plugin  # One that is given twice counts once.
         return cls(tuple(found.values()), tuple(dict(solvers or {}).items()))
 
     @property
@@ -100,4 +100,6 @@ class Extensions(NamedTuple):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
             plugins.append(plugin._replace(folder=str(folder)))
-        return Extensions(tuple(plugins), self.solvers, self.spare and self.spare.moved(root))
+        return Extensions(
+            tuple(plugins), self.solvers, spare=self.spare.moved(root) if self.spare else None
+        )

@@ -16,51 +16,12 @@ from thermosat.support.files import decode
 _PREFIX = "thermosat_plugin_"
 
 
-def home_of(module: str, folder: Path, importer: str) -> str | None:
-    """Return the package within a plug-in's folder that provides an absolute import, if any.
-
-    As for a script, a module in the folder takes precedence over an installed one. However, no file
-    can shadow itself, thermosat or the standard library.
-
-    Args:
-        module: The name that is imported.
-        folder: The plug-in's folder.
-        importer: The importing file, relative to that folder.
-
-    Returns:
-        A dotted name, which is empty for the folder itself, or None if the import is external.
-    """
-    top = module.partition(".")[0]
-    if top in sys.stdlib_module_names or top == "thermosat":
-        return None
-
-    def holds(place: Path) -> bool:
-        names = [f"{top}/__init__.py", *[top + ending for ending in [".py", *EXTENSION_SUFFIXES]]]
-        return any((place / name).is_file() for name in names)
-
-    if holds(folder) and importer != f"{top}.py":
-        return ""
-    beside = Path(importer).parent
-    # These places have a lower priority than installed packages.
-    for place in beside, Path():
-        if (holds(folder / place) or (folder / place / top).is_dir()) and not _is_installed(top):
-            return ".".join(place.parts)
-    return None
-
-
-def _is_installed(name: str) -> bool:
-    try:
-        spec = find_spec(name)
-    except ValueError:
-        return True
-    return spec is not None and spec.origin is not None
-
-
 class Folder:
     """An import finder for the modules in one folder. The contents in `files` override the disk."""
 
     def __init__(self, path: Path, files: Mapping[str, bytes]) -> None:
         self.path, self.files = path, files
+        # Named after the contents too, so that an edited plug-in is imported afresh.
         self.package = f"{_PREFIX}{abs(hash((path, *sorted(files.items())))):x}"
         if self.package not in sys.modules:
             spec = ModuleSpec(self.package, None, is_package=True)
@@ -113,6 +74,46 @@ def folder_of(module: str) -> Folder | None:
     return next((folder for folder in folders if module.startswith(folder.package + ".")), None)
 
 
+def home_of(module: str, folder: Path, importer: str) -> str | None:
+    """Return the package within a plug-in's folder that provides an absolute import, if any.
+
+    As for a script, a module in the folder takes precedence over an installed one. However, no file
+    can shadow itself, thermosat or the standard library.
+
+    Args:
+        module: The name that is imported.
+        folder: The plug-in's folder.
+        importer: The importing file, relative to that folder.
+
+    Returns:
+        A dotted name, which is empty for the folder itself, or None if the import is external.
+    """
+    top = module.partition(".")[0]
+    if top in sys.stdlib_module_names or top == "thermosat":
+        return None
+
+    def has_module(place: Path) -> bool:
+        names = [f"{top}/__init__.py", *[top + ending for ending in [".py", *EXTENSION_SUFFIXES]]]
+        return any((place / name).is_file() for name in names)
+
+    if has_module(folder) and importer != f"{top}.py":
+        return ""
+    # A module beside the importer, or a folder with no `__init__.py`, yields to an installed one.
+    for place in Path(importer).parent, Path():
+        is_there = has_module(folder / place) or (folder / place / top).is_dir()
+        if is_there and not _is_installed(top):
+            return ".".join(place.parts)
+    return None
+
+
+def _is_installed(name: str) -> bool:
+    try:
+        spec = find_spec(name)
+    except ValueError:  # It is already imported, and has no spec.
+        return True
+    return spec is not None and spec.origin is not None
+
+
 class _SourceLoader(SourceFileLoader):
     """A loader that always compiles, because a cached `.pyc` misses two edits in one second."""
 
@@ -127,7 +128,13 @@ class _SourceLoader(SourceFileLoader):
         if content is not None:  # Make tracebacks show the code that ran, even after an edit.
             import linecache
 
-            linecache.cache[self.path] = len(source), None, source.splitlines(True), self.path
+            # An entry is (size, time of change, lines, path). With no time, it never expires.
+            linecache.cache[self.path] = (
+                len(source),
+                None,
+                source.splitlines(keepends=True),
+                self.path,
+            )
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
 
@@ -135,18 +142,17 @@ class _SourceLoader(SourceFileLoader):
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         """Act as `__import__`, but resolve imports of neighbouring files within the folder."""
-        if (
-            not level
-            and name.partition(".")[0] == "importlib"
-            and (name == "importlib" or not fromlist)
-        ):
+        top, is_relative = name.partition(".")[0], level != 0
+        # `import a.b` gives the package `a`, whereas `from a.b import c` gives the module `a.b`.
+        wanted = name if fromlist else top
+        if wanted == "importlib" and not is_relative:
             __import__(name)
             return self._importlib()
-        if level or (home := self._home_of(name)) is None:
+        if is_relative or (home := self._home_of(name)) is None:
             return __import__(name, globals, locals, fromlist, level)
         package = f"{self._folder.package}.{home}".rstrip(".")
         module = __import__(f"{package}.{name}", fromlist=fromlist)
-        return module if fromlist else sys.modules[f"{package}.{name.partition('.')[0]}"]
+        return module if fromlist else sys.modules[f"{package}.{top}"]
 
     def _importlib(self) -> ModuleType:
         """Return a view of `importlib` whose `import_module` finds neighbouring files too."""
@@ -154,9 +160,10 @@ class _SourceLoader(SourceFileLoader):
         def beside_or_installed(name: str, package: str | None = None) -> ModuleType:
             if name.startswith("."):
                 return import_module(name, package)
-            return self._import(name, fromlist=["__name__"])
+            return self._import(name, fromlist=["__name__"])  # The module, and not its package.
 
         view = ModuleType("importlib")
         vars(view).update(vars(sys.modules["importlib"]), import_module=beside_or_installed)
+        # For the submodules that are imported after this copy was made.
         vars(view)["__getattr__"] = partial(getattr, sys.modules["importlib"])
         return view

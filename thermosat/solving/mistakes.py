@@ -34,9 +34,10 @@ def mistakes(board: Board, solve: Callable[[Board], Result]) -> Mistakes | None:
 
     if solution(board) is not None:
         return None
-    if (some := solution({})) is None:
+    if (example := solution({})) is None:
         return Mistakes([], "the puzzle has no solution, whatever the board holds")
-    suspects = [cell for cell in sorted(board) if (cell in some) != board[cell]]
+    # A mark that agrees with one solution cannot be wrong by itself.
+    suspects = [cell for cell in sorted(board) if (cell in example) != board[cell]]
     if wrong := [cell for cell in suspects if solution({cell: board[cell]}) is None]:
         parts = [
             f"{name_cells(cells)} must be {really}, not {marked}"

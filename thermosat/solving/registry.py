@@ -1,7 +1,7 @@
 """Finds methods and backends by name, and loads the files that declare them only when needed."""
 
 import sys
-from _thread import RLock
+from _thread import RLock  # `threading` takes longer to import.
 from contextlib import redirect_stdout
 from functools import lru_cache
 from importlib import import_module
@@ -41,12 +41,12 @@ class Registry:
     def __init__(self, extensions: Extensions) -> None:
         self.extensions = extensions
         self._outside: dict[tuple[type, str], Any] = {}  # What is not built in, by type and name.
-        self._built_in: dict[str, Method] = {}  # From the files that have been loaded so far.
+        self._loaded_built_ins: dict[str, Method] = {}  # The files are loaded on demand.
         self._has_loaded_the_rest = False
         with _loading:
-            self._builtins = Folder(bundled("encodings"), {})
-            files = self._builtins.path.glob("[!_]*.py")  # The others are helpers.
-            self._files = {path.stem.replace("_", "-"): path for path in files}
+            self._encodings_folder = Folder(bundled("encodings"), files={})
+            files = self._encodings_folder.path.glob("[!_]*.py")  # The others are helpers.
+            self._encoding_files = {path.stem.replace("_", "-"): path for path in files}
             self._load(extensions)
         self.added: list[Method | Backend] = list(self._outside.values())
 
@@ -73,9 +73,9 @@ class Registry:
 
     def methods(self) -> dict[str, Method]:
         """Return every encoding and strategy, in the order of their names."""
-        for name in self._files:
-            self._built_in_method(name)
-        return dict(sorted((self._built_in | self._all_outside(Method)).items()))
+        for name in self._encoding_files:
+            self._built_in_method(name)  # This loads its file.
+        return dict(sorted((self._loaded_built_ins | self._all_outside(Method)).items()))
 
     def backends(self) -> dict[str, Backend]:
         """Return every backend, whether or not its library is installed."""
@@ -97,11 +97,11 @@ class Registry:
             self._add(external_backend(name, command))
 
     def _built_in_method(self, name: str) -> Method | None:
-        if name in self._files and name not in self._built_in:
+        if name in self._encoding_files and name not in self._loaded_built_ins:
             with _loading:
-                module = self._builtins.load(self._files[name].name)
-            self._built_in |= {entry.name: entry for entry in _declared(module)}
-        return self._built_in.get(name)
+                module = self._encodings_folder.load(self._encoding_files[name].name)
+            self._loaded_built_ins |= {entry.name: entry for entry in _declared(module)}
+        return self._loaded_built_ins.get(name)
 
     def _all_outside(self, kind: type[Entry]) -> dict[str, Entry]:
         self._load_the_rest()
@@ -124,14 +124,17 @@ class Registry:
                     reraise_interrupt(error)
                     raise InputError(f"plug-in {point.name} ({point.value}): {error!r}") from error
                 if Path(module.__file__ or "").resolve() not in given:
-                    inside = [
-                        m for n, m in list(sys.modules.items()) if n.startswith(f"{point.module}.")
+                    submodules = [
+                        loaded
+                        for name, loaded in list(sys.modules.items())
+                        if name.startswith(f"{point.module}.")
                     ]
                     with located(module.__file__):
-                        self._adopt([module, *inside], may_hide=False)
+                        self._adopt([module, *submodules], may_hide=False)
             self._has_loaded_the_rest = True
 
     def _load_plugin(self, plugin: PluginFiles) -> None:
+        # Plug-ins in one folder form one package, so that they share the modules that they import.
         neighbours = [
             other for other in self.extensions.all_plugins if other.folder == plugin.folder
         ]
@@ -148,7 +151,7 @@ class Registry:
             self._adopt([module, *folder.loaded(dict(plugin.files))])
 
     def _adopt(self, modules: list[ModuleType], may_hide: bool = True) -> None:
-        """Register what these modules declare."""
+        """Register what these modules declare. With `may_hide`, a built-in name may be reused."""
         if not any(hasattr(module, DECLARED) for module in modules):
             raise InputError("it declares nothing; mark a function with @encoding(NAME)")
         for entry in _declared(*modules):

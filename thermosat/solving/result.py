@@ -51,7 +51,7 @@ class Result:
     @property
     def unique(self) -> bool | None:
         """Whether there is exactly one solution, or None if that is not known."""
-        return False if self.count > 1 else self.count == 1 if self.complete else None
+        return (self.count == 1) if self.complete or self.count > 1 else None
 
     def __repr__(self) -> str:
         return f"<Result {self.status}: {self.count} found, complete={self.complete}>"
@@ -63,7 +63,7 @@ def solve_and_verify(
     """Find up to `limit` solutions. Each is checked, off the clock, before `each` sees it."""
     clock, result = attempt.clock, Result("unsolvable", complete=True)
     try:
-        _collect(attempt, limit, each, result)
+        _collect(attempt, limit, each, result)  # It updates the result with each filling.
     except NoAnswerError as error:
         result.status, result.complete, result.message = "timeout", False, str(error)
     clock.stop()
@@ -79,6 +79,7 @@ def _collect(
     quick: QuickCheck | None = None
     for filling in attempt.fillings():
         attempt.clock.stop()
+        # A byte for each cell. A single solution cannot be a repeat, so it needs none.
         marks = b"" if limit == 1 else attempt.blocked.marks(filling)
         if result.count == QUICK_CHECK_AFTER:
             quick = QuickCheck(attempt.puzzle)

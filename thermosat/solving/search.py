@@ -22,53 +22,6 @@ MAX_CONFLICTS = 2**30  # Solvers count them in 32 bits.
 NATIVE_ENUMERATION_AFTER = 10
 
 
-class BlockingClauses:
-    """The solutions found so far, and for each one a nogood that excludes it.
-
-    A thermometer's level is determined by its last filled cell and its first empty one, so the
-    nogood names only those. That would also exclude fillings with gaps, which a faulty formula may
-    allow, so `check` asks for `every_cell`.
-    """
-
-    def __init__(self, puzzle: Puzzle, every_cell: bool = False) -> None:
-        self._puzzle, self._every_cell = puzzle, every_cell
-        self._known: dict[bytes, None] = {}  # In the order in which they were found.
-        self._last: tuple[Filling | None, bytes] = None, b""
-
-    def __len__(self) -> int:
-        return len(self._known)
-
-    def marks(self, filling: Filling) -> bytes:
-        """Return a byte for each cell, which is 1 if it is filled. The last answer is cached."""
-        if filling is not self._last[0]:
-            self._last = filling, bytes(map(filling.__contains__, self._puzzle.cells))
-        return self._last[1]
-
-    def __contains__(self, filling: Filling) -> bool:
-        return bool(self._known) and self.marks(filling) in self._known
-
-    def add(self, filling: Filling) -> None:
-        self._known[self.marks(filling)] = None
-
-    def nogoods(self, start: int) -> list[Nogood]:
-        """Return the nogoods of the solutions from index `start` on."""
-        newest_first = islice(reversed(self._known), len(self) - start)
-        return list(map(self._nogood, newest_first))[::-1]
-
-    def _nogood(self, marks: bytes) -> Nogood:
-        places, width = list(range(len(marks))) if self._every_cell else [], self._puzzle.width
-        for tube in () if self._every_cell else self._puzzle.thermometers:
-            last_filled = None
-            for row, column in tube:
-                if not marks[place := row * width + column]:
-                    places.append(place)
-                    break
-                last_filled = place
-            if last_filled is not None:
-                places.append(last_filled)
-        return places, [marks[place] == 1 for place in places]
-
-
 class Answer(NamedTuple):
     """The outcome of one solver call.
 
@@ -100,16 +53,17 @@ class Search:
         self._attempt, self._puzzle, self._clock = attempt, attempt.puzzle, attempt.clock
         self._problem, self._backend = problem, target.backend
         self._options = {**target.options, **({"proof": True} if attempt.options.proof else {})}
+        # The solutions that all searches share, and how many of them this solver has been given.
         self._blocked, self._blocked_so_far = attempt.blocked, 0
-        self._own: list[Nogood] = []
-        self._listing: Generator[Iterable[Any], None, None] | None = None
-        self._closed_work: Counter[str] = Counter()
+        self._forbidden: list[Nogood] = []  # From `forbid`, and not yet given to the solver.
+        self._enumeration: Generator[Iterable[Any], None, None] | None = None
+        self._closed_work: Counter[str] = Counter()  # The counters of solvers that were freed.
         self._formula, self._was_asked = problem.formula, False
-        self._start()
+        self._load_solver()
         attempt.searches.append(self)
         attempt.callback(self._free)
 
-    def _start(self) -> None:
+    def _load_solver(self) -> None:
         self._clock.enter("load")
         with no_collections():
             self._solver = self._backend.load(self._formula, **self._options)
@@ -190,6 +144,7 @@ class Search:
             return found
         if conflicts is not None or left is not None:
             self._need("budgets")
+        # A call with assumptions always takes a budget. If the caller gave none, it is renewed.
         while left is None or left > 0:
             budget = min(int(n) for n in (conflicts, left, MAX_CONFLICTS) if n is not None)
             found = self._solver.solve_within(max(1, budget), assumptions)
@@ -207,49 +162,49 @@ class Search:
 
         The value of `yield from` is the `Answer` that ended the search.
         """
-        is_free, found = conflicts is None and not assuming, 0
+        is_unrestricted, found = conflicts is None and not assuming, 0
         while (answer := self._next(conflicts, assuming)).filling is not None:
             yield answer.filling
             self._blocked.add(answer.filling)
             found += 1
-            lists = (
-                is_free
+            hands_over = (
+                is_unrestricted
                 and found == NATIVE_ENUMERATION_AFTER
                 and "enumeration" in self._backend.abilities
             )
-            if lists and (yield from self._listed()):
+            if hands_over and (yield from self._enumerate_natively()):
                 return Answer("refuted")
         return answer
 
-    def _listed(self) -> Generator[Filling, None, bool]:
+    def _enumerate_natively(self) -> Generator[Filling, None, bool]:
         """Yield the solver's own enumeration. Return False if blocking clauses must take over."""
         self._add_pending_nogoods()
         cells = dict(zip(self._problem.terms, self._puzzle.cells))
         if len(cells) < len(self._puzzle.cells):
-            return False
-        self._listing = self._solver.models(self._problem.terms)
-        with closing(self._listing) as models:
-            for true in models:
-                if (filling := frozenset(map(cells.__getitem__, true))) in self._blocked:
+            return False  # Some cells share a term.
+        self._enumeration = self._solver.models(self._problem.terms)
+        with closing(self._enumeration) as models:
+            for true_terms in models:
+                if (filling := frozenset(map(cells.__getitem__, true_terms))) in self._blocked:
                     return False  # Its models differ on other variables too.
                 yield filling
                 self._blocked.add(filling)
-                if self._own or self._listing is None:
-                    return False
+                if self._forbidden or self._enumeration is None:
+                    return False  # The strategy has used this search since the last yield.
         return True
 
     def _make_idle(self) -> None:
         """End any enumeration, and any search in the background."""
         if "background" in self._backend.abilities and not self._is_closed:
             self._solver.stop()
-        if self._listing:
-            self._listing.close()
-            self._listing = None
+        if self._enumeration:
+            self._enumeration.close()
+            self._enumeration = None
 
     def forbid(self, cells: Mapping[Cell, bool]) -> None:
         """Add a nogood: from now on, these cells do not all have these values."""
         width = self._puzzle.width
-        self._own.append(([row * width + column for row, column in cells], [*cells.values()]))
+        self._forbidden.append(([row * width + column for row, column in cells], [*cells.values()]))
 
     def counters(self) -> dict[str, int]:
         """Return this solver's counters so far, such as `conflicts`."""
@@ -273,7 +228,10 @@ class Search:
     def _literals(self, assuming: Mapping[Cell, bool]) -> dict[Any, Cell]:
         self._need("assumptions")
         terms, width, literal = self._problem.terms, self._puzzle.width, self._formula.literal
-        return {literal(terms[c[0] * width + c[1]], value): c for c, value in assuming.items()}
+        return {
+            literal(terms[row * width + column], value): (row, column)
+            for (row, column), value in assuming.items()
+        }
 
     def _need(self, ability: Ability) -> None:
         if ability not in self._backend.abilities:
@@ -281,11 +239,12 @@ class Search:
 
     def _add_pending_nogoods(self) -> None:
         """Add the pending nogoods. A backend that is not incremental gets a new solver."""
-        nogoods = self._blocked.nogoods(self._blocked_so_far) + self._own
-        self._blocked_so_far, self._own = len(self._blocked), []
+        nogoods = self._blocked.nogoods(self._blocked_so_far) + self._forbidden
+        self._blocked_so_far, self._forbidden = len(self._blocked), []
         incremental = "incremental" in self._backend.abilities
-        was_asked, self._was_asked = self._was_asked, True
-        if not nogoods and (incremental or not was_asked):
+        is_spent = self._was_asked and not incremental  # Such a solver answers only once.
+        self._was_asked = True
+        if not nogoods and not is_spent:
             return
         self._clock.enter("load")
         if not incremental:
@@ -295,5 +254,57 @@ class Search:
             (self._solver if incremental else self._formula).forbid(terms, values)
         if not incremental:
             self.close()
-            self._start()
+            self._load_solver()
         self._clock.enter("solve")
+
+
+class BlockingClauses:
+    """The solutions found so far, and for each one a nogood that excludes it.
+
+    A thermometer's level is determined by its last filled cell and its first empty one, so the
+    nogood names only those. That would also exclude fillings with gaps, which a faulty formula may
+    allow, so `check` asks for `every_cell`.
+    """
+
+    def __init__(self, puzzle: Puzzle, every_cell: bool = False) -> None:
+        self._puzzle, self._every_cell = puzzle, every_cell
+        self._known: dict[bytes, None] = {}  # An ordered set of `marks`, the oldest first.
+        self._last_filling: Filling | None = None
+        self._last_marks = b""
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def marks(self, filling: Filling) -> bytes:
+        """Return a byte for each cell, which is 1 if it is filled. The last answer is cached."""
+        if filling is not self._last_filling:
+            self._last_marks = bytes(map(filling.__contains__, self._puzzle.cells))
+            self._last_filling = filling
+        return self._last_marks
+
+    def __contains__(self, filling: Filling) -> bool:
+        return bool(self._known) and self.marks(filling) in self._known
+
+    def add(self, filling: Filling) -> None:
+        self._known[self.marks(filling)] = None
+
+    def nogoods(self, start: int) -> list[Nogood]:
+        """Return the nogoods of the solutions from index `start` on."""
+        # Reading from the end avoids a walk over all the earlier solutions.
+        newest_first = islice(reversed(self._known), len(self) - start)
+        return list(map(self._nogood, newest_first))[::-1]
+
+    def _nogood(self, marks: bytes) -> Nogood:
+        if self._every_cell:
+            return range(len(marks)), [mark == 1 for mark in marks]
+        places, width = [], self._puzzle.width
+        for tube in self._puzzle.thermometers:
+            last_filled = None
+            for row, column in tube:
+                if not marks[place := row * width + column]:
+                    places.append(place)
+                    break
+                last_filled = place
+            if last_filled is not None:
+                places.append(last_filled)
+        return places, [marks[place] == 1 for place in places]

@@ -39,16 +39,17 @@ def mentions(source: bytes, package: str) -> Mentions:
         children = list(ast.iter_child_nodes(node))
         match node:
             case ast.If(ast.Name("TYPE_CHECKING")):
-                children = list(node.orelse)
+                children = list(node.orelse)  # The body never runs.
             case ast.FunctionDef() | ast.ClassDef():
                 # A decorator names only the default backend, which may not be the one in use.
                 children = [child for child in children if child not in node.decorator_list]
             case ast.Import(names):
                 imports |= {alias.name for alias in names}
             case ast.ImportFrom(module, names, level):
+                # `level` counts the leading dots: one is `package`, two its parent, and so on.
                 parts = package.split(".") if level else []
                 start = [*parts[: len(parts) - level + 1], module or ""]
-                for name in ["", *[alias.name for alias in names]]:
+                for name in ["", *[alias.name for alias in names]]:  # "" is the module itself.
                     imports.add(".".join(filter(None, [*start, name])))
             case ast.Constant(str(text)) if (
                 0 < len(text) < MAX_NAME_CHARACTERS and text.isprintable()
@@ -84,7 +85,7 @@ def closure(folder: Path, entry: str, known: Mapping[str, bytes]) -> dict[str, b
     # A package may import its modules dynamically, so all of them count.
     if entry.endswith("/__init__.py"):
         pending += [p.relative_to(folder).as_posix() for p in (folder / entry).parent.rglob("*.py")]
-    for name in pending:
+    for name in pending:  # The list grows as it is read.
         if name not in files:
             files[name] = known[name] if name in known else read_bytes(folder / name)
             if name == entry or name.endswith(".py"):
@@ -101,17 +102,19 @@ def package_of(name: str) -> str:
 def _used(folder: Path, name: str, source: bytes) -> Iterator[Path]:
     """Yield the files in the folder that this file imports or names."""
     found, package = mentions(source, package_of(name)), package_of(name)
-    dynamic = {text for text in found.strings if text.replace(".", "").isidentifier()}
-    for module in {package, *found.imports, *(dynamic if b"import_module" in source else ())}:
-        module = module.lstrip(".")
+    modules = {package, *found.imports}
+    if b"import_module" in source:  # Then any string that looks like a module's name may be one.
+        modules |= {text for text in found.strings if text.replace(".", "").isidentifier()}
+    for module in {dotted.lstrip(".") for dotted in modules}:
         if module and (home := home_of(module, folder, name)) is not None:
             parts = f"{home}.{module}".strip(".").split(".")
-            for depth in range(1, len(parts) + 1):
+            for depth in range(1, len(parts) + 1):  # Importing a.b imports a too.
                 stem = folder.joinpath(*parts[:depth])
-                options = [stem / "__init__.py", *[Path(f"{stem}{s}") for s in _SUFFIXES]]
-                yield from [option for option in options if option.is_file()][:1]
-    for text in found.strings if found.finds_files else ():
-        with suppress(OSError):  # Data, or a library for ctypes.
-            file = (folder / name).parent / text
-            if not Path(text).is_absolute() and ".." not in file.parts and file.is_file():
-                yield file
+                candidates = [stem / "__init__.py", *[Path(f"{stem}{s}") for s in _SUFFIXES]]
+                yield from list(filter(Path.is_file, candidates))[:1]  # Python takes the first.
+    if found.finds_files:
+        for text in found.strings:
+            with suppress(OSError):  # Data, or a library for ctypes.
+                file = (folder / name).parent / text
+                if not Path(text).is_absolute() and ".." not in file.parts and file.is_file():
+                    yield file

@@ -21,12 +21,13 @@ def sum_inputs(
             near their bulbs first, and `random` is a random order that is the same in every run.
         chains: If false, each cell is an input of its own.
     """
-    inputs: list[tuple[Cell, ...]] = list(line.chains if chains else zip(line.cells))
+    inputs: list[tuple[Cell, ...]] = list(line.chains if chains else zip(line.cells))  # 1-tuples.
     if order == "length":
+        # A chain's first cell breaks ties, which keeps the cells of each chain together.
         rank = {cell: (len(chain), chain[0]) for chain in line.chains for cell in chain}
         inputs.sort(key=lambda cells: rank[cells[0]])
     elif order == "depth":
-        inputs.sort(key=lambda cells: puzzle.places[cells[0]][1])
+        inputs.sort(key=lambda cells: puzzle.places[cells[0]][1])  # A place is (tube, depth).
     elif order == "random":
         Random(f"{line.axis} {line.number}").shuffle(inputs)
     return inputs
@@ -44,5 +45,8 @@ def implied_lines(puzzle: Puzzle, implied: Implied) -> list[Line]:
     margins = puzzle.row_sums, puzzle.col_sums
     totals = {sum(filter(None, clues)) for clues in margins if None not in clues}
     if len(totals) == 2:
-        return [Line("grid", 0, max(totals) - min(totals), (), ())]
-    return [Line("grid", 0, total, puzzle.cells, puzzle.thermometers) for total in totals]
+        return [Line("grid", number=0, clue=max(totals) - min(totals), cells=(), chains=())]
+    return [
+        Line("grid", number=0, clue=total, cells=puzzle.cells, chains=puzzle.thermometers)
+        for total in totals
+    ]

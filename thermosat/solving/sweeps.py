@@ -10,7 +10,6 @@ from thermosat.solving.config import (
     CORES,
     Config,
     UnusableError,
-    best_route,
     configure,
     formula_kinds,
     join,
@@ -28,19 +27,17 @@ from thermosat.support.options import Option, spell
 MAX_CONFIGS = 10_000
 
 
-class _Grid(NamedTuple):
-    """A method or a backend, with the values to try for each of its options."""
-
-    name: str
-    values: Mapping[str, list[str]]
-
-    @property
-    def size(self) -> int:
-        return prod(map(len, self.values.values()))
-
-    def labels(self) -> list[str]:
-        combinations = product(*self.values.values())
-        return [join(self.name, dict(zip(self.values, chosen))) for chosen in combinations]
+# The built-in encoding that represents each kind of formula.
+_TYPICAL = {
+    "cnf": "order",
+    "cnf+cardinality": "native",
+    "smt": "smt-levels",
+    "smt+pb": "smt-pb",
+    "linear": "mip",
+    "integer": "cp",
+    "asp": "asp",
+    "none": "local",
+}
 
 
 def expand(texts: Iterable[str], registry: Registry, installed: bool = True) -> list[Config]:
@@ -59,15 +56,15 @@ def expand(texts: Iterable[str], registry: Registry, installed: bool = True) -> 
     """
     configs: dict[str, Config] = {}
     for text in listed(texts):
-        with located(f"configuration {excerpt(text, 80)}"):
+        with located(f"configuration {excerpt(text, limit=80)}"):
             labels = _labels(text, registry)
-        lenient = "*" in [split(part)[0] for part in text.split("@")]
+        has_wildcard = "*" in [name for name, _ in map(split, text.split("@"))]
         found, refusal = [], None
         for label in labels:
             try:
                 found.append(configure(label, registry, installed))
             except UnusableError as error:
-                if not lenient:
+                if not has_wildcard:
                     raise
                 refusal = error
         if refusal and not found:
@@ -97,24 +94,41 @@ def _labels(text: str, registry: Registry) -> list[str]:
     ]
 
 
+class _Grid(NamedTuple):
+    """A method or a backend, with the values to try for each of its options."""
+
+    name: str
+    values: Mapping[str, list[str]]
+
+    @property
+    def size(self) -> int:
+        return prod(map(len, self.values.values()))
+
+    def labels(self) -> list[str]:
+        combinations = product(*self.values.values())
+        return [join(self.name, dict(zip(self.values, chosen))) for chosen in combinations]
+
+
 def _grids(text: str, registry: Registry) -> Iterator[tuple[_Grid, list[_Grid]]]:
     """Yield each method of a sweep, together with the backends to pair it with."""
-    left, at, right = text.partition("@")
-    (methods, method_given), (backends, backend_given) = split(left), split(right)
+    method_text, names_backend, backend_text = text.partition("@")
+    (methods, method_given), (backends, backend_given) = split(method_text), split(backend_text)
     has_wildcard = "*" in (methods, backends)
     for name in registry.methods() if methods == "*" else methods.split("|"):
         method = registry.method(name.strip())
         known = {**method.options, PRESOLVE.name: PRESOLVE}
         if CORES in method_given:  # A method without this option passes it on to its backend.
-            known.setdefault(CORES, Option(CORES, None))
+            known.setdefault(CORES, Option(CORES, default=None))
         method_grid = _grid(method.name, method_given, known)
-        if not at:
+        if not names_backend:
             yield method_grid, [_Grid("", {})]  # The method's default backend.
             continue
         kinds, backend_grids = formula_kinds(method, registry), []
+        # If the kinds are only guessed from the default backend, trust just the likeliest.
+        trusted_kinds = method.formulas or [kinds[0]]
         for backend_name in registry.backends() if backends == "*" else backends.split("|"):
             backend = registry.backend(backend_name.strip())
-            needs_no_lowering = len(best_route(method.formulas or kinds[:1], backend) or ()) == 1
+            needs_no_lowering = any(backend.route(kind) == [kind] for kind in trusted_kinds)
             if needs_no_lowering or not has_wildcard:
                 options = lowering_options(kinds, backend) | backend.options
                 backend_grids.append(_grid(backend.name, backend_given, options))
@@ -141,16 +155,3 @@ def exercising(entry: Method | Backend) -> list[str]:
     if isinstance(entry, Method):
         return [entry.name]
     return [f"{_TYPICAL[kind]}@{entry.name}" for kind in entry.lowered_to or entry.formulas]
-
-
-# The built-in encoding that represents each kind of formula.
-_TYPICAL = {
-    "cnf": "order",
-    "cnf+cardinality": "native",
-    "smt": "smt-levels",
-    "smt+pb": "smt-pb",
-    "linear": "mip",
-    "integer": "cp",
-    "asp": "asp",
-    "none": "local",
-}

@@ -23,7 +23,7 @@ class Uses(NamedTuple):
 
     files: set[str]  # The files of plug-ins and built-in encodings, by relative path.
     modules: set[str]  # Other modules that those import, and the parts of thermosat in use.
-    entries: list[Method | Backend]
+    entries: list[Method | Backend]  # The configuration's own, and those that their code names.
 
 
 def uses(config: Config) -> Uses:
@@ -32,7 +32,7 @@ def uses(config: Config) -> Uses:
     This is an over-approximation: any string that names an encoding or a backend counts as a use of
     it.
     """
-    registry, found = config.scope, Uses(set(), set(), [])
+    registry, found = config.scope, Uses(files=set(), modules=set(), entries=[])
     pending: list[Method | Backend] = [config.method, config.backend]
     texts = [str(value) for value in config.options.values()]
     for entry in pending:  # The list grows as it is read.
@@ -42,13 +42,14 @@ def uses(config: Config) -> Uses:
         if isinstance(entry, Backend):
             found.modules.update(entry.modules)
         texts += _read(entry.module, found)
-        names = {text.partition(":")[0] for text in texts}
+        names = {text.partition(":")[0] for text in texts}  # Without any options.
         pending += [m for m in map(registry.find_method, sorted(names)) if m and m.encoder]
         if config.method.encoder is None:  # Only a strategy can load another solver.
             pending += [b for b in map(registry.find_backend, sorted(names)) if b and b.available]
     if config.presolve != "off":
         found.modules.add("thermosat.puzzle.logic.bounds")
-    if len(best_route(formula_kinds(config.method, registry), config.backend) or ()) > 1:
+    route = best_route(formula_kinds(config.method, registry), config.backend)
+    if route and len(route) > 1:  # It leads to another kind of formula.
         found.modules.add("thermosat.formula.lowerings")
     return found
 
@@ -59,7 +60,9 @@ def _read(module: str, found: Uses) -> Iterator[str]:
     if folder is None:  # Part of thermosat, or an installed plug-in.
         found.modules.add(module)
         if not module.startswith("thermosat."):
-            yield from mentions(Path(sys.modules[module].__file__ or "").read_bytes(), "").strings
+            yield from mentions(
+                Path(sys.modules[module].__file__ or "").read_bytes(), package=""
+            ).strings
         return
     entry = Path(sys.modules[module].__file__ or "").relative_to(folder.path).as_posix()
     for name, content in closure(folder.path, entry, folder.files).items():
@@ -76,7 +79,7 @@ def through_the_api(imports: Iterable[str]) -> set[str]:
     homes, names = thermosat.plugin._HOMES, set(imports)
     api = {name.removeprefix("thermosat.plugin.") for name in names} & {*homes, "*"}
     if "thermosat.plugin" in names and (not api or "*" in api):
-        api = set(homes)
+        api = set(homes)  # The whole module is imported, so any of its names may be used.
     others = {name for name in names if not name.startswith("thermosat.plugin")}
     return others | {homes[name] for name in api}
 
@@ -85,13 +88,13 @@ def preload(*configs: Config) -> None:
     """Import the modules that their runs would import lazily, so that the imports are not timed."""
     for config in configs:
         found = uses(config)
+        # PySAT's encoders are imported only when a formula first needs them.
         late = {"pysat.pb"} if "pb" in config.target.lowering else set()
         if found.modules & {"thermosat.formula.cardinality", "thermosat.formula.lowerings"}:
             late.add("pysat.card")
         for module in sorted(found.modules | late):
-            with suppress(
-                Exception
-            ):  # Not every name is a module, and a run reports what it lacks.
+            # Not every name is a module, and a run reports what it lacks.
+            with suppress(Exception):
                 import_module(module)
         for kernel in config.method.kernels:
             kernel.compiled  # noqa: B018  # Reading it compiles.
