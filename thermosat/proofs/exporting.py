@@ -88,7 +88,9 @@ def export(
             raise InputError('give a Puzzle to export a formula, or to="drat" for a certificate')
         if config is None:
             raise InputError("exporting a formula needs a configuration")
-        return exported(puzzle, configured(config, plugins, solvers, False), to, shuffle).text
+        return exported(
+            puzzle, configured(config, plugins, solvers, installed=False), to, shuffle
+        ).text
     if config is not None or shuffle is not None:
         raise InputError("a certificate is exported as it is, with no configuration or shuffle")
     if isinstance(puzzle, Puzzle) and certificate is not None:
@@ -111,7 +113,7 @@ def export_drat(certificate: PathLike, puzzle: Puzzle | None = None) -> DratExpo
         if check.solution_count is None:
             raise InputError(f"the certificate does not hold: {check.failure}")
         steps = [step for step in read_steps(text, puzzle) if step.kind != "d"]
-        if any(step.kind == "t" for step in steps):
+        if any(step.kind == "t" for step in steps):  # `Step` explains the letters.
             raise InputError(
                 f"it rests on the totals ({totals_conflict(puzzle)}), and that argument has no "
                 "short proof by clauses, so it cannot be written as DRAT; `verify` checks it"
@@ -131,14 +133,15 @@ def export_drat(certificate: PathLike, puzzle: Puzzle | None = None) -> DratExpo
 
 def _rules(puzzle: Puzzle) -> Cnf:
     lines = clues(puzzle)
-    size = sum(4 * clue * (len(cells) - clue) for cells, clue in lines)  # Of the two counters.
+    # A line has two counters, at most and at least, each of about 2 k (n - k) clauses.
+    size = sum(4 * clue * (len(cells) - clue) for cells, clue in lines)
     if size > MAX_CLAUSES:
         raise InputError(
             f"the CNF would have about {size:,} clauses, and the limit is {MAX_CLAUSES:,}; "
             "`verify` checks the certificate without one"
         )
     cnf = Cnf()
-    cnf.block(len(puzzle.cells))
+    cnf.block(len(puzzle.cells))  # Reserves the first variables for the cells.
     cnf.clauses += map(list, gap_clauses(puzzle))
     for cells, clue in lines:
         exactly(cnf, cells, clue, "seqcounter")
@@ -150,8 +153,8 @@ def _lemmas(puzzle: Puzzle, steps: list[Step]) -> Iterator[Iterable[int]]:
     for _, kind, literals in steps:
         if kind == "s":  # The checker's short form follows from the full clause in the CNF.
             literals = list(blocking_clause(puzzle, {puzzle.cells[v - 1] for v in literals}))
-        distinct = dict.fromkeys(literals)
-        if not any(-literal in distinct for literal in distinct):
+        distinct = dict.fromkeys(literals)  # An ordered set.
+        if not any(-literal in distinct for literal in distinct):  # Tautologies are left out.
             yield distinct
         if not distinct:
             return

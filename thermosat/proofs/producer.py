@@ -43,9 +43,9 @@ def checked_proof(
 def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = ()) -> Proof:
     """Complete the `known` solutions, and write a certificate unless there are too many."""
     if totals_conflict(puzzle):
-        return Proof([], _text(puzzle, ["t 0"]))
+        return Proof([], _text(puzzle, ["t 0"]))  # The step that says that the totals differ.
     bounds = Bounds.of(puzzle)
-    bounds.log = []
+    bounds.log = []  # Has it record its deductions.
     is_consistent = bounds.propagate()
     clauses = _deduced_units(puzzle, bounds)
     found = Enumeration(puzzle, max_solutions, clauses)
@@ -53,7 +53,7 @@ def prove(puzzle: Puzzle, max_solutions: int | None, known: Iterable[Filling] = 
         found.add(solution)
     if is_consistent and bounds.open_cells:
         clauses += refute(found)
-    elif is_consistent and not found.solutions:
+    elif is_consistent and not found.solutions:  # Propagation has decided every cell.
         found.add(bounds.filled)
     if found.has_too_many:
         return Proof(found.solutions, None)
@@ -70,11 +70,11 @@ def _deduced_units(puzzle: Puzzle, bounds: Bounds) -> list[Clause]:
     """
     units: list[Clause] = []
     for step in bounds.log or ():
-        if step.allowance > 0:
+        if step.allowance > 0:  # With none, the line is at its limit, which counting sees.
             tube = puzzle.thermometers[step.thermometer]
-            if step.new > step.old:
+            if step.new > step.old:  # The lowest level rose, so the cell below it is filled.
                 units.append((variable(puzzle, tube[step.new - 1]),))
-            else:
+            else:  # The highest level fell, so the cell above it is empty.
                 units.append((-variable(puzzle, tube[step.new]),))
     return units
 
@@ -92,7 +92,7 @@ def _text(puzzle: Puzzle, steps: list[str]) -> str:
         f"p thermosat {VERSION} {puzzle.id}",
         *[f"c puzzle {data[start : start + _COMMENT_WIDTH]}" for start in starts],
         *steps,
-        "0\n",
+        "0\n",  # The empty clause.
     ]
     text = "\n".join(parts)
     if len(text) > MAX_BYTES:

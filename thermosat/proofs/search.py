@@ -59,12 +59,12 @@ def refute(found: Enumeration) -> list[Clause]:
         while not found.has_too_many:
             solver.conf_budget(OPENING_CONFLICTS)
             answer = solver.solve_limited()
-            if answer is None:
+            if answer is None:  # The budget has run out.
                 break
             if not answer:
                 return _learned(solver.get_proof())
             found.add_model(solver.get_model())
-            solver.add_clause(found.premises[-1])
+            solver.add_clause(found.premises[-1])  # The clause against that solution.
     # What clingo learns while it enumerates is no proof, so the last run must find nothing new.
     while not found.has_too_many:
         if (lemmas := _run_clingo(found)) is not None:
@@ -97,6 +97,7 @@ def _gluecard(puzzle: Puzzle, clauses: Iterable[Clause]) -> Any:
 
 def _learned(log: list[str]) -> list[Clause]:
     """Return the clauses that these lines of Gluecard's log add, apart from the empty one."""
+    # A line is in DRAT: it ends in 0, and starts with d if it is a deletion.
     clauses = [tuple(map(int, line.split()[:-1])) for line in log if not line.startswith("d")]
     return list(filter(None, clauses))
 
@@ -113,7 +114,8 @@ def _replay(puzzle: Puzzle, premises: list[Clause], lemmas: list[Clause]) -> Ite
 def _derive(solver: Any, clause: Clause) -> list[Clause]:
     """Return the clauses that must be learned before this one follows by unit propagation."""
     negation = [-literal for literal in clause]
-    if not solver.propagate(negation)[0]:
+    is_consistent, _ = solver.propagate(negation)
+    if not is_consistent:
         return []
     start = len(solver.get_proof())  # The log also holds simplified copies of the input.
     if solver.solve(negation):
@@ -135,6 +137,7 @@ def _shortened(puzzle: Puzzle, clauses: Iterable[Clause]) -> Iterator[Clause]:
                 group[literal], rank[literal] = sign * number, sign * position
     for clause in clauses:
         weakest_last = sorted(clause, key=rank.__getitem__, reverse=True)
+        # Of each group, the dictionary keeps the last.
         yield tuple({group[literal]: literal for literal in weakest_last}.values())
 
 

@@ -27,7 +27,7 @@ class CertifiedResult(Result):
     """
 
     def __init__(self, result: Result) -> None:
-        vars(self).update(vars(result))
+        vars(self).update(vars(result))  # Copies every attribute.
         self.certificate: str | None = None
         self.uncertified_reason = ""
 
@@ -96,7 +96,7 @@ def solve_and_certify(
         if each:
             each(filling)
 
-    result = CertifiedResult(solver.solve(puzzle, limit, keep, {}))
+    result = CertifiedResult(solver.solve(puzzle, limit, each=keep, board={}))
     if result.status not in ("solved", "unsolvable"):
         result.uncertified_reason = "there is no answer to certify"
         return result
@@ -109,7 +109,7 @@ def solve_and_certify(
     elif proof.text is not None:
         write_file(path, proof.text)
         result.certificate, result.complete = os.fspath(path), True
-    elif result.complete:
+    elif result.complete:  # A proof has no text if there are more solutions than were given.
         result.status, result.complete = "wrong", False
         result.message = "the solver missed a solution, which the search for a certificate found"
         result.uncertified_reason = "the answer is wrong"
@@ -127,13 +127,14 @@ def _prove_within(
     """Return the proof for these solutions, or the reason why it could not be finished."""
     if seconds is None and memory is None:
         try:
-            return checked_proof(puzzle, len(solutions), solutions)
+            return checked_proof(puzzle, max_solutions=len(solutions), known=solutions)
         except (SolverError, MemoryError) as error:
             return str(error) or "memory ran out"
     if seconds is not None and seconds <= 0:
         return "timeout: solving used all of the time"
     from thermosat.support.limits import Call, Failure
 
+    # A worker for `native` has PySAT imported before the limits apply, and the proof needs that.
     with start_worker([configured("native")]) as worker:
         call = Call(checked_proof, (puzzle, len(solutions), solutions))
         value: Proof | Failure = worker.call(call, seconds, memory).value

@@ -1,7 +1,6 @@
 """The public `verify`, which tells a certificate from a solution by the content of the file."""
 
 from collections.abc import Iterable, Mapping, Set
-from functools import partial
 from typing import Literal
 
 from thermosat.proofs.checker.checker import CertificateCheck, check_text
@@ -81,7 +80,7 @@ def examine(
             if is_certificate(text := read_text(solution)):
                 if board is not None:
                     raise InputError(BOARD_REFUSAL)
-                return _against(check_text(puzzle, text), expect)
+                return _held_to_claim(check_text(puzzle, text), expect)
             solution = read_solution(text, puzzle, terms, resolved)
     if expect:
         raise InputError(f"only a certificate can prove that a puzzle is {expect}")
@@ -90,13 +89,16 @@ def examine(
     if board is None:
         raise InputError("there is nothing to verify: give a solution, a board, or both")
     with Engine(configured(config or DEFAULT, plugins, solvers)) as engine:
-        mistake = mistakes(as_board(board, puzzle), partial(engine.solve, puzzle, 1, None))
+        mistake = mistakes(
+            as_board(board, puzzle),
+            solve=lambda marks: engine.solve(puzzle, limit=1, each=None, board=marks),
+        )
     return [mistake.text] if mistake else []
 
 
-def _against(check: CertificateCheck, expect: str | None) -> CertificateCheck:
+def _held_to_claim(check: CertificateCheck, expect: str | None) -> CertificateCheck:
     """Return the check, turned into a failure if it proves another claim than the expected one."""
-    if expect is None or check.solution_count in (None, CLAIMS[expect]):
+    if expect is None or check.solution_count is None or check.solution_count == CLAIMS[expect]:
         return check
-    proved = describe_count(check.solution_count or 0)
+    proved = describe_count(check.solution_count)
     return CertificateCheck(None, f"it proves that {proved}, and not that it is {expect}")

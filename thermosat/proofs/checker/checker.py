@@ -70,7 +70,7 @@ def check_text(puzzle: Puzzle, text: str) -> CertificateCheck:
     except InputError as error:
         malformed = error  # An earlier line that does not follow is reported first.
     outcome = clauses.check()
-    if outcome not in (REFUTED, UNDECIDED):
+    if outcome not in (REFUTED, UNDECIDED):  # Then it is the index of a step.
         failure = f"line {clauses.lines[outcome]} does not follow by unit propagation"
     elif malformed:
         raise malformed
@@ -127,25 +127,30 @@ def blocking_clause(puzzle: Puzzle, solution: Set[Cell]) -> tuple[int, ...]:
 
 
 class _Clauses:
-    """The rules of a puzzle and the steps of a certificate, in the arrays of `propagation`."""
+    """The rules of a puzzle and the steps of a certificate, in the arrays of `propagation`.
+
+    Literals are coded as they are there: 2 * v says that cell v is filled, and 2 * v + 1 empty.
+    """
 
     def __init__(self, puzzle: Puzzle) -> None:
         self._puzzle = puzzle
         self.lines = array("i")  # The line of the file that each step comes from, or 0.
         self._kinds, self._starts, self._literals = array("i"), array("i", [0]), array("i")
         self._copies: dict[bytes, list[int]] = {}  # The steps that hold each clause of the file.
-        self._members: list[list[int]] = []
+        self._members: list[list[int]] = []  # The literals of each at-most constraint.
         self._slack: list[int] = []
         for tube in puzzle.thermometers:
             for lower, upper in pairwise(variable(puzzle, cell) for cell in tube):
-                self._append(AXIOM, [2 * lower, 2 * upper + 1])
+                self._append(AXIOM, [2 * lower, 2 * upper + 1])  # No gaps.
         cells, width = range(1, len(puzzle.cells) + 1), puzzle.width
         rows = [cells[row * width : (row + 1) * width] for row in range(puzzle.height)]
         columns = [cells[column::width] for column in range(width)]
         for line, clue in zip(rows + columns, puzzle.row_sums + puzzle.col_sums):
-            never = len(line) + 1
-            self._at_most(never if clue is None else clue, [2 * cell for cell in line])
-            self._at_most(never if clue is None else len(line) - clue, [2 * c + 1 for c in line])
+            # Every literal must be in two constraints, so a line with no clue gets loose ones.
+            loose = len(line) + 1
+            filled, empty = [2 * cell for cell in line], [2 * cell + 1 for cell in line]
+            self._at_most(loose if clue is None else clue, filled)
+            self._at_most(loose if clue is None else len(line) - clue, empty)
         self._rule_count = len(self._kinds)
 
     def _at_most(self, bound: int, literals: list[int]) -> None:
@@ -174,15 +179,16 @@ class _Clauses:
     def check(self) -> int:
         """Return the index of the first step that does not follow, `REFUTED` or `UNDECIDED`."""
         literal_count, step_count = 2 * len(self._puzzle.cells) + 2, len(self._kinds)
+        # There is no variable 0, so the literals 0 and 1 only get padding.
         constraints: list[list[int]] = [[0, 0], [0, 0], *[[] for _ in range(2, literal_count)]]
         for constraint, members in enumerate(self._members):
             for literal in members:
                 constraints[literal].append(constraint)
-        state: list[Any] = [
+        state: list[Any] = [  # The arguments of `propagation.check`, from `kinds` on.
             self._kinds,
             self._starts,
             self._literals,
-            [0, *accumulate(map(len, self._members))],
+            [0, *accumulate(map(len, self._members))],  # member_starts
             list(chain.from_iterable(self._members)),
             list(chain.from_iterable(constraints)),
             self._slack,
@@ -199,8 +205,8 @@ class _Clauses:
                 break
             last = min(step_count, first + STEPS_PER_CALL)
             outcome = check(first, last, *state)
-            pace = (perf_counter() - start) / (last - self._rule_count)
-            is_long = pace * (step_count - last) > UNCOMPILED_SECONDS
+            seconds_per_step = (perf_counter() - start) / (last - self._rule_count)
+            is_long = seconds_per_step * (step_count - last) > UNCOMPILED_SECONDS
             if may_compile and (is_long or propagation.check.is_loaded):
                 import numpy as np
 
@@ -210,4 +216,5 @@ class _Clauses:
 
 
 def _coded(clause: Iterable[int]) -> "array[int]":
+    # Sorted, so that a deletion finds its clause whatever the order of the literals.
     return array("i", sorted({2 * abs(literal) + (literal < 0) for literal in clause}))

@@ -19,7 +19,7 @@ AXIOM, LEMMA, DELETION, DELETED = range(4)  # The kinds of step. `DELETED` repla
 UNDECIDED, REFUTED = -1, -2
 
 
-@kernel("(i8, i8" + ", i4[::1]" * 12 + ")")
+@kernel("(i8, i8" + ", i4[::1]" * 12 + ")")  # Two integers, and twelve arrays of 32-bit ones.
 def check(
     first: int,
     last: int,
@@ -87,7 +87,7 @@ def check(
                 other = blockers[watch] = literals[start + 1 - side]
                 if kinds[clause] == DELETED:
                     stays = False
-                elif not true[other]:
+                elif not true[other]:  # Look for a literal that is not false, to watch instead.
                     at = start + 2
                     while at < end and true[literals[at] ^ 1]:
                         at += 1
@@ -122,6 +122,7 @@ def check(
         return is_consistent
 
     for step in range(first, last):
+        # The first `facts` literals of the trail hold without any assumption.
         start, end, facts = starts[step], starts[step + 1], trail[0]
         if kinds[step] == DELETION:
             kinds[literals[start]] = DELETED  # What the clause has propagated remains true.
@@ -135,13 +136,14 @@ def check(
                     assign(literals[at] ^ 1)
             if not follows and propagate(facts):
                 return step
-            for at in range(facts + 1, trail[0] + 1):
+            for at in range(facts + 1, trail[0] + 1):  # The lemma follows. Undo the assumptions.
                 true[trail[at]] = 0
             for at in range(len(slack)):
                 slack[at] = saved_slack[at]
             trail[0] = facts
 
-        not_false = 0  # Those literals are moved to the front, where two of them are watched.
+        # Add the clause. Its literals that are not false go to the front, where two are watched.
+        not_false = 0
         for at in range(start, end):
             if not true[literals[at] ^ 1]:
                 front = start + not_false
@@ -154,7 +156,7 @@ def check(
                 watch, literal = 2 * step + side, literals[start + side]
                 next_watch[watch], first_watch[literal] = first_watch[literal], watch
                 blockers[watch] = literals[start + 1 - side]
-        elif not true[literals[start]]:
+        elif not true[literals[start]]:  # A unit clause.
             assign(literals[start])
             if not propagate(facts):
                 return REFUTED

@@ -10,10 +10,11 @@ from thermosat.support.errors import InputError, excerpt
 VERSION = "1"
 MAX_LINE_LENGTH = 2**22  # Characters; twice a line that names every cell of the largest grid.
 
+# `[^\S\n]` is white space within a line. `*+` and `++` never backtrack, so no input is slow.
 _NOT_A_COMMENT = re.compile(r"^[^\S\n]*+[^c\s].*", re.MULTILINE)
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 _EMPTY_CLAUSE = re.compile(r"^[^\S\n]*+0[^\S\n]*+$", re.MULTILINE)
-_STEP = re.compile(r"\s*+(?:([sdt])\s++)?((?:-?[1-9][0-9]{0,9}+\s++)*+)0\s*")
+_STEP = re.compile(r"\s*+(?:(?P<kind>[sdt])\s++)?(?P<literals>(?:-?[1-9][0-9]{0,9}+\s++)*+)0\s*")
 
 
 class Step(NamedTuple):
@@ -27,7 +28,7 @@ class Step(NamedTuple):
 def _header(text: str) -> list[str]:
     """Return the words of the first line that is not a comment."""
     first = _NOT_A_COMMENT.search(text)
-    return first[0].split(maxsplit=4) if first else []
+    return first.group().split(maxsplit=4) if first else []  # A header has four.
 
 
 def is_certificate(text: str) -> bool:
@@ -59,7 +60,7 @@ def read_steps(text: str, puzzle: Puzzle) -> Iterator[Step]:
     # Looking ahead costs little, and spares the wait for a check that cannot succeed.
     if not _EMPTY_CLAUSE.search(text):
         raise InputError("the certificate is cut short: it lacks the empty clause, a line `0`")
-    lines = enumerate((line[0] for line in _LINE.finditer(text)), 1)
+    lines = enumerate((line.group() for line in _LINE.finditer(text)), start=1)
     content = ((number, line) for number, line in lines if _NOT_A_COMMENT.match(line))
     next(content)  # The header.
     for number, line in content:
@@ -75,7 +76,7 @@ def _parse_step(number: int, line: str, cell_count: int) -> Step:
             f"line {number}: {excerpt(line.strip())} is not a step; a step is an optional "
             "s, d or t, then literals, then 0"
         )
-    kind, literals = match[1] or "", list(map(int, match[2].split()))
+    kind, literals = match["kind"] or "", list(map(int, match["literals"].split()))
     if (largest := max(map(abs, literals), default=0)) > cell_count:
         raise InputError(f"line {number}: there is no cell {largest}; the grid has {cell_count}")
     if kind == "s" and min(literals, default=1) < 0:
