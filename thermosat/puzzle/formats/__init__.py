@@ -39,12 +39,18 @@ _HOLD_MANY = ("json", "task")
 # The first pattern that matches decides the format. Task strings come first, because the clues
 # of an ASCII grid may also contain `_` and `;`.
 _SIGNATURES = (
+    # 2_1_1_2;1, at the start of a line, or after `task =`.
     ("task", r"^\W*+(?:(?:\w+ +)?task *=\W*+)?[0-9]++(?:_[0-9]++)++ *; *[0-9]++ *,"),
+    # Puzzle( or row_sums = or a line that assigns or returns a list or a dictionary.
     ("python", r"Puzzle\(|_sums\s*(?::[^=\n]{0,80})?=|^\s*(?:\w+\s*=|return)\s*[\[{]"),
+    # One of our keys, or a line that opens an object, or a text that opens a list of them.
     ("json", r"_sums|_waypoints|^\s*\{|\A\s*\[\s*[\[\]{]"),
+    # A fact, such as bulb_at(0 or dim(4.
     ("lp", r"\b(?:(?:bulb|body|turn)_at|row_clue|col_clue|dim)\s*\(\s*[0-9]"),
+    # The keyword clabels or rlabels, or a line that starts like 1.1 1.2.
     ("labels", r"^\W*+[cr]labels\b|^\s*+(?:[0-9]++\.[0-9]++[\s,;]++){2}"),
 )
+# A task string as a value in a program, which would otherwise pass for Python or JSON.
 _TASK_IN_CODE = r"[=\[(,]\s*+'?[0-9]++(?:_[0-9]++){3,}+;[1-5],"
 # Detection reads only the start of a file. Both sizes are generous, and were chosen by trial.
 _SAMPLE_CHARACTERS, _SAMPLE_LINES = 200_000, 2000
@@ -59,8 +65,8 @@ def detect(text: str) -> str:
     content = "".join(line.text + "\n" for line in lines)
     if "_sums" not in content and re.search(_TASK_IN_CODE, content):
         return "task"
-    signs = (name for name, sign in _SIGNATURES if re.search(sign, content, re.I | re.M))
-    return next(signs, "ascii")
+    matching = (name for name, pattern in _SIGNATURES if re.search(pattern, content, re.I | re.M))
+    return next(matching, "ascii")
 
 
 def parse(text: str, format: str | None = None, name: str = "puzzle") -> list[Puzzle]:
@@ -106,7 +112,8 @@ def load(path: PathLike, format: str | None = None) -> list[Puzzle]:
     """
     stem = "stdin" if os.fspath(path) == STANDARD_INPUT else Path(path).stem
     with located(display_name(path)):
-        return parse(read_text(path), format, stem.encode(errors="replace").decode())
+        # A file's name may hold bytes that are not UTF-8, which could not be printed.
+        return parse(read_text(path), format, name=stem.encode(errors="replace").decode())
 
 
 def only(puzzles: list[Puzzle]) -> Puzzle:

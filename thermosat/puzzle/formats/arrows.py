@@ -1,4 +1,11 @@
-"""Thermometers as one symbol for each cell, as used by the ASCII grid and the ASP facts."""
+"""Thermometers as one symbol for each cell, as used by the ASCII grid and the ASP facts.
+
+A bulb is a letter and a body is an arrow, and both point towards the tip. A turn is a digit. A
+heading is the change of row and of column in one step.
+
+>>> trace_tubes(["R2", "<3"])
+[[(0, 0), (0, 1), (1, 1), (1, 0)]]
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,7 +23,7 @@ TURNS = {"0": {UP, RIGHT}, "1": {DOWN, RIGHT}, "2": {DOWN, LEFT}, "3": {UP, LEFT
 def trace_tubes(grid: Sequence[Sequence[str]]) -> list[list[Cell]]:
     """Return the cells of each thermometer, bulb first, by following the symbols from each bulb."""
     symbols = {(r, c): symbol for r, row in enumerate(grid) for c, symbol in enumerate(row)}
-    tubes = [_follow(symbols, cell) for cell, symbol in symbols.items() if symbol in BULBS]
+    tubes = [_follow_to_tip(symbols, cell) for cell, symbol in symbols.items() if symbol in BULBS]
     reached = {cell for tube in tubes for cell in tube}
     if orphans := [cell for cell in symbols if cell not in reached]:
         raise InputError(
@@ -34,7 +41,7 @@ def trace_tubes(grid: Sequence[Sequence[str]]) -> list[list[Cell]]:
     return tubes
 
 
-def _follow(symbols: dict[Cell, str], bulb: Cell) -> list[Cell]:
+def _follow_to_tip(symbols: dict[Cell, str], bulb: Cell) -> list[Cell]:
     tube, heading = [bulb], BULBS[symbols[bulb]]
     while True:
         ahead = tube[-1][0] + heading[0], tube[-1][1] + heading[1]
@@ -54,7 +61,9 @@ def symbol_grid(puzzle: Puzzle) -> list[list[str]]:
     grid = [[""] * puzzle.width for _ in range(puzzle.height)]
     for tube in puzzle.thermometers:
         headings = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(tube)]
-        grid[tube[0][0]][tube[0][1]] = bulbs[headings[0]]
+        row, column = tube[0]
+        grid[row][column] = bulbs[headings[0]]
+        # The last heading is used twice, as the tip points straight on.
         for (row, column), arrives, leaves in zip(tube[1:], headings, headings[1:] + headings[-1:]):
             sides = frozenset({(-arrives[0], -arrives[1]), leaves})
             grid[row][column] = bodies[arrives] if arrives == leaves else turns[sides]

@@ -1,4 +1,13 @@
-"""ASP facts for clingo. Two dialects are read, and the one with directions is written."""
+"""ASP facts for clingo. Two dialects are read, and the one with directions is written.
+
+Both give the size as `dim(2).` or as `r(0..1). c(0..1).`, and clues as `row_clue(0,2).` and
+`col_clue(1,0).` They differ in how they describe a thermometer:
+
+    with directions     bulb_at(0,0,right). turn_at(0,1,2). body_at(1,1,down).
+    with links          bulb_at(0,0). body_at(0,0,0,1). body_at(0,1,1,1).
+
+The last argument of `turn_at` is the turn's digit in `arrows`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,24 +18,43 @@ from thermosat.puzzle.formats.text import TextLine, content_lines, is_number
 from thermosat.support.errors import InputError, excerpt, located, plural
 
 _DIRECTIONS = ("up", "down", "left", "right")
+# For each predicate with a direction, the symbol in `arrows` that its last argument stands for.
 _SYMBOLS = {
     "bulb_at": dict(zip(_DIRECTIONS, "UDLR")),
     "body_at": dict(zip(_DIRECTIONS, "^v<>")),
     "turn_at": {turn: turn for turn in TURNS},
 }
-_FACT = re.compile(r"\s*+(\w++)\s*+\(([^()]{0,300}+)\)\s*+\.[\s,;]*+")
-_COMMENT = re.compile(r"%\*.*?(?:\*%|\Z)|%[^\n]*", re.DOTALL)
+_FACT = re.compile(r"\s*+(?P<name>\w++)\s*+\((?P<arguments>[^()]{0,300}+)\)\s*+\.[\s,;]*+")
+_COMMENT = re.compile(r"%\*.*?(?:\*%|\Z)|%[^\n]*", re.DOTALL)  # %* a block *%, or % to the end.
+
+
+def resembles(text: str) -> bool:
+    """Return whether the text uses a predicate of either dialect."""
+    return bool(
+        re.search(r"(?i)\b((bulb|body|turn)_at|row_clue|col_clue)\s*\(|^\s*dim\([0-9]+\)\.", text)
+    )
+
+
+def read(text: str) -> Iterator[Puzzle]:
+    """Yield the one puzzle in the text."""
+    facts = _Facts()
+    for line, name, arguments in _statements(text):
+        with located(f"line {line.number}: {name[:20]}({arguments[:40]})"):
+            facts.add(name, arguments.split(","))
+    rows, columns = facts.side("r"), facts.side("c")
+    row_sums, col_sums = facts.margin("row_clue", rows), facts.margin("col_clue", columns)
+    yield Puzzle(row_sums, col_sums, facts.tubes(rows, columns), name="")
 
 
 class _Facts:
     """The facts read so far. A fact may be repeated, but not contradicted."""
 
     def __init__(self) -> None:
-        self.dim = 0
+        self.dim = 0  # Until a fact gives it.
         self.indices: dict[str, set[int]] = {"r": set(), "c": set()}
         self.clues: dict[str, dict[int, int]] = {"row_clue": {}, "col_clue": {}}
-        self.symbols: dict[Cell, str] = {}
-        self.bulbs: set[Cell] = set()
+        self.symbols: dict[Cell, str] = {}  # The dialect with directions fills this,
+        self.bulbs: set[Cell] = set()  # and the one with links fills these two.
         self.successors: dict[Cell, Cell] = {}
 
     def add(self, name: str, arguments: list[str]) -> None:
@@ -35,10 +63,11 @@ class _Facts:
         match name, arguments:
             case "dim", [side]:
                 check_size(_number(side), _number(side))
-                agrees, self.dim = self.dim in (0, int(side)), int(side)
+                agrees = self.dim in (0, int(side))
+                self.dim = int(side)
             case "r" | "c", [span]:
                 first, _, last = span.partition("..")
-                check_size(_number(last or first) + 1, 1)
+                check_size(rows=_number(last or first) + 1, columns=1)  # One limit fits both axes.
                 self.indices[name].update(range(_number(first), _number(last or first) + 1))
             case "row_clue" | "col_clue", [line, clue]:
                 agrees = self.clues[name].setdefault(_number(line), _number(clue)) == int(clue)
@@ -109,6 +138,7 @@ def _cell(row: str, column: str) -> Cell:
 
 def _statements(text: str) -> Iterator[tuple[TextLine, str, str]]:
     """Yield the line, the predicate and the arguments of each fact."""
+    # A comment leaves its line breaks behind, so that errors name the right line.
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     started = False
     for line in content_lines(text, longest=len(text)):
@@ -116,7 +146,7 @@ def _statements(text: str) -> Iterator[tuple[TextLine, str, str]]:
         while position < end:
             if fact := _FACT.match(line.text, position):
                 started, position = True, fact.end()
-                yield line, fact[1].lower(), "".join(fact[2].lower().split())
+                yield line, fact["name"].lower(), "".join(fact["arguments"].lower().split())
             elif started or re.search(r"(?i)(_at|_clue|\bdim|\b[rc])\s*\(", line.text):
                 rest = excerpt(line.text[position : position + 50].strip())
                 raise line.error(f"a fact such as row_clue(0,2). is expected at {rest}")
@@ -124,33 +154,19 @@ def _statements(text: str) -> Iterator[tuple[TextLine, str, str]]:
                 break  # A title.
 
 
-def resembles(text: str) -> bool:
-    """Return whether the text uses a predicate of either dialect."""
-    return bool(
-        re.search(r"(?i)\b((bulb|body|turn)_at|row_clue|col_clue)\s*\(|^\s*dim\([0-9]+\)\.", text)
-    )
-
-
-def read(text: str) -> Iterator[Puzzle]:
-    """Yield the one puzzle in the text."""
-    facts = _Facts()
-    for line, name, arguments in _statements(text):
-        with located(f"line {line.number}: {name[:20]}({arguments[:40]})"):
-            facts.add(name, arguments.split(","))
-    rows, columns = facts.side("r"), facts.side("c")
-    row_sums, col_sums = facts.margin("row_clue", rows), facts.margin("col_clue", columns)
-    yield Puzzle(row_sums, col_sums, facts.tubes(rows, columns), name="")
-
-
 def write(puzzle: Puzzle) -> str:
     """Return the puzzle as facts, with one for each cell."""
     lines = [f"dim({puzzle.height})."] if puzzle.height == puzzle.width else []
     lines.append(f"r(0..{puzzle.height - 1}). c(0..{puzzle.width - 1}).")
     for name, clues in (("row_clue", puzzle.row_sums), ("col_clue", puzzle.col_sums)):
-        lines.append(" ".join(f"{name}({i},{k})." for i, k in enumerate(clues) if k is not None))
-    facts = {s: (name, word) for name, words in _SYMBOLS.items() for word, s in words.items()}
+        lines.append(
+            " ".join(f"{name}({n},{clue})." for n, clue in enumerate(clues) if clue is not None)
+        )
+    fact_of = {
+        symbol: (name, word) for name, words in _SYMBOLS.items() for word, symbol in words.items()
+    }
     for row, symbols in enumerate(symbol_grid(puzzle)):
         for column, symbol in enumerate(symbols):
-            name, word = facts[symbol]
+            name, word = fact_of[symbol]
             lines.append(f"{name}({row},{column},{word}).")
     return "\n".join(filter(None, lines)) + "\n"

@@ -12,7 +12,9 @@ from thermosat.puzzle.formats.text import without_trailing_commas
 from thermosat.support.errors import InputError, located
 
 _DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
+# What may stand between values: visible or invisible space, comments and Markdown fences.
 _GAP = re.compile(r"(?:[\s\ufeff\u200b]++|(?:#|%|//|```)[^\n]*+)*+")
+# The first line that opens an object or a list of them. Any text above it may be a title.
 _OPENING = re.compile(r"""^[^\S\n]*+(?=\{\s*+["'}]|\[\s*+[{\[\]])""", re.MULTILINE)
 
 
@@ -29,7 +31,7 @@ def resembles(text: str) -> bool:
 
 
 def read(text: str) -> list[Puzzle]:
-    """Return the puzzles in the text, which may also be written as Python literals."""
+    """Return the puzzles in strict JSON, else JSON with trailing commas, else Python literals."""
     refuse_oversized(text)
     with suppress(_NotJsonError):
         return list(_puzzles(text))
@@ -45,7 +47,7 @@ def read(text: str) -> list[Puzzle]:
 
 
 def _puzzles(text: str) -> Iterator[Puzzle]:
-    line, counted = 1, 0
+    line, counted = 1, 0  # Line breaks have been counted up to the position `counted`.
     for position, record in _values(text):
         line += text.count("\n", counted, position)
         counted = position
@@ -57,48 +59,49 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Yield the position and value of each top-level value, or of each item of a top-level list."""
     opening = _OPENING.search(text)
     title = text[: opening.start()] if opening else ""
-    damaged = re.search(r"_sums|_waypoints|\]\s*[],}]", _GAP.sub("", title))  # Not a title.
-    position = _skip(text, 0 if damaged else len(title))
+    # A "title" with keys or closing brackets is a damaged puzzle, so parse it to get the error.
+    damaged = re.search(r"_sums|_waypoints|\]\s*[],}]", _GAP.sub("", title))
+    position = _skip_gap(text, 0 if damaged else len(title))
     in_list = False
     while position < len(text):
         if text[position] == ("]" if in_list else "["):
             in_list = not in_list
-            position = _skip(text, position + 1)
+            position = _skip_gap(text, position + 1)
             continue
         value, end = _decode(text, position)
         yield position, value
-        position = _skip(text, end)
+        position = _skip_gap(text, end)
         if text.startswith(",", position):
-            position = _skip(text, position + 1)
+            position = _skip_gap(text, position + 1)
     if in_list:
-        raise InputError(f"line {_line(text, position)}: the file ends before its list does")
+        raise InputError(f"line {_line_number(text, position)}: the file ends before its list does")
 
 
-def _skip(text: str, position: int) -> int:
+def _skip_gap(text: str, position: int) -> int:
     gap = _GAP.match(text, position)
     return gap.end() if gap else position
 
 
-def _line(text: str, position: int) -> int:
+def _line_number(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
 def _decode(text: str, position: int) -> tuple[Any, int]:
     try:
-        return _DECODER.raw_decode(text, position)
+        return _DECODER.raw_decode(text, position)  # The value, and the position after it.
     except json.JSONDecodeError as error:
-        start = _line(text, position)
+        start = _line_number(text, position)
         within = f" in the puzzle that starts on line {start}" if start != error.lineno else ""
         raise _NotJsonError(
             f"line {error.lineno}, column {error.colno}: not valid JSON{within} ({error.msg})"
         ) from None
-    except InputError as error:
+    except InputError as error:  # From `unique_keys`.
         reason = str(error)
     except RecursionError:
         reason = "lists are nested far too deeply"
     except ValueError:
         reason = "a number is far too long"
-    raise InputError(f"line {_line(text, position)}: {reason}")
+    raise InputError(f"line {_line_number(text, position)}: {reason}")
 
 
 def write(puzzle: Puzzle) -> str:

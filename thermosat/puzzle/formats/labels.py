@@ -1,4 +1,17 @@
-"""A grid of `thermometer.position` labels, as at janko.at and in the puzzlekit data set."""
+"""A grid of `thermometer.position` labels, as at janko.at and in the puzzlekit data set.
+
+Both numbers count from 1, and position 1 is the bulb. The column clues and the row clues come
+first, either under keywords as here, or after a line `rows columns`.
+
+>>> print(write(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])), end="")
+clabels
+2 1
+rlabels
+1 2
+labels
+1.1 1.2
+2.2 2.1
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +28,9 @@ from thermosat.puzzle.formats.text import (
 )
 from thermosat.support.errors import InputError, excerpt, located
 
-_KEYWORD = re.compile(r"\[?\s*([a-z]+)\s*\]?\s*:?(.*)", re.IGNORECASE)
-_LABEL = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
+# A keyword may be written as `labels`, `labels:` or `[labels]`.
+_KEYWORD = re.compile(r"\[?\s*(?P<name>[a-z]+)\s*\]?\s*:?(?P<rest>.*)", re.IGNORECASE)
+_LABEL = re.compile(r"(?P<thermometer>[0-9]{1,9})\.(?P<position>[0-9]{1,9})")
 _SECTIONS = ("clabels", "rlabels", "labels")
 
 
@@ -45,9 +59,9 @@ def _sections(lines: list[TextLine]) -> dict[str, list[TextLine]]:
         if keyword is None:
             current.append(line)
             continue
-        current = []
-        name, rest = keyword[1].lower(), TextLine(line.number, keyword[2])
-        if name in _SECTIONS and not re.search("[A-Za-z]", rest.text):
+        current = []  # These lines are dropped, unless the keyword opens a section.
+        name, rest = keyword["name"].lower(), TextLine(line.number, keyword["rest"])
+        if name in _SECTIONS and not re.search("[A-Za-z]", rest.text):  # More words make a title.
             if name in sections:
                 raise line.error(f"a second {name}; a labels file holds one puzzle")
             sections[name] = current
@@ -60,6 +74,7 @@ def _by_keyword(sections: dict[str, list[TextLine]]) -> tuple[TextLine, TextLine
     for name in _SECTIONS:
         if not sections.get(name):
             raise InputError(f"the {name} section is missing or empty")
+    # Clues may be spread over several lines.
     columns, rows = (
         TextLine(lines[0].number, " ".join(line.text for line in lines))
         for lines in (sections["clabels"], sections["rlabels"])
@@ -74,8 +89,10 @@ def _by_position(lines: list[TextLine]) -> tuple[TextLine, TextLine, list[TextLi
         return not all(is_number(word) or word in MISSING for word in line.words)
 
     body = list(dropwhile(is_title, lines))
+    # The least is four lines: the size, two of clues, and one of labels.
     if len(body) < 4 or len(body[0].words) != 2 or not all(map(is_number, body[0].words)):
-        raise (body or lines or [TextLine(1, "")])[0].error(
+        culprit = next(iter(body or lines), TextLine(number=1, text=""))
+        raise culprit.error(
             "expected the keywords clabels, rlabels and labels, or else a line `rows columns`, "
             "the column clues, the row clues and the labels"
         )
@@ -92,7 +109,7 @@ def _by_position(lines: list[TextLine]) -> tuple[TextLine, TextLine, list[TextLi
 
 
 def _tubes(grid: list[TextLine], width: int) -> list[list[Cell]]:
-    found: dict[int, dict[int, Cell]] = {}
+    found: dict[int, dict[int, Cell]] = {}  # For each thermometer, the cell at each position.
     for row, line in enumerate(grid):
         words = line.words
         if len(words) != width:
@@ -101,17 +118,17 @@ def _tubes(grid: list[TextLine], width: int) -> list[list[Cell]]:
             label = _LABEL.fullmatch(word)
             if label is None:
                 raise line.error(f"{excerpt(word)} is not a label such as 3.1")
-            cells = found.setdefault(int(label[1]), {})
-            if cells.setdefault(int(label[2]), (row, column)) != (row, column):
+            cells = found.setdefault(int(label["thermometer"]), {})
+            if cells.setdefault(int(label["position"]), (row, column)) != (row, column):
                 raise line.error(f"{word} stands twice (a spreadsheet turns 1.10 into 1.1)")
     for number, cells in found.items():
-        for position in range(1, max(2, len(cells)) + 1):
+        for position in range(1, max(2, len(cells)) + 1):  # A thermometer has two cells or more.
             if position not in cells:
-                line = grid[min(cells.values())[0]]
-                raise line.error(f"thermometer {number} has no cell {number}.{position}")
-        for (position, a), (_, b) in pairwise(sorted(cells.items())):
-            if not adjacent(a, b):
-                raise grid[b[0]].error(
+                top_row, _ = min(cells.values())
+                raise grid[top_row].error(f"thermometer {number} has no cell {number}.{position}")
+        for (position, before), (_, (row, column)) in pairwise(sorted(cells.items())):
+            if not adjacent(before, (row, column)):
+                raise grid[row].error(
                     f"{number}.{position} and {number}.{position + 1} are not neighbours"
                 )
     return [[cell for _, cell in sorted(cells.items())] for cells in found.values()]

@@ -16,11 +16,13 @@ MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the memor
 _CONSTRUCTORS = ("ThermometerPuzzle", "Puzzle")
 _JSON_WORDS = {"null": None, "true": True, "false": False}
 _TYPOGRAPHY = str.maketrans({"\xa0": " ", "\u200b": "", "“": '"', "”": '"', "‘": "'", "’": "'"})
+# A line that starts like code. Any text above the first may be a title.
 _FIRST_CODE = re.compile(
     r"^[^\S\n]*(?:(?:def|from|import|return) |[\w.]+(?:\s*=|\()|\{|\[\s*\{)", re.MULTILINE
 )
 
-_Names = dict[str, ast.expr | None]  # None for a name whose value cannot be known.
+# The expression that each variable holds, or None if that cannot be known without running the code.
+_Names = dict[str, ast.expr | None]
 
 
 def resembles(text: str) -> bool:
@@ -38,7 +40,7 @@ def read(text: str) -> Iterator[Puzzle]:
     except SyntaxError as error:
         raise InputError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
     names: _Names = {}
-    puzzles = list(_search(tree, names, ""))
+    puzzles = list(_search(tree, names, function=""))
     if not puzzles and any(key in names for key in KEYS):  # Three plain assignments.
         given = {key: _value(ast.Name(key, lineno=1), names) for key in KEYS if key in names}
         puzzles = [from_record(given)]
@@ -62,17 +64,17 @@ def _parse(text: str) -> ast.Module:
     if len(text) > MAX_CHARACTERS:
         raise SyntaxError(f"the limit for Python text is {MAX_CHARACTERS // 2**20} MB; use JSON")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+        warnings.simplefilter("ignore")  # Such as that of an invalid escape in the text's strings.
         try:
             try:
                 return ast.parse(text)
             except SyntaxError:
-                return ast.parse(_as_typed(text))
+                return ast.parse(_bare_code(text))
         except (RecursionError, MemoryError, ValueError):
             raise SyntaxError("it is nested far too deeply") from None
 
 
-def _as_typed(text: str) -> str:
+def _bare_code(text: str) -> str:
     """Return the code without prompts, fences, titles or curly quotes, keeping its line numbers."""
     text = re.sub(r"(?m)^[^\S\n]*(?:(?:```|%|//).*|>>> |\.\.\. )", "", text.translate(_TYPOGRAPHY))
     code = _FIRST_CODE.search(text)
@@ -82,14 +84,20 @@ def _as_typed(text: str) -> str:
 
 
 def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
-    """Yield the puzzles in source order, and track plain assignments in `names` on the way."""
-    pending: list[tuple[ast.AST, bool]] = [(tree, False)]
-    unconditional = {id(statement) for statement in _straight_line(tree)}
+    """Yield the puzzles in source order, and track plain assignments in `names` on the way.
+
+    A puzzle without a name is named after the `function` that it is in. The walk keeps a stack of
+    its own, as a tree can be too deep for recursion. A statement is popped twice: first to search
+    its parts, and then, as `visited`, to note what it assigns.
+    """
+    pending: list[tuple[ast.AST, bool]] = [(tree, False)]  # Each node, and whether it is visited.
+    unconditional = {id(statement) for statement in _unconditional_statements(tree)}
     while pending:
         node, visited = pending.pop()
         if visited:
             _note_effects(node, names, top_level=id(node) in unconditional)
         elif isinstance(node, ast.FunctionDef) and node is not tree:
+            # A function's parameters hide the outer variables of the same names.
             parameters = {a.arg: None for a in ast.walk(node.args) if isinstance(a, ast.arg)}
             yield from _search(node, names | parameters, node.name)
         elif (arguments := _puzzle_arguments(node)) is not None:
@@ -102,7 +110,7 @@ def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
             pending += [(child, False) for child in reversed(list(ast.iter_child_nodes(node)))]
 
 
-def _straight_line(tree: ast.AST) -> Iterator[ast.stmt]:
+def _unconditional_statements(tree: ast.AST) -> Iterator[ast.stmt]:
     """Yield the statements that always run, including those under `if __name__ == ...`."""
     for statement in getattr(tree, "body", ()):
         match statement:
@@ -119,6 +127,7 @@ def _note_effects(statement: ast.AST, names: _Names, top_level: bool) -> None:
             known = names.get(value.id) if isinstance(value, ast.Name) else value
             names[name] = known if top_level else None
         case ast.Assign() | ast.AugAssign() | ast.Delete() | ast.Expr(ast.Call(ast.Attribute())):
+            # Such as `rows[0] = 1` or `rows.append(1)`, which may change any variable they name.
             for node in ast.walk(statement):
                 if isinstance(node, ast.Name) and node.id in names:
                     names[node.id] = None
@@ -127,6 +136,7 @@ def _note_effects(statement: ast.AST, names: _Names, top_level: bool) -> None:
 def _puzzle_arguments(node: ast.AST) -> list[tuple[object, ast.expr]] | None:
     """Return the named arguments of a node that constructs a puzzle, or None for other nodes."""
     if isinstance(node, ast.Call):
+        # The last name in `Puzzle(...)` or in `module.Puzzle(...)`.
         called = getattr(node.func, "id", getattr(node.func, "attr", ""))
         if called in _CONSTRUCTORS or any(keyword.arg in KEYS for keyword in node.keywords):
             return [*zip(KEYS, node.args), *[(k.arg, k.value) for k in node.keywords]]
@@ -147,7 +157,7 @@ def _value(node: ast.expr, names: _Names) -> Any:
         case ast.List(items) | ast.Tuple(items):
             # Names are not resolved inside lists, where they could make a value exponentially big.
             return [_value(item, {}) for item in items]
-        case ast.Dict(keys, values) if None not in keys:
+        case ast.Dict(keys, values) if None not in keys:  # A key of None stands for `**other`.
             return unique_keys((_value(k, {}), _value(v, {})) for k, v in zip(keys, values) if k)
         case ast.Name(name) if known := names.get(name):
             return _value(known, {})

@@ -1,23 +1,36 @@
-"""Task strings, as at puzzle-thermometers.com, with one square puzzle on each line."""
+"""Task strings, as at puzzle-thermometers.com, with one square puzzle on each line.
+
+The column clues and then the row clues come first, joined by `_`. Each thermometer follows after a
+`;`, and covers the first cell in reading order that is still unused. A straight one is a direction
+from 1 to 4 and a length. A curved one is 5 and the index of each cell, from the bulb.
+
+>>> write(Puzzle([1, 2], [2, 1], [[(0, 0), (0, 1)], [(1, 1), (1, 0)]])).strip()
+'2_1_1_2;1,2;2,2'
+>>> write(Puzzle([1, 2], [2, 1], [[(1, 1), (1, 0), (0, 0), (0, 1)]])).strip()
+'2_1_1_2;5,3,2,0,1'
+"""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 from thermosat.puzzle import MAX_SIDE, Cell, Puzzle, Tube, adjacent, check_size
 from thermosat.puzzle.formats.text import TextLine, content_lines, is_number
 from thermosat.support.errors import InputError, excerpt, located
 
 _RIGHT, _LEFT, _DOWN, _UP, _CURVED = range(1, 6)
+# As in the site's JavaScript: `var task =`.
 _WRAPPER = re.compile(r"^(?:(?:var|let|const)\s+)?task\s*=", re.IGNORECASE)
+# A task string in quotes.
 _QUOTED = re.compile(r"""["']([0-9]+_[^"']*;[^"']*)["']""")
+# A bracket and then a task string in quotes, with any comments or a dictionary's key between them.
 _LIST = re.compile(r"""[\[({](?:\s|#.*+)*+(?:["']?[\w -]*+["']?\s*+:\s*+)?["'][0-9]++_[0-9_]++;""")
 MAX_TASK_CHARACTERS = 10 * MAX_SIDE**2  # Characters in a line. A cell takes fewer than ten.
 
 
 def resembles(text: str) -> bool:
     """Return True, because no other kind of text matches this format's signature."""
-    return True  # Nothing else has the sign that they are known by.
+    return True
 
 
 def read(text: str) -> Iterator[Puzzle]:
@@ -40,7 +53,7 @@ def _task_lines(text: str) -> Iterator[TextLine]:
 def _quoted_tasks(text: str) -> Iterator[TextLine]:
     """Yield the quoted task strings in a program's list."""
     for number, line in enumerate(text.split("\n"), 1):
-        for quoted in _QUOTED.findall(re.split("#|//", line)[0]):
+        for quoted in _QUOTED.findall(re.sub("(#|//).*", "", line)):
             yield TextLine(number, "".join(quoted.split()).strip(";"))
 
 
@@ -54,22 +67,26 @@ def _numbers(text: str, separator: str) -> list[int]:
 
 def _puzzle(task: str) -> Puzzle:
     clue_text, _, rest = task.partition(";")
-    side, odd = divmod(clue_text.count("_") + 1, 2)
+    clue_count = clue_text.count("_") + 1
+    side, odd = divmod(clue_count, 2)
     if odd:
-        raise InputError(f"{2 * side + 1} clues; a task has as many row clues as column clues")
+        raise InputError(f"{clue_count} clues; a task has as many row clues as column clues")
     check_size(side, side)
     clues = _numbers(clue_text, "_")
-    free = ((row, column) for row in range(side) for column in range(side))
+    # An iterator, so that each search for an unused cell goes on where the last one stopped.
+    unread = product(range(side), range(side))
     used: set[Cell] = set()
     tubes = []
     for number, part in enumerate(rest.split(";"), 1):
         with located(f"thermometer {number}"):
-            start = next((cell for cell in free if cell not in used), None)
+            start = next((cell for cell in unread if cell not in used), None)
             if start is None:
                 raise InputError("the grid is already full")
             tubes.append(_tube(_numbers(part, ","), start, side))
         used.update(tubes[-1])
-    return Puzzle(clues[side:], clues[:side], tubes, name="")
+    return Puzzle(
+        col_sums=clues[:side], row_sums=clues[side:], thermometer_waypoints=tubes, name=""
+    )
 
 
 def _tube(numbers: list[int], start: Cell, side: int) -> list[Cell]:
@@ -85,10 +102,11 @@ def _tube(numbers: list[int], start: Cell, side: int) -> list[Cell]:
         return cells
     if kind not in (_RIGHT, _LEFT, _DOWN, _UP) or len(rest) != 1:
         raise InputError("expected a direction from 1 to 4 and a length, or 5 and cells")
-    (row, column), across = start, kind in (_RIGHT, _LEFT)
-    if rest[0] > side - (column if across else row):
-        raise InputError(f"a length of {excerpt(rest[0])} from {start} leaves the grid")
-    cells = [(row, column + i) if across else (row + i, column) for i in range(rest[0])]
+    (row, column), [length] = start, rest
+    across = kind in (_RIGHT, _LEFT)
+    if length > side - (column if across else row):
+        raise InputError(f"a length of {excerpt(length)} from {start} leaves the grid")
+    cells = [(row, column + i) if across else (row + i, column) for i in range(length)]
     return cells if kind in (_RIGHT, _DOWN) else cells[::-1]
 
 
@@ -106,7 +124,7 @@ def write(puzzle: Puzzle) -> str:
 
 
 def _describe(tube: Tube, side: int) -> str:
-    rows, columns = ({cell[axis] for cell in tube} for axis in (0, 1))
+    rows, columns = {row for row, _ in tube}, {column for _, column in tube}
     if len(rows) > 1 and len(columns) > 1:
         return ",".join(map(str, [_CURVED, *[row * side + column for row, column in tube]]))
     forward, backward = (_RIGHT, _LEFT) if len(rows) == 1 else (_DOWN, _UP)

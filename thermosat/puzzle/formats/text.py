@@ -13,11 +13,13 @@ MAX_GRID_LINES = 10 * MAX_SIDE  # This leaves room for the other sections of a l
 
 MISSING = frozenset("?-_.–—")  # Word processors turn a hyphen into a dash.
 
-_INVISIBLE = re.compile('[\ufeff\u200b-\u200f\u2060\x1a"]')  # With a spreadsheet's quotes.
+# Characters that do not show, and the quotes that a spreadsheet puts around a field.
+_IGNORED = re.compile('[\ufeff\u200b-\u200f\u2060\x1a"]')
 _UNINDENTED_LINE = re.compile(r"\S.*")
 _DELIMITER = re.compile(r"[,;\t]")
 _SEPARATORS = re.compile(r"[\s,;]+")
-_STRING_OR_TRAILING_COMMA = r'("(?:[^"\\\n]++|\\.)*+"?)|,(?=\s*+[\]}])'
+# Strings are matched only so that the commas inside them are passed over.
+_STRING_OR_TRAILING_COMMA = r'(?P<string>"(?:[^"\\\n]++|\\.)*+"?)|,(?=\s*+[\]}])'
 
 
 class TextLine(NamedTuple):
@@ -38,7 +40,7 @@ class TextLine(NamedTuple):
 
 def content_lines(text: str, longest: int = MAX_LINE) -> Iterator[TextLine]:
     """Yield the lines that hold more than separators, without indentation and comments."""
-    number, counted = 1, 0
+    number, counted = 1, 0  # Line breaks have been counted up to the position `counted`.
     for line in _UNINDENTED_LINE.finditer(text):
         number += text.count("\n", counted, line.start())
         counted = line.end()
@@ -49,7 +51,7 @@ def content_lines(text: str, longest: int = MAX_LINE) -> Iterator[TextLine]:
                 f"the line is too long for a grid within the limit of {MAX_SIDE} by {MAX_SIDE}"
             )
         content = line[0].partition("#")[0].partition("%")[0]
-        content = _INVISIBLE.sub("", content).strip()
+        content = _IGNORED.sub("", content).strip()
         if content and not _SEPARATORS.fullmatch(content):
             yield TextLine(number, content)
 
@@ -74,7 +76,7 @@ def grid_lines(text: str) -> list[TextLine]:
 
 def without_trailing_commas(text: str) -> str:
     """Return JSON text with a space in place of each comma that ends a list or an object."""
-    return re.sub(_STRING_OR_TRAILING_COMMA, lambda match: match[1] or " ", text)
+    return re.sub(_STRING_OR_TRAILING_COMMA, lambda match: match["string"] or " ", text)
 
 
 def is_number(word: str) -> bool:
@@ -85,13 +87,14 @@ def is_number(word: str) -> bool:
 def looks_like_clues(line: TextLine) -> bool:
     """Return whether at least half of the words are numbers or marks for a missing clue."""
     words = line.words
-    return 2 * sum(is_number(word.lstrip("+-")) or word in MISSING for word in words) >= len(words)
+    return sum(is_number(word.lstrip("+-")) or word in MISSING for word in words) >= len(words) / 2
 
 
 def read_clues(line: TextLine) -> list[Clue]:
     """Return the clues on a line, ignoring the empty fields with which a spreadsheet pads it."""
     clues: list[Clue] = []
-    for field in _DELIMITER.split(re.sub(r"([,;])\t+", r"\1", line.text).rstrip(",; \t").strip()):
+    text = re.sub(r"([,;])\t+", r"\1", line.text)  # A tab after a delimiter is only spacing.
+    for field in _DELIMITER.split(text.rstrip(",; \t").strip()):
         if not field.strip():
             raise line.error(f"clue {len(clues) + 1} is empty; write ? for a missing clue")
         for word in field.split():
@@ -114,15 +117,15 @@ def read_margins(
             f"{rows} column clues for {columns} columns: the two clue lines look swapped "
             "(columns come first)"
         )
-    for line, clues, axis, length, other in (
+    for line, clues, axis, count, length in (
         (column_line, col_sums, "column", columns, rows),
         (row_line, row_sums, "row", rows, columns),
     ):
-        if len(clues) != length:
-            hint = "; write ? for a missing clue" if len(clues) < length else ""
-            raise line.error(f"the grid has {length} {axis}s and {len(clues)} {axis} clues{hint}")
+        if len(clues) != count:
+            hint = "; write ? for a missing clue" if len(clues) < count else ""
+            raise line.error(f"the grid has {count} {axis}s and {len(clues)} {axis} clues{hint}")
         with located(f"line {line.number}"):
-            checked_clues(clues, axis, other)
+            checked_clues(clues, axis, length)
     return row_sums, col_sums
 
 
