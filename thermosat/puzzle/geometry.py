@@ -1,4 +1,8 @@
-"""Convert between waypoints and the cells of thermometers, and check that they tile the grid."""
+"""Convert between waypoints and the cells of thermometers, and check that they tile the grid.
+
+A thermometer's waypoints are its bulb, each turn and its tip. `tile` turns them into cells, and
+`corners` turns cells back into waypoints.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from operator import index, itemgetter
@@ -6,7 +10,7 @@ from typing import Any
 
 from thermosat.support.errors import InputError, excerpt, plural
 
-Cell = tuple[int, int]
+Cell = tuple[int, int]  # The row and the column, from 0.
 Tube = tuple[Cell, ...]  # The cells of one thermometer, bulb first.
 
 MAX_SIDE = 500  # In cells. It bounds the memory that an input can claim.
@@ -63,6 +67,7 @@ def as_list(value: Any, what: str) -> Sequence[Any]:
 
 
 def _cell(point: Any) -> Cell:
+    # A third part is enough to show that there are too many, however long the list is.
     pair = [whole_number(part) for part in as_list(point, "a waypoint")[:3]]
     if len(pair) != 2 or pair[0] is None or pair[1] is None:
         raise InputError(f"a waypoint is a row and a column, not {excerpt(point)}")
@@ -70,9 +75,14 @@ def _cell(point: Any) -> Cell:
 
 
 def trace(waypoints: Any, grid: tuple[Cell, ...], columns: int) -> Tube:
-    """Return every cell along the waypoints. `grid` holds all cells in reading order."""
+    """Return every cell along the waypoints. `grid` holds all cells in reading order.
+
+    This is the hot loop of loading. So the tests of `type` spare well-formed input the general
+    conversions, and each straight run is one slice of `grid`, from the index `origin` of one
+    waypoint up to the index `target` of the next.
+    """
     cells: list[Cell] = []
-    rows, origin = len(grid) // columns, -1
+    rows, origin = len(grid) // columns, -1  # No waypoint has been read yet.
     from_row = from_column = 0
     for point in waypoints if type(waypoints) is list else as_list(waypoints, "its waypoints"):
         if (type(point) is list or type(point) is tuple) and len(point) == 2:
@@ -87,7 +97,7 @@ def trace(waypoints: Any, grid: tuple[Cell, ...], columns: int) -> Tube:
             )
         target = row * columns + column
         if origin < 0:
-            pass
+            pass  # This is the bulb, where the first run starts.
         elif row == from_row:
             cells += grid[origin : target : 1 if target > origin else -1]
         elif column == from_column:
@@ -121,11 +131,11 @@ def tile(thermometers: Any, grid: tuple[Cell, ...], columns: int) -> tuple[Tube,
             tubes.append(tube := trace(waypoints, grid, columns))
             covered += tube
             if len(covered) > len(grid):
-                break
+                break  # There must be an overlap, so spend no more memory.
     except InputError as error:
         raise InputError(f"thermometer {len(tubes) + 1}: {error}") from None
     if len(set(covered)) < len(covered):
-        raise InputError(next(_overlaps(tubes)))
+        raise InputError(next(_overlap_messages(tubes)))
     if len(covered) < len(grid):
         bare = sorted(set(grid).difference(covered))
         raise InputError(f"no thermometer covers {plural(len(bare), 'cell')}: {name_cells(bare)}")
@@ -133,7 +143,7 @@ def tile(thermometers: Any, grid: tuple[Cell, ...], columns: int) -> tuple[Tube,
     return tuple(tubes)
 
 
-def _overlaps(tubes: Sequence[Tube]) -> Iterator[str]:
+def _overlap_messages(tubes: Sequence[Tube]) -> Iterator[str]:
     owner: dict[Cell, int] = {}
     for number, tube in enumerate(tubes, 1):
         for cell in tube:
@@ -149,5 +159,6 @@ def _overlaps(tubes: Sequence[Tube]) -> Iterator[str]:
 
 def corners(tube: Tube) -> list[Cell]:
     """Return the waypoints of a thermometer: its bulb, each turn and its tip."""
+    # At a turn b, the cells a before it and c after it share neither a row nor a column.
     turns = [b for a, b, c in zip(tube, tube[1:], tube[2:]) if a[0] != c[0] and a[1] != c[1]]
     return [tube[0], *turns, tube[-1]]

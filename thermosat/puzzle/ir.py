@@ -21,11 +21,11 @@ from thermosat.support.errors import InputError, excerpt, plural
 from thermosat.support.files import digest
 
 Clue = int | None
-Filling = frozenset[Cell]
+Filling = frozenset[Cell]  # The cells that are filled. All others are empty.
 Board = Mapping[Cell, bool]  # The cells that are decided, and whether each is filled.
-Axis = Literal["row", "column", "grid"]
+Axis = Literal["row", "column", "grid"]  # `grid` is for the implied clue of all cells together.
 
-KEYS = ("row_sums", "col_sums", "thermometer_waypoints")
+KEYS = ("row_sums", "col_sums", "thermometer_waypoints")  # What every puzzle's record must have.
 EXPECTATIONS = ("unique", "multiple", "solvable", "unsolvable")
 
 
@@ -92,7 +92,7 @@ class Puzzle:
                 f"expect is one of {', '.join(EXPECTATIONS)}, not {excerpt(notes['expect'])}"
             )
         cells = tuple(product(range(height), range(width)))
-        self.__dict__.update(
+        self.__dict__.update(  # Plain assignment is refused, as a puzzle is immutable.
             row_sums=checked_clues(rows, "row", width),
             col_sums=checked_clues(columns, "column", height),
             height=height,
@@ -141,6 +141,7 @@ class Puzzle:
     def clued_lines(self) -> tuple[Line, ...]:
         """The rows and then the columns that have a clue."""
         height, clues = self.height, self.row_sums + self.col_sums
+        # Lines are numbered rows first, so column c is line `height + c`.
         chains: list[list[tuple[Cell, ...]]] = [[] for _ in clues]
         for tube in self.thermometers:
             in_line: defaultdict[int, list[Cell]] = defaultdict(list)
@@ -171,7 +172,7 @@ class Puzzle:
     @property
     def shape(self) -> str:
         """`curved` if any thermometer turns, and otherwise `straight`."""
-        bends = any(len(corners(tube)) > 2 for tube in self.thermometers)
+        bends = any(len(corners(tube)) > 2 for tube in self.thermometers)  # Bulb and tip are two.
         return "curved" if bends else "straight"
 
     @property
@@ -198,6 +199,7 @@ class Puzzle:
         raise AttributeError("a Puzzle cannot be changed")
 
     def __reduce__(self) -> tuple[object, ...]:
+        # Only the arguments are pickled, since the read-only mappings cannot be.
         return Puzzle, tuple(self._arguments().values())
 
     def __repr__(self) -> str:

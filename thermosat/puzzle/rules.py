@@ -13,7 +13,7 @@ def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
     broken = []
     in_row, in_column = [0] * puzzle.height, [0] * puzzle.width
     for tube in puzzle.thermometers:
-        gap = None
+        gap = None  # The first empty cell since the last filled one.
         for cell in tube:
             if cell in filled:
                 in_row[cell[0]] += 1
@@ -42,12 +42,17 @@ def violations(puzzle: Puzzle, filled: Set[Cell]) -> list[str]:
 
 
 class QuickCheck:
-    """A faster checker for many fillings of one puzzle. It does not say what is broken."""
+    """A faster checker for many fillings of one puzzle. It does not say what is broken.
+
+    To find gaps, it lists the cells' bytes along the thermometers, with a 2 after each thermometer.
+    A gap is then a 0 directly before a 1.
+    """
 
     def __init__(self, puzzle: Puzzle) -> None:
         width, clues = puzzle.width, puzzle.row_sums + puzzle.col_sums
         lines = line_slices(puzzle.height, width)
         self._clues = [(line, clue) for line, clue in zip(lines, clues) if clue is not None]
+        # The index -1 reads the 2 that `passes` puts after the marks.
         places = [[*[r * width + c for r, c in tube], -1] for tube in puzzle.thermometers]
         self._along_the_tubes = itemgetter(*[place for tube in places for place in tube])
 
@@ -61,7 +66,7 @@ class QuickCheck:
         for line, clue in self._clues:
             if marks[line].count(1) != clue:
                 return False
-        has_gap = b"\0\1" in bytes(self._along_the_tubes(marks + b"\2"))  # 2 ends each tube.
+        has_gap = b"\0\1" in bytes(self._along_the_tubes(marks + b"\2"))
         return not has_gap and marks.count(1) == count
 
 
@@ -106,4 +111,8 @@ def checked(puzzle: Puzzle, filled: Filling, finder: str = "the solver") -> Fill
 
 def against_board(filled: Set[Cell], board: Board) -> list[str]:
     """Return each cell on which a filling differs from the board, in words."""
-    return [f"{c} is not as on the board" for c in sorted(board) if (c in filled) != board[c]]
+    return [
+        f"{cell} is not as on the board"
+        for cell in sorted(board)
+        if (cell in filled) != board[cell]
+    ]

@@ -7,7 +7,8 @@ The cells are the bits of one integer, numbered along their thermometers with a 
 thermometer. An addition then carries from a cell towards the tip and stops there, which is how
 emptiness spreads. Filling spreads towards the bulb, so every second pass works on the mirror image,
 in which all bits are reversed. In the mirror image, to exclude a cell is to fill it, and a line's
-room is the number of cells that it may still leave empty.
+room, which is otherwise the number of cells that it may still fill, is the number that it may still
+leave empty.
 """
 
 from collections import Counter
@@ -16,15 +17,16 @@ from typing import Literal, NamedTuple
 
 from thermosat.puzzle import Cell, Filling, Puzzle, totals_conflict
 
-# The mask of a line's cells and their mirror image, its room in each, and a bound on the length
-# of its longest open chain. A list is faster than an object here.
+# [mask of its cells, mirrored mask, room, mirrored room, bound on its longest open chain].
+# A list is faster than an object here.
 _Line = list[int]
 
 # The budget of the bit-parallel form, in operations on a mask. A mask is as long as the grid, so
 # this is a fixed amount of work per cell: by measurement, about what `Bounds` spends on its index.
 MAX_MASK_OPERATIONS = 20_000
-_SET_UP_OPERATIONS = 3  # For each cell, in `_number`. A pass then makes one for each line.
+_SET_UP_OPERATIONS = 3  # For each cell, in `_number_cells`. A pass then makes one for each line.
 _MIN_PASSES = 20  # Chosen by trial. A budget for fewer seldom reaches the fixed point.
+# Two tables for `bytes.translate`: to reverse the bits of each byte, and to turn digits into flags.
 _REVERSED_BYTES = bytes([int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
 _DIGITS = bytes.maketrans(b"01", b"\0\1")
 
@@ -67,6 +69,7 @@ def deduce(puzzle: Puzzle) -> Deduced:
 
 def _some_clue_can_bind(puzzle: Puzzle) -> bool:
     """Return False if every line could fill, and could leave empty, each of its chains."""
+    # For the rows and for the columns: the longest chain that each line can both fill and empty.
     rooms = [
         [length if clue is None else min(clue, length - clue) for clue in clues]
         for clues, length in ((puzzle.row_sums, puzzle.width), (puzzle.col_sums, puzzle.height))
@@ -76,7 +79,7 @@ def _some_clue_can_bind(puzzle: Puzzle) -> bool:
         chain_length > room[line]
         for tube in puzzle.thermometers
         if len(tube) > least
-        for room, lines in zip(rooms, zip(*tube))
+        for room, lines in zip(rooms, zip(*tube))  # The rows of its cells, and then their columns.
         for line, chain_length in Counter(lines).items()
     )
 
@@ -94,11 +97,11 @@ def _propagate_by_line(puzzle: Puzzle) -> Deduced:
 
 def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
     """Run bit-parallel bounds propagation to a fixed point. Return None if that takes too long."""
-    slots, rows, columns = _number(puzzle)
-    size = (len(slots) + 7) // 8
+    slots, rows, columns = _number_cells(puzzle)
+    size = (len(slots) + 7) // 8  # In bytes, rounded up.
 
     def mirror(bits: int) -> int:
-        return int.from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTES))
+        return int.from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTES), "big")
 
     lines = [
         [mask, mirror(mask), clue, length - clue, length]
@@ -109,26 +112,27 @@ def propagate(puzzle: Puzzle, max_passes: int) -> Deduced | None:
         for mask, clue in zip(masks, clues)
         if clue is not None
     ]
-    undecided = sum(rows)
+    undecided = sum(rows)  # Every cell.
     taken = filled = 0
     for turn in range(max_passes):
         excluded = _exclude(lines, undecided, taken, turn)
         if excluded is None:
             return Deduced("contradiction")
-        if turn and not excluded:
+        if turn > 0 and not excluded:  # After turn 0, the mirror image has yet to be tried.
             break
+        # What this image excludes is taken in the other, where it uses up the room of its lines.
         taken, undecided = mirror(excluded), mirror(undecided ^ excluded)
-        if turn % 2:
+        if turn % 2:  # These were excluded from being empty.
             filled |= taken
     else:
         return None
     if undecided:
         return Deduced("stalled")
-    is_filled = f"{filled:b}"[::-1].encode().translate(_DIGITS)
+    is_filled = f"{filled:b}"[::-1].encode().translate(_DIGITS)  # A byte a bit, the lowest first.
     return Deduced("solved", frozenset(compress(slots, is_filled)))
 
 
-def _number(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:
+def _number_cells(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:
     """Return the cell at each bit, the mask of each row, and the mask of each column."""
     slots: list[Cell] = []
     rows, columns, bit = [0] * puzzle.height, [0] * puzzle.width, 1
@@ -136,8 +140,8 @@ def _number(puzzle: Puzzle) -> tuple[list[Cell], list[int], list[int]]:
         for row, column in tube:
             rows[row] |= bit
             columns[column] |= bit
-            bit += bit
-        bit += bit
+            bit += bit  # A shift to the left, but faster.
+        bit += bit  # Skip the zero bit.
         slots += tube
         slots.append(tube[0])  # Under the zero bit, so never read.
     return slots, rows, columns
@@ -149,12 +153,12 @@ def _exclude(lines: list[_Line], undecided: int, taken: int, turn: int) -> int |
     The cells just `taken` are first subtracted from the room of their lines. Odd turns work on the
     mirror image.
     """
-    excluded, first = 0, turn < 2
-    mask_at, room_at = turn % 2, turn % 2 + 2
+    excluded, is_first_visit = 0, turn < 2  # To this image. Later, only a line that is hit changes.
+    mask_at, room_at, longest_at = turn % 2, turn % 2 + 2, 4  # Indices into a `_Line`.
     for line in lines:
-        if (hit := line[mask_at] & taken) or first:
+        if (hit := line[mask_at] & taken) or is_first_visit:
             line[room_at] = room = line[room_at] - hit.bit_count()
-            if room < line[4]:
+            if room < line[longest_at]:
                 if room < 0:
                     return None
                 later = cells = line[mask_at] & undecided
@@ -165,5 +169,6 @@ def _exclude(lines: list[_Line], undecided: int, taken: int, turn: int) -> int |
                     later = (later + later + between) & cells
                     steps += 1
                 excluded |= later
-                line[4] = steps
+                line[longest_at] = steps
+    # The addition carries from each excluded cell to the tip, and the bits it flips go as well.
     return excluded | ((undecided + excluded) ^ undecided) & undecided

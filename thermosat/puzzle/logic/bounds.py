@@ -10,6 +10,8 @@ limit bounds a level, which settles cells of other lines, and so on to a fixed p
 Failed-literal probing, which players know as lookahead, assumes one end of a thermometer's range,
 propagates, and removes that level if a line breaks (Freeman, "Improvements to propositional
 satisfiability search algorithms", PhD thesis, University of Pennsylvania, 1995).
+
+`Bounds` does both, over the index that `Layout` builds. `settle` is the short way to use it.
 """
 
 from bisect import bisect_left
@@ -74,7 +76,7 @@ class Tally:
 
     def recount(self, levels: Sequence[int]) -> list[int]:
         """Set the level of every thermometer, and return the counts."""
-        for index in compress(count(), map(ne, self.levels, levels)):
+        for index in compress(count(), map(ne, self.levels, levels)):  # Those that differ.
             self.set_level(index, levels[index])
         return self.counts
 
@@ -94,13 +96,14 @@ class Refutation(NamedTuple):
 
     thermometer: int
     level: int
-    lowest: bool
+    lowest: bool  # Whether that level is the low end of the range, and not the high one.
     trial: "Bounds"  # The contradictory state that the assumption led to.
 
 
 class Bounds:
     """The range of levels that is still possible for each thermometer.
 
+    `low` and `high` hold the ends of each thermometer's range, and `need` and `spare` are by line.
     After a contradiction, `broken` is the line whose clue cannot hold.
     """
 
@@ -128,7 +131,7 @@ class Bounds:
 
     def copy(self) -> "Bounds":
         """Return an independent copy. If this one has a log, the copy starts an empty one."""
-        other = object.__new__(Bounds)
+        other = object.__new__(Bounds)  # `__init__` would build lists only to have them replaced.
         other.layout, other.broken, other._trail = self.layout, self.broken, None
         other.low, other.high = self.low[:], self.high[:]
         other.need, other.spare = self.need[:], self.spare[:]
@@ -138,6 +141,7 @@ class Bounds:
     def with_clues(self, clues: Mapping[int, int]) -> "Bounds":
         """Return a propagated copy in which these lines, so far without a clue, have one."""
         other = self.copy()
+        # Both were counted down from `_UNLIMITED`, so this keeps what settled cells have used up.
         for line, clue in clues.items():
             other.need[line] += clue - _UNLIMITED
             other.spare[line] += self.layout.line_lengths[line] - clue - _UNLIMITED
@@ -181,10 +185,10 @@ class Bounds:
     def narrow(self, index: int, low: int, high: int) -> Iterable[int]:
         """Narrow a thermometer's range without propagating. Return the lines that it affects."""
         crossings = self.layout.lines_at[index]
-        touched: dict[int, None] = {}
+        touched: dict[int, None] = {}  # A set that keeps its order.
         for allowance, cells in (
-            (self.need, crossings[self.low[index] : low]),
-            (self.spare, crossings[high : self.high[index]]),
+            (self.need, crossings[self.low[index] : low]),  # The cells that become filled.
+            (self.spare, crossings[high : self.high[index]]),  # Those that become empty.
         ):
             for row, column in cells:
                 allowance[row] -= 1
@@ -219,17 +223,21 @@ class Bounds:
                 if len(depths) <= tightest:
                     break  # Chains are sorted by length, so no later one can bind either.
                 if high[index] - low[index] <= tightest:
-                    continue
+                    continue  # A cheap test on the whole thermometer, to spare the bisections.
+                # The chain has `filled` cells filled, and can have at most `possible`.
                 filled, possible = bisect_left(depths, low[index]), bisect_left(depths, high[index])
                 if possible - filled <= tightest:
                     continue
                 if trail is not None:
                     trail.append((index, low[index], high[index]))
                 # Move one bound at a time. The line is queued again, and moves the other then.
+                # The `cells` that this settles are `charged` to both lines through each of them.
                 if possible - filled > need[line]:
+                    # Only `need` more can be filled, so the next cell and all beyond it are empty.
                     allowance, old, new = need[line], high[index], depths[filled + need[line]]
                     high[index], charged, cells = new, spare, lines_at[index][new:old]
                 else:
+                    # Only the last `spare` open cells can be empty, so all before them are filled.
                     allowance, old = spare[line], low[index]
                     new = depths[possible - allowance - 1] + 1
                     low[index], charged, cells = new, need, lines_at[index][old:new]
@@ -252,13 +260,15 @@ class Bounds:
         need, spare = self.need[line], self.spare[line]
         for index, depths in self.layout.chains[line]:
             if not 0 <= min(need, spare) < len(depths):
-                break
+                break  # The line is broken, or this chain and all later ones are too short to bind.
             low, high = self.low[index], self.high[index]
             filled, possible = bisect_left(depths, low), bisect_left(depths, high)
             if possible - filled > need:
-                return Deduction(line, index, high, depths[filled + need], need)
+                return Deduction(line, index, old=high, new=depths[filled + need], allowance=need)
             if possible - filled > spare:
-                return Deduction(line, index, low, depths[possible - spare - 1] + 1, spare)
+                return Deduction(
+                    line, index, old=low, new=depths[possible - spare - 1] + 1, allowance=spare
+                )
         return None
 
     def refutation(self, index: int, lowest: bool) -> Refutation | None:
@@ -300,8 +310,10 @@ class Bounds:
 
     def drop(self, refutation: Refutation) -> bool:
         """Remove the refuted level and propagate. Return False on a contradiction."""
-        index, _, lowest, _ = refutation
-        return self.restrict(index, self.low[index] + lowest, self.high[index] - (not lowest))
+        index = refutation.thermometer
+        if refutation.lowest:
+            return self.restrict(index, self.low[index] + 1, self.high[index])
+        return self.restrict(index, self.low[index], self.high[index] - 1)
 
     def look_ahead(self) -> bool:
         """Apply failed-literal probing to a fixed point. Return False on a contradiction."""

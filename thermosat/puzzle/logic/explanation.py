@@ -58,49 +58,6 @@ class Explanation:
     filled: Filling | None
 
 
-def _apply_board(puzzle: Puzzle, bounds: Bounds, board: Board) -> tuple[list[Step], str | None]:
-    """Narrow the bounds to the board's marks, without propagating.
-
-    Returns:
-        The steps that follow along each thermometer, and a gap between marks if there is one.
-    """
-    steps = []
-    for index, tube in enumerate(puzzle.thermometers if board else ()):
-        low = max((n for n, cell in enumerate(tube, 1) if board.get(cell)), default=0)
-        high = min(
-            (n for n, cell in enumerate(tube) if board.get(cell) is False), default=len(tube)
-        )
-        if low > high:
-            return [], f"{tube[high]} is empty, but {tube[low - 1]} beyond it is filled"
-        bounds.narrow(index, low, high)
-        if below := tuple(cell for cell in tube[:low] if cell not in board):
-            steps.append(along_the_tube(tube, tube[low - 1], below, ()))
-        if beyond := tuple(cell for cell in tube[high:] if cell not in board):
-            steps.append(along_the_tube(tube, tube[high], (), beyond))
-    return steps, None
-
-
-def simplest_step(puzzle: Puzzle, board: Board, initial: Bounds) -> Step | None:
-    """Return the easiest next deduction, or None if logic has nothing to add.
-
-    Args:
-        puzzle: The puzzle.
-        board: Marks that some solution agrees with.
-        initial: The puzzle's bounds before any propagation. They are not changed.
-    """
-    bounds = initial.copy()
-    along, _ = _apply_board(puzzle, bounds, board)
-    if along:
-        return along[0]
-    bounds.log = []
-    firsts = filter(None, map(bounds.first_deduction, range(puzzle.height + puzzle.width)))
-    if first := min(firsts, key=lambda deduction: deduction.allowance, default=None):
-        return propagated(puzzle, first)
-    ends = [(index, lowest) for index in bounds.open_thermometers for lowest in (True, False)]
-    steps = [refuted(puzzle, found) for end in ends if (found := bounds.refutation(*end))]
-    return min(steps, key=lambda step: len(step.trial), default=None)
-
-
 def explain(puzzle: Puzzle, *, board: Board | PathLike | None = None) -> Explanation:
     """Reason by bounds propagation, and by one-step lookahead wherever that stalls.
 
@@ -156,13 +113,61 @@ def explain(puzzle: Puzzle, *, board: Board | PathLike | None = None) -> Explana
     )
 
 
+def simplest_step(puzzle: Puzzle, board: Board, initial: Bounds) -> Step | None:
+    """Return the easiest next deduction, or None if logic has nothing to add.
+
+    Easiest is a step along one thermometer, then propagation from the line with the least room,
+    and then the lookahead with the shortest trial.
+
+    Args:
+        puzzle: The puzzle.
+        board: Marks that some solution agrees with.
+        initial: The puzzle's bounds before any propagation. They are not changed.
+    """
+    bounds = initial.copy()
+    along, _ = _apply_board(puzzle, bounds, board)
+    if along:
+        return along[0]
+    bounds.log = []
+    firsts = filter(None, map(bounds.first_deduction, range(puzzle.height + puzzle.width)))
+    if first := min(firsts, key=lambda deduction: deduction.allowance, default=None):
+        return propagated(puzzle, first)
+    ends = [(index, lowest) for index in bounds.open_thermometers for lowest in (True, False)]
+    steps = [refuted(puzzle, found) for end in ends if (found := bounds.refutation(*end))]
+    return min(steps, key=lambda step: len(step.trial), default=None)
+
+
+def _apply_board(puzzle: Puzzle, bounds: Bounds, board: Board) -> tuple[list[Step], str | None]:
+    """Narrow the bounds to the board's marks, without propagating.
+
+    Returns:
+        The steps that follow along each thermometer, and a gap between marks if there is one.
+    """
+    steps = []
+    for index, tube in enumerate(puzzle.thermometers if board else ()):
+        # The level is beyond the last cell marked filled, and stops at the first marked empty.
+        low = max((n for n, cell in enumerate(tube, 1) if board.get(cell)), default=0)
+        high = min(
+            (n for n, cell in enumerate(tube) if board.get(cell) is False), default=len(tube)
+        )
+        if low > high:
+            return [], f"{tube[high]} is empty, but {tube[low - 1]} beyond it is filled"
+        bounds.narrow(index, low, high)
+        if below := tuple(cell for cell in tube[:low] if cell not in board):
+            steps.append(along_the_tube(tube, tube[low - 1], filled=below, empty=()))
+        if beyond := tuple(cell for cell in tube[high:] if cell not in board):
+            steps.append(along_the_tube(tube, tube[high], filled=(), empty=beyond))
+    return steps, None
+
+
 def _facts(puzzle: Puzzle, filled: Filling | None) -> Facts:
     rows, columns = (
         None if None in clues else sum(filter(None, clues))
         for clues in (puzzle.row_sums, puzzle.col_sums)
     )
     totals = [total for total in (rows, columns) if total is not None]
-    totals += [] if filled is None else [len(filled)]
+    if filled is not None:
+        totals.append(len(filled))
     return Facts(
         thermometers=len(puzzle.thermometers),
         log10_fillings=sum(math.log10(len(tube) + 1) for tube in puzzle.thermometers),
@@ -183,7 +188,8 @@ def summarise(puzzles: Iterable[Puzzle]) -> list[dict[str, Any]]:
         `shape`, `puzzles`, the mean of each field of `Facts`, and the count of each grade.
     """
     groups = group_by(
-        map(explain, puzzles), lambda e: (e.puzzle.height, e.puzzle.width, layout_shape(e.puzzle))
+        map(explain, puzzles),
+        lambda each: (each.puzzle.height, each.puzzle.width, layout_shape(each.puzzle)),
     )
     return [
         {
@@ -209,9 +215,8 @@ def layout_shape(puzzle: Puzzle) -> str:
     Winding thermometers are pieces of one path through the grid. Recognising that from the cells
     alone is a Hamiltonian path problem, so this relies on the family that the generator recorded.
     """
-    shape = puzzle.shape
     is_winding = "winding" in str(puzzle.notes.get("family", "")).split("-")
-    return "winding" if shape == "curved" and is_winding else shape
+    return "winding" if is_winding and puzzle.shape == "curved" else puzzle.shape
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

@@ -27,6 +27,7 @@ def puzzle_features(puzzle: Puzzle) -> dict[str, float]:
     {'mean_chain': 1.333, 'propagated': 1.0, 'entropy': 0.0}
     """
     cells = puzzle.height * puzzle.width
+    # A thermometer has one chain in each distinct row and column of its cells.
     chains = sum(len(set(axis)) for tube in puzzle.thermometers for axis in zip(*tube))
     features = {"mean_chain": 2 * cells / chains}  # Each cell lies in two lines.
     if cells <= MAX_CELLS:
@@ -45,6 +46,7 @@ def _open_cell_entropy(puzzle: Puzzle, bounds: Bounds) -> float:
         for depth in range(len(tube))
     ]
     filled = Likelihood(puzzle).filled[is_open]
+    # Rounding can take a chance just outside 0 to 1. A chance of 0 adds nothing, and has no log.
     chances = np.concatenate([filled, 1 - filled]).clip(max=1)
     chances = chances[chances > 0]
-    return abs(float(chances @ np.log2(chances)))
+    return abs(float(chances @ np.log2(chances)))  # Negation could give -0.0.

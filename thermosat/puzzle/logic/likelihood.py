@@ -42,6 +42,8 @@ class _Axis:
 
     def __init__(self, line: Indices, tube: Indices, line_count: int) -> None:
         self.line, self._line_count = line, line_count
+        # A chain is the slots with one thermometer and one line. Sorting brings them together,
+        # still in bulb order, and `opens` marks the first of each.
         keys = tube * line_count + line
         order = np.argsort(keys, kind="stable")
         opens = np.diff(keys[order], prepend=-1) != 0
@@ -55,7 +57,12 @@ class _Axis:
         return np.bincount(self.line, filled, self._line_count).astype(np.float64, copy=False)
 
     def spread(self, filled: Floats) -> tuple[Floats, Floats]:
-        """Return each line's variance, and how far each slot lies below its chain's mean."""
+        """Return each line's variance, and how far each slot lies below its chain's mean.
+
+        A chain's count X is at least k when its kth cell is filled. So E[X] is the sum of its
+        cells' chances, and E[X^2] is that sum weighted by 2k - 1. The kth cell takes X from k - 1
+        to k, so it lies at k - 0.5.
+        """
         mean = np.bincount(self._chain, filled)
         variance = np.bincount(self._chain, (2 * self._place - 1) * filled) - mean**2
         by_line = np.bincount(self._line_of_chain, variance, self._line_count)
@@ -77,11 +84,11 @@ class Likelihood:
 
     def __init__(self, puzzle: Puzzle) -> None:
         levels = np.array([len(tube) + 1 for tube in puzzle.thermometers])
-        self._starts = np.cumsum(levels) - levels
-        self._tube = np.repeat(np.arange(len(levels)), levels)
+        self._starts = np.cumsum(levels) - levels  # Each thermometer's slot of level 0.
+        self._tube = np.repeat(np.arange(len(levels)), levels)  # Each slot's thermometer.
         coordinates = chain.from_iterable(chain.from_iterable(puzzle.thermometers))
         rows, columns = np.fromiter(coordinates, np.intp).reshape(-1, 2).T
-        bulbs = self._starts - np.arange(len(levels))
+        bulbs = self._starts - np.arange(len(levels))  # Their indices among the cells alone.
 
         # One more line, whose multiplier stays 0, takes level 0 and the lines with no clue.
         clues = [*puzzle.row_sums, *puzzle.col_sums, None]
@@ -97,6 +104,7 @@ class Likelihood:
         for _ in range(_CORRECTIONS):
             information = self._correct()
             multipliers = self._fit(multipliers)
+        # The tiny numbers only keep a logarithm and a divisor away from 0.
         self.entropy = -float((self._weights * np.log(self._weights + 1e-300)).sum())
         self.freedom = self.entropy / max(information, 1e-9)
         self.filled: Floats = np.delete(self._chances, self._starts)
@@ -108,19 +116,26 @@ class Likelihood:
         for axis in self._axes:
             variance, below = axis.spread(self._chances)
             self._reaction += below * (self._clued / (variance + _MIN_VARIANCE))[axis.line]
+            # A count hits its mean with a probability of about 1 / sqrt(1 + 2 pi variance).
             information += float(np.log1p(2 * np.pi * variance[self._clued]).sum()) / 2
         return information
 
     def _evaluate(self, multipliers: Floats) -> tuple[float, Floats]:
-        """Return the convex function and its gradient, which is each line's expected excess."""
+        """Return the convex function and its gradient, which is each line's expected excess.
+
+        The function is the sum of the logarithms of the thermometers' total weights, less
+        multipliers . clues, plus the ridge. This also sets `_weights`, the probability of each
+        level, and `_chances`, the probability of that level or a higher one.
+        """
         rows, columns = self._axes
         self.steps += 1
         # Sums run on across thermometers, and each one's offset cancels when it is normalised.
         scores = np.cumsum(multipliers[rows.line] + multipliers[columns.line] + self._reaction)
-        peaks = np.maximum.reduceat(scores, self._starts)
+        peaks = np.maximum.reduceat(scores, self._starts)  # Subtracted, lest `exp` overflow.
         weights = np.exp(scores - peaks[self._tube])
         totals = np.add.reduceat(weights, self._starts)
         self._weights = weights = weights / totals[self._tube]
+        # Each thermometer's weights add up to 1, so the running sum is `_tube + 1` at its tip.
         self._chances: Floats = self._tube + 1 - np.cumsum(weights) + weights
         excess = rows.total(self._chances) + columns.total(self._chances) - self._clues
         value = (np.log(totals) + peaks - scores[self._starts]).sum()
@@ -134,10 +149,11 @@ class Likelihood:
         """
         value, gradient = self._evaluate(multipliers)
         history: list[tuple[Floats, Floats, float]] = []  # Step, change of gradient, curvature.
-        scale = 4 / len(multipliers)
+        scale = 4 / len(multipliers)  # A guess at the inverse curvature, until one is measured.
         for _ in range(_MAX_STEPS):
             if np.abs(gradient).max() < _TOLERANCE:
                 break
+            # The two-loop recursion, which applies the history's inverse Hessian to the gradient.
             step, shares = -gradient, []
             for earlier, change, curvature in reversed(history):
                 shares.append(earlier @ step / curvature)
@@ -151,8 +167,8 @@ class Likelihood:
                     break
                 step = step * _BACKTRACK_FACTOR
             change = new_gradient - gradient
-            if (curvature := float(step @ change)) > 1e-12:
-                history = [*history[1 - _MEMORY :], (step, change, curvature)]
+            if (curvature := float(step @ change)) > 1e-12:  # It will be a divisor.
+                history = [*history, (step, change, curvature)][-_MEMORY:]
                 scale = curvature / float(change @ change)
             multipliers, value, gradient = multipliers + step, new_value, new_gradient
         return multipliers

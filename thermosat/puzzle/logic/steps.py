@@ -31,8 +31,8 @@ class Step:
     plainly: tuple[str, ...] = ()
 
 
-def _line(puzzle: Puzzle, line: int) -> str:
-    if line < puzzle.height:
+def _name_line(puzzle: Puzzle, line: int) -> str:
+    if line < puzzle.height:  # Lines are numbered rows first.
         return f"row {line} (clue {puzzle.row_sums[line]})"
     column = line - puzzle.height
     return f"column {column} (clue {puzzle.col_sums[column]})"
@@ -52,22 +52,24 @@ def along_the_tube(
         else "empty, and mercury cannot pass a gap"
     )
     text = f"{cell} is {why}. So {_action(filled, empty)}."
-    return Step("no gaps", text, tube[0], filled, empty, (), (text,))
+    return Step("no gaps", text, bulb=tube[0], filled=filled, empty=empty, plainly=(text,))
 
 
 def revealed(tube: Tube, cell: Cell, is_filled: bool) -> Step:
     """Return the step that gives away a cell on which all solutions agree."""
     filled, empty = ((cell,), ()) if is_filled else ((), (cell,))
-    text = f"No single step follows, but search shows that every solution agrees on {cell}: "
-    text += f"{_action(filled, empty)}."
-    return Step("reveal", text, tube[0], filled, empty, (), (text,))
+    text = (
+        f"No single step follows, but search shows that every solution agrees on {cell}: "
+        f"{_action(filled, empty)}."
+    )
+    return Step("reveal", text, bulb=tube[0], filled=filled, empty=empty, plainly=(text,))
 
 
 def propagated(puzzle: Puzzle, deduction: Deduction) -> Step:
     """Return the step for one deduction of bounds propagation."""
     line, index, old, new, allowance = deduction
-    tube, name = puzzle.thermometers[index], _line(puzzle, line).capitalize()
-    filled, empty = tube[old:new], tube[new:old]
+    tube, name = puzzle.thermometers[index], _name_line(puzzle, line).capitalize()
+    filled, empty = tube[old:new], tube[new:old]  # A bound moves one way, so one has no cells.
     more, who = plural(allowance, "more cell"), f"the thermometer at {tube[0]}"
     if filled:
         why = f"can leave only {more} empty" if allowance else "needs every cell still open"
@@ -78,28 +80,37 @@ def propagated(puzzle: Puzzle, deduction: Deduction) -> Step:
         effect = f"must stop before {empty[0]}" if new else "stays empty"
     text = f"{name} {why}, so {who} holds {bound} {new}: {verb} {name_cells(filled or empty)}."
     plainly = f"{name} {why}, so {who} {effect}: {_action(filled, empty)}."
-    return Step("propagation", text, tube[0], filled, empty, (), (plainly,))
+    return Step("propagation", text, bulb=tube[0], filled=filled, empty=empty, plainly=(plainly,))
 
 
 def refuted(puzzle: Puzzle, refutation: Refutation) -> Step:
     """Return the lookahead step for a failed literal."""
     index, level, lowest, trial = refutation
     tube, fault = puzzle.thermometers[index], broken_line(puzzle, trial)
-    cell = tube[level] if lowest else tube[level - 1]
-    bound = f"at least {level + 1}: fill" if lowest else f"at most {level - 1}: empty"
+    if lowest:
+        cell, bound = tube[level], f"at least {level + 1}: fill"
+        supposed = f"stops before {cell}" if level else "stays empty"
+    else:
+        cell, bound = tube[level - 1], f"at most {level - 1}: empty"
+        supposed = f"reaches {cell}"
     supposing = f"Suppose the thermometer at {tube[0]}"
     text = f"{supposing} holds exactly {level}. Then {fault}. So it holds {bound} {cell}."
     followed = [propagated(puzzle, step) for step in _relevant(trial)]
     filled, empty = ((cell,), ()) if lowest else ((), (cell,))
-    supposed = (
-        f"reaches {cell}" if not lowest else f"stops before {cell}" if level else "stays empty"
-    )
     plainly = (
         f"{supposing} {supposed}.",
-        *[step.plainly[0] for step in followed],
+        *[sentence for step in followed for sentence in step.plainly],
         f"Then {fault}. That cannot be, so {_action(filled, empty)}.",
     )
-    return Step("lookahead", text, tube[0], filled, empty, tuple(s.text for s in followed), plainly)
+    return Step(
+        "lookahead",
+        text,
+        bulb=tube[0],
+        filled=filled,
+        empty=empty,
+        trial=tuple(step.text for step in followed),
+        plainly=plainly,
+    )
 
 
 def _relevant(trial: Bounds) -> list[Deduction]:
@@ -114,6 +125,7 @@ def _relevant(trial: Bounds) -> list[Deduction]:
         crossings = trial.layout.lines_at[deduction.thermometer][start:stop]
         if any((line, fills) in wanted for crossing in crossings for line in crossing):
             kept.append(deduction)
+            # A line fills cells because of its empty ones, and empties them because of its filled.
             wanted.add((deduction.line, not fills))
     return kept[::-1]
 
@@ -122,7 +134,8 @@ def broken_line(puzzle: Puzzle, bounds: Bounds) -> str:
     """Say which line is broken after a contradiction, and by how many cells."""
     assert bounds.broken is not None
     need, spare = bounds.need[bounds.broken], bounds.spare[bounds.broken]
-    fault = f"has {plural(-need, 'filled cell')} too many"
-    if need >= 0:
+    if need < 0:
+        fault = f"has {plural(-need, 'filled cell')} too many"
+    else:
         fault = f"falls {plural(-spare, 'cell')} short"
-    return f"{_line(puzzle, bounds.broken)} {fault}"
+    return f"{_name_line(puzzle, bounds.broken)} {fault}"
