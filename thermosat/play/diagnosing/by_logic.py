@@ -34,7 +34,7 @@ def _adding(bounds: Bounds, clues: Clues, lines: Sequence[int]) -> Bounds:
 
 def _strongest_first(layout: Layout, clues: Clues) -> list[int]:
     """Order the lines by their longest chains, since those lines decide the most cells alone."""
-    return sorted(clues, key=lambda line: -len(layout.chains[line][0][1]))
+    return sorted(clues, key=lambda line: -max(len(depths) for _, depths in layout.chains[line]))
 
 
 def suspects(layout: Layout, clues: Clues) -> Iterator[tuple[int, Bounds]]:
@@ -44,6 +44,7 @@ def suspects(layout: Layout, clues: Clues) -> Iterator[tuple[int, Bounds]]:
     """
 
     def among(lines: Sequence[int], others: Bounds) -> Iterator[tuple[int, Bounds]]:
+        # `others` has the clues of all but these lines, so if it fails, the fault lies elsewhere.
         if others.broken is not None:
             return
         if len(lines) == 1:
@@ -66,6 +67,8 @@ def unsatisfiable_core(layout: Layout, clues: Clues) -> Core | None:
         return None
     core = {line: clues[line] for line in _quickxplain(free, clues, lines)}
     needed: set[int] = set()
+    # Propagation needs each of these lines, but a solver might not. A line is proved to be needed
+    # by levels that meet all the other clues of the core.
     for line, others in suspects(layout, core):
         if line in needed:
             continue
@@ -98,7 +101,7 @@ def dive(bounds: Bounds, lowest: bool) -> list[int] | None:
     no backtracking, so None does not prove that there is no solution.
     """
     bounds = bounds.copy()
-    ends = bounds.low if lowest else bounds.high
+    ends = bounds.low if lowest else bounds.high  # The list itself, which narrowing updates.
     for index in bounds.open_thermometers:
         while bounds.low[index] < bounds.high[index]:
             if (failed := bounds.refutation(index, lowest)) is None:
@@ -119,17 +122,23 @@ def _rotate_model(layout: Layout, core: Clues, levels: list[int], violated: int)
     counts = Tally(layout).recount(levels)
     assert [line for line in core if counts[line] != core[line]] == [violated]
     needed = {violated}
-    pending = [(violated, counts[violated] - core[violated], dict[int, int]())]
+    # The one violated line, its count less its clue, and the levels changed on the way there.
+    pending: list[tuple[int, int, dict[int, int]]] = [
+        (violated, counts[violated] - core[violated], {})
+    ]
     while pending:
-        line, excess, moved = pending.pop()  # `moved` holds the levels changed on the way here.
+        line, excess, moved = pending.pop()
         for index, depths in layout.chains[line]:
             old = moved.get(index, levels[index])
-            share = bisect_left(depths, old) - excess
+            share = bisect_left(depths, old) - excess  # What this chain must fill to meet the clue.
             if not 0 <= share <= len(depths):
                 continue
+            # The level nearest to the old one at which the chain has that share.
             new = depths[share] if excess > 0 else depths[share - 1] + 1
             cells = layout.lines_at[index][min(old, new) : max(old, new)]
-            affected = Counter(x for cell in cells for x in cell if x != line and x in core)
+            affected = Counter(
+                other for cell in cells for other in cell if other != line and other in core
+            )
             if len(affected) == 1 and not needed.issuperset(affected):
                 [(other, amount)] = affected.items()
                 needed.add(other)

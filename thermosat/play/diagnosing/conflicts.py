@@ -1,4 +1,7 @@
-"""Find a minimal unsatisfiable subset (MUS) of the clues of a puzzle that has no solution."""
+"""Find a minimal unsatisfiable subset (MUS) of the clues of a puzzle that has no solution.
+
+A diagnosis calls that subset the puzzle's `conflict`. The budgets count a SAT solver's conflicts.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,7 +28,7 @@ def conflict(puzzle: Puzzle) -> list[LineClue]:
     """
     clues = clues_by_line(puzzle)
     layout = Layout(puzzle.thermometers, puzzle.height, puzzle.width)
-    core = unsatisfiable_core(layout, clues) or Core([], list(clues))
+    core = unsatisfiable_core(layout, clues) or Core(needed=[], undecided=list(clues))
     lines = _minimise(puzzle, core) if core.undecided else core.needed
     return [line_clue(puzzle, line, clues[line]) for line in sorted(lines)]
 
@@ -37,6 +40,7 @@ def _minimise(puzzle: Puzzle, core: Core) -> list[int]:
     restarted with a new order and a larger budget.
     """
     formula, rng = RelaxedClues(puzzle), Random(0)
+    # The lines that could best even the totals come last, and so are the first to be left out.
     order = sorted(core.undecided, key=formula.room_to_even_the_totals)
     conflict_budget, spent = _FIRST_CONFLICT_BUDGET, 0
     while (spent := spent + conflict_budget) < MAX_CONFLICTS:

@@ -71,14 +71,15 @@ def diagnose(
     from thermosat.support.limits import Call, Failure
 
     with start_worker([configured()]) as worker:
-        reply = worker.call(Call(_serve, [puzzle], takes_link=True), timeout, memory)
+        reply = worker.call(Call(_send_stages, [puzzle], takes_link=True), timeout, memory)
+    # Each stage came as a note. If there is none, the call failed, and its status says how.
     known: Diagnosis = reply.notes[-1] if reply.notes else _unknown(puzzle, reply.value.status)
     if isinstance(reply.value, Failure):
         return replace(known, message=reply.value.message)
     return known
 
 
-def _serve(link: "Link", puzzle: Puzzle) -> None:
+def _send_stages(link: "Link", puzzle: Puzzle) -> None:
     for stage in _stages(puzzle):
         link.note(stage)
 
@@ -95,22 +96,31 @@ def _stages(puzzle: Puzzle) -> Iterator[Diagnosis]:
     elif result.unique:
         yield Diagnosis(puzzle, "unique", filled=result.first)
     elif result.first is not None:
-        yield (known := Diagnosis(puzzle, "multiple", open=None, filled=result.first))
-        yield replace(known, open=open_cells(puzzle, result.first, {}))
+        known = Diagnosis(puzzle, "multiple", open=None, filled=result.first)
+        yield known
+        yield replace(known, open=open_cells(puzzle, result.first, board={}))
     else:
         yield from _without_solution(puzzle)
 
 
 def _without_solution(puzzle: Puzzle) -> Iterator[Diagnosis]:
-    reason = totals_conflict(puzzle) or ""
-    yield (known := Diagnosis(puzzle, "unsolvable", conflict=None, repairs=None, message=reason))
-    yield (known := replace(known, exchange=repairs.exchange(puzzle)))
+    known = Diagnosis(
+        puzzle, "unsolvable", conflict=None, repairs=None, message=totals_conflict(puzzle) or ""
+    )
+    yield known
+    known = replace(known, exchange=repairs.exchange(puzzle))
+    yield known
     try:
-        known = replace(known, repairs=repairs.smallest_repairs(puzzle, bool(known.exchange)))
+        known = replace(
+            known, repairs=repairs.smallest_repairs(puzzle, has_exchange=bool(known.exchange))
+        )
     except GaveUpError:
         # An exchange explains the fault fully, and no smaller repair was found.
-        known = replace(known, repairs=known.exchange and [known.exchange])
-        known = replace(known, message="the search for the smallest repairs gave up")
+        known = replace(
+            known,
+            repairs=[known.exchange] if known.exchange else None,
+            message="the search for the smallest repairs gave up",
+        )
     yield known
     with suppress(GaveUpError):
         yield replace(known, conflict=conflicts.conflict(puzzle))

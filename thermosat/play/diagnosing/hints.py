@@ -16,8 +16,10 @@ from thermosat.solving.result import Result
 from thermosat.support.errors import SolverError
 from thermosat.support.files import PathLike
 
-_STALLED = "The board is right so far, but no single step follows. Going on takes search."
-_OFFER = "`--reveal` gives one cell on which all solutions agree, if there is one."
+_STALLED = (
+    "The board is right so far, but no single step follows. Going on takes search. "
+    "`--reveal` gives one cell on which all solutions agree, if there is one."
+)
 _NOTHING_TO_REVEAL = (
     "The board is right so far, but the solutions differ on every open cell. Mark any of them "
     "either way."
@@ -66,9 +68,12 @@ def hint(puzzle: Puzzle, board: Board | PathLike | None = None, *, reveal: bool 
         return fault
     if len(marks) == len(puzzle.cells):
         return Hint("solved", "The board is solved.")
-    if step := simplest_step(puzzle, marks, initial) or (reveal and _reveal(puzzle, marks)):
+    step = simplest_step(puzzle, marks, initial)
+    if step is None and reveal:
+        step = _reveal(puzzle, marks)
+    if step is not None:
         return Hint("step", "The board is right so far.", step)
-    return Hint("stalled", _NOTHING_TO_REVEAL if reveal else f"{_STALLED} {_OFFER}")
+    return Hint("stalled", _NOTHING_TO_REVEAL if reveal else _STALLED)
 
 
 def _fault(puzzle: Puzzle, marks: Board, initial: Bounds) -> Hint | None:
@@ -77,9 +82,9 @@ def _fault(puzzle: Puzzle, marks: Board, initial: Bounds) -> Hint | None:
     propagated.propagate()
     if (found := mistakes(marks, partial(_solve_board, puzzle, propagated))) is None:
         return None
-    if not found.cells:
+    if not found.cells:  # Even an empty board has no solution.
         return Hint("contradiction", "The puzzle has no solution; `thermosat diagnose` says why.")
-    return Hint("mistake", f"The board holds a mistake: {found.text}.", None, tuple(found.cells))
+    return Hint("mistake", f"The board holds a mistake: {found.text}.", mistakes=tuple(found.cells))
 
 
 def _solve_board(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Result:
@@ -93,13 +98,13 @@ def _solve_board(puzzle: Puzzle, propagated: Bounds, marks: Board) -> Result:
 
 
 def _reveal(puzzle: Puzzle, marks: Board) -> Step | None:
-    """Return a step for the first unmarked cell of the backbone, if there is one."""
+    """Return a step for the first unmarked cell on which all solutions agree, if there is one."""
     result = solve(puzzle, limit=2, board=marks)
     if result.filled is None:
         raise SolverError(f"no cell could be revealed: {result.message}")
     differing = set() if result.unique else set(open_cells(puzzle, result.filled, marks))
     for cell in puzzle.cells:
         if cell not in marks and cell not in differing:
-            tube = puzzle.thermometers[puzzle.places[cell][0]]
-            return revealed(tube, cell, cell in result.filled)
+            index, _ = puzzle.places[cell]
+            return revealed(puzzle.thermometers[index], cell, is_filled=cell in result.filled)
     return None

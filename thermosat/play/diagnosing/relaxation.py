@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from thermosat.backends.base import Solver
@@ -33,6 +33,7 @@ class RelaxedClues:
             cnf.implies(filled[after], filled[before])
         self.cells = list(filled.values())
         lines = [self.cells[span] for span in line_slices(puzzle.height, puzzle.width)]
+        # A line's digit k, from 0, is true if the line has more than k filled cells.
         self._digits = [cnf.block(len(line)) for line in lines]
         for line, digits in zip(lines, self._digits):
             cnf.clauses += [[lower, -higher] for lower, higher in pairwise(digits)]
@@ -46,7 +47,9 @@ class RelaxedClues:
     def equals(self, line: int, value: int) -> list[int]:
         """Return the literals that are all true when the line's count is this value."""
         digits = self._digits[line]
-        return digits[max(0, value - 1) : value] + [-digit for digit in digits[value : value + 1]]
+        at_least = [digits[value - 1]] if value > 0 else []
+        at_most = [-digits[value]] if value < len(digits) else []
+        return at_least + at_most
 
     def room_to_even_the_totals(self, line: int) -> int:
         """Return how far this clue could move towards the other axis's total."""
@@ -60,12 +63,13 @@ class RelaxedClues:
         if max_changes is not None:
             cnf.at_most([-selector for selector in self.selectors.values()], max_changes)
         # Both axes count the same cells. Clause learning needs exponential time to find that.
-        axes = self._digits[:height], self._digits[height:]
-        _equal_counts(cnf, *[[digit for digits in axis for digit in digits] for axis in axes])
+        rows, columns = self._digits[:height], self._digits[height:]
+        _equal_counts(cnf, list(chain(*rows)), list(chain(*columns)))
         return closing(registry_for(Extensions()).backend("gluecard4").load(cnf))
 
 
 def _equal_counts(cnf: Cnf, some: Sequence[int], others: Sequence[int]) -> None:
+    # sum(some) = sum(others) exactly when sum(some) + sum(not others) = len(others).
     literals = [*some, *[-other for other in others]]
     cnf.at_most(literals, len(others))
     cnf.at_least(literals, len(others))

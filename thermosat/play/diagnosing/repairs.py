@@ -4,11 +4,13 @@ A repair gives some clues new values with which the puzzle has a solution. The c
 repair changes are a minimal correction set (MCS) of the least size. Such sets are enumerated by
 increasing size under a cardinality constraint, as in Liffiton and Sakallah, "Algorithms for
 computing minimal unsatisfiable subsets of constraints" (Journal of Automated Reasoning, 2008).
+
+Lines are numbered rows first. Marks are a filling as one byte for each cell in reading order, which
+is 1 if the cell is filled.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import Any, NamedTuple
 
 from thermosat.backends.base import Solver
@@ -54,6 +56,31 @@ class Repair(NamedTuple):
     kind: str
 
 
+def smallest_repairs(puzzle: Puzzle, has_exchange: bool) -> list[Repair]:
+    """Return every repair that changes as few clues as possible, the likeliest first.
+
+    Raises:
+        GaveUpError: If the search needs more than its budget of conflicts.
+    """
+    # Single changes are quicker to find by logic. If that gives up, the solver must try them too.
+    found, min_size = [], 1
+    with suppress(GaveUpError):
+        found, min_size = list(_single_changes(puzzle)), 2
+    if not found:
+        budget = _MAX_CONFLICTS_WITH_EXCHANGE if has_exchange else MAX_CONFLICTS
+        found = _smallest_by_solver(puzzle, min_size, budget)
+    old = {"row": puzzle.row_sums, "column": puzzle.col_sums}
+
+    def unlikeliness(repair: Repair) -> tuple[object, ...]:
+        distance = sum(
+            abs((clue or 0) - (old[axis][number] or 0)) for axis, number, clue in repair.changes
+        )
+        # Likeliest is a unique solution, then clues that were only misplaced, then a small change.
+        return not repair.unique, repair.kind == "change", distance, repair.changes
+
+    return sorted(found, key=unlikeliness)
+
+
 def clues_by_line(puzzle: Puzzle) -> dict[int, int]:
     """Return the clue of each line that has one. Lines are numbered rows first."""
     clues = puzzle.row_sums + puzzle.col_sums
@@ -74,10 +101,10 @@ def exchange(puzzle: Puzzle) -> Repair | None:
     if result.status not in ("solved", "unsolvable"):
         raise SolverError(result.message)
     clues = [*puzzle.col_sums, *puzzle.row_sums]
-    return _repair(puzzle, clues, bool(result.unique)) if result.count else None
+    return _repair_to(puzzle, clues, unique=bool(result.unique)) if result.count else None
 
 
-def _repair(puzzle: Puzzle, clues: Sequence[Clue], unique: bool) -> Repair:
+def _repair_to(puzzle: Puzzle, clues: Sequence[Clue], unique: bool) -> Repair:
     old = [*puzzle.row_sums, *puzzle.col_sums]
     lines = [line for line, clue in enumerate(clues) if clue != old[line]]
     kind = "change"
@@ -86,29 +113,6 @@ def _repair(puzzle: Puzzle, clues: Sequence[Clue], unique: bool) -> Repair:
     elif puzzle.height == puzzle.width and list(clues) == [*puzzle.col_sums, *puzzle.row_sums]:
         kind = "exchange"
     return Repair([line_clue(puzzle, line, clues[line]) for line in lines], unique, kind)
-
-
-def smallest_repairs(puzzle: Puzzle, has_exchange: bool) -> list[Repair]:
-    """Return every repair that changes as few clues as possible, the likeliest first.
-
-    Raises:
-        GaveUpError: If the search needs more than its budget of conflicts.
-    """
-    found, min_size = [], 1
-    with suppress(GaveUpError):
-        found, min_size = list(_single_changes(puzzle)), 2
-    if not found:
-        budget = _MAX_CONFLICTS_WITH_EXCHANGE if has_exchange else MAX_CONFLICTS
-        found = _smallest_by_solver(puzzle, min_size, budget)
-    old = {line_clue(puzzle, n, clue)[:2]: clue for n, clue in clues_by_line(puzzle).items()}
-
-    def unlikeliness(repair: Repair) -> tuple[object, ...]:
-        distance = sum(
-            abs((clue or 0) - old[axis, number]) for axis, number, clue in repair.changes
-        )
-        return not repair.unique, repair.kind == "change", distance, repair.changes
-
-    return sorted(found, key=unlikeliness)
 
 
 def _single_changes(puzzle: Puzzle) -> Iterator[Repair]:
@@ -120,13 +124,13 @@ def _single_changes(puzzle: Puzzle) -> Iterator[Repair]:
     for line, others in suspects(layout, clues):
         values: Sequence[int] = others.possible_clues(line)
         if None not in old:  # Only one value makes the totals equal.
-            evening = clues[line] + (-rows_lead if line < puzzle.height else rows_lead)
-            values = [evening] if evening in values else []
+            balancing = clues[line] + (-rows_lead if line < puzzle.height else rows_lead)
+            values = [balancing] if balancing in values else []
         for value in values:
             new = [*old[:line], value, *old[line + 1 :]]
             bounds = others.with_clues({line: value})
             if value != old[line] and (solutions := _count_to_two(puzzle, new, bounds, tally)):
-                yield _repair(puzzle, new, unique=solutions == 1)
+                yield _repair_to(puzzle, new, unique=solutions == 1)
 
 
 def _count_to_two(puzzle: Puzzle, clues: Sequence[Clue], bounds: Bounds, tally: Tally) -> int:
@@ -137,21 +141,24 @@ def _count_to_two(puzzle: Puzzle, clues: Sequence[Clue], bounds: Bounds, tally: 
         for levels in first, last:
             if any(clue not in (None, n) for clue, n in zip(clues, tally.recount(levels))):
                 raise SolverError("logic reached a filling that does not fit its repair")
-        return 1 if first == last else 2
+        return 1 if first == last else 2  # Any other solution would lie between these two.
     repaired = puzzle.replace(row_sums=clues[: puzzle.height], col_sums=clues[puzzle.height :])
-    solutions = count_solutions(repaired, 2, _MAX_CONFLICTS_PER_CANDIDATE, bounds.settled())
+    solutions = count_solutions(
+        repaired, limit=2, conflicts=_MAX_CONFLICTS_PER_CANDIDATE, settled=bounds.settled()
+    )
     if solutions is None:
         raise GaveUpError
     return solutions
 
 
 def _smallest_by_solver(puzzle: Puzzle, min_size: int, conflict_budget: int) -> list[Repair]:
-    formula, found, sizes = RelaxedClues(puzzle), list[Repair](), count(min_size)
-    while not found:
-        with formula.loaded(size := next(sizes)) as solver:
-            found = list(_repairs_of_size(size, formula, solver, conflict_budget))
+    formula, size = RelaxedClues(puzzle), min_size
+    while True:
+        with formula.loaded(max_changes=size) as solver:
+            if found := list(_repairs_of_size(size, formula, solver, conflict_budget)):
+                return found
             conflict_budget -= solver.counters()["conflicts"]
-    return found
+        size += 1
 
 
 def _repairs_of_size(
@@ -167,35 +174,44 @@ def _repairs_of_size(
         """Count the lines of a filling, so that the solver's own counts need not be trusted."""
         if not no_gaps.passes(marks, marks.count(1)):
             raise SolverError("the solver gave an illegal filling for a repair")
-        return [None if c is None else marks[x].count(1) for x, c in zip(lines, formula.clues)]
+        return [
+            None if clue is None else marks[line].count(1)
+            for line, clue in zip(lines, formula.clues)
+        ]
 
     changed: list[int] = []
     for _ in range(_MAX_REPAIRS):
-        # The next repair is found twice as fast among those that change the same lines.
+        # The next repair is found twice as fast among those that change the same lines. So
+        # assume that all of those change again, and then ever fewer, down to none.
         same = [-formula.selectors[line] for line in changed]
         if not any(
             is_satisfiable(solver, conflict_budget, same[:kept])
             for kept in range(len(same), -1, -1)
         ):
             return
-        clues = clues_of(marks := bytes(solver.values(formula.cells)))
+        marks = bytes(solver.values(formula.cells))
+        clues = clues_of(marks)
         changed = [line for line in formula.selectors if clues[line] != formula.clues[line]]
-        literals = [x for line in changed for x in formula.equals(line, clues[line] or 0)]
+        this_repair = [
+            literal for line in changed for literal in formula.equals(line, clues[line] or 0)
+        ]
+        # The repair is unique unless another filling has the same counts.
         if (other := twins.recall(marks)) is None:
             solver.forbid(formula.cells, list(map(bool, marks)))
-            if is_satisfiable(solver, conflict_budget, literals):
-                twins.learn(marks, other := bytes(solver.values(formula.cells)))
+            if is_satisfiable(solver, conflict_budget, this_repair):
+                other = bytes(solver.values(formula.cells))
+                twins.learn(marks, other)
         if len(changed) != size or (other and (other == marks or clues_of(other) != clues)):
             raise SolverError("the solver gave a filling that does not fit its repair")
-        yield _repair(puzzle, clues, unique=other is None)
-        solver.forbid(literals, [True] * len(literals))
+        yield _repair_to(puzzle, clues, unique=other is None)
+        solver.forbid(this_repair, [True] * len(this_repair))
     raise GaveUpError
 
 
 class _Switch(NamedTuple):
-    """A switching component. Each set of cells is the number whose bytes are its marks."""
+    """A switching component. A set of cells is its marks read as one integer, for & and ^."""
 
-    tubes: int  # The thermometers that take part.
+    tubes: int  # The cells of the thermometers that take part.
     levels: tuple[int, int]  # The two ways to fill them.
 
 
@@ -203,8 +219,8 @@ class Twins:
     """A cache of switching components, as discrete tomography calls changes that keep all counts.
 
     Two fillings with the same counts differ on a few thermometers. Any other filling that has
-    those at the same levels can make the same switch. A filling is given as marks: one byte for
-    each cell in reading order, which is 1 if the cell is filled.
+    those at the same levels can make the same switch, which shows without a solver that its
+    repair has a second solution.
     """
 
     def __init__(self, puzzle: Puzzle) -> None:
@@ -214,7 +230,7 @@ class Twins:
     def learn(self, marks: bytes, twin: bytes) -> None:
         """Remember how two fillings with the same counts differ."""
         puzzle = self._puzzle
-        tube_at = [puzzle.places[cell][0] for cell in puzzle.cells]
+        tube_at = [puzzle.places[cell][0] for cell in puzzle.cells]  # Each cell's thermometer.
         differing = {tube for tube, ours, theirs in zip(tube_at, marks, twin) if ours != theirs}
         tubes = int.from_bytes(map(differing.__contains__, tube_at))
         levels = int.from_bytes(marks) & tubes, int.from_bytes(twin) & tubes
@@ -224,6 +240,6 @@ class Twins:
         """Return another filling with the same counts. After None, there may still be one."""
         filled = int.from_bytes(marks)
         for tubes, levels in self._switches:
-            if filled & tubes in levels:
+            if (filled & tubes) in levels:  # Then the two XORs put the other way in its place.
                 return (filled ^ levels[0] ^ levels[1]).to_bytes(len(marks))
         return None

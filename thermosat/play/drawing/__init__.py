@@ -58,13 +58,17 @@ def draw(
     boards = [as_board(board, each) for each in puzzles]
     solved: list[Board] = [dict.fromkeys(answer, True) for answer in answers]
     if not is_folder(out):
-        write_file(out, _content(ending, puzzles, boards, solved))
+        write_file(out, _file_content(ending, puzzles, boards, solved))
         return
     names = [f"{name}.{ending}" for name in file_names(each.name for each in puzzles)]
+    # Each file gets lists of one. Unlike an index, a slice also works if there are no answers.
     parts = [slice(n, n + 1) for n in range(len(puzzles))]
     write_files(
         out,
-        {name: _content(ending, puzzles[n], boards[n], solved[n]) for name, n in zip(names, parts)},
+        {
+            name: _file_content(ending, puzzles[part], boards[part], solved[part])
+            for name, part in zip(names, parts)
+        },
     )
 
 
@@ -72,7 +76,7 @@ def output_format(out: PathLike, to: str | None, puzzles: int) -> str:
     """Return `svg`, `png` or `pdf`, after checking that `out` can hold this many puzzles."""
     if to not in (None, *ENDINGS):
         raise unknown("format", str(to), ENDINGS)
-    ending = to or ("svg" if is_folder(out) else Path(out).suffix.lower()[1:])
+    ending = to or ("svg" if is_folder(out) else Path(out).suffix.lower().removeprefix("."))
     if ending not in ENDINGS:
         raise InputError(f"{out}: a picture's name ends in .svg, .png or .pdf, and a folder's in /")
     if not puzzles:
@@ -84,7 +88,7 @@ def output_format(out: PathLike, to: str | None, puzzles: int) -> str:
     return ending
 
 
-def _content(
+def _file_content(
     ending: str, puzzles: Sequence[Puzzle], boards: Sequence[Board], answers: Sequence[Board]
 ) -> str | bytes:
     if ending == "pdf":
@@ -94,4 +98,5 @@ def _content(
 
     from thermosat.play.drawing import pictures
 
-    return (pictures.svg if ending == "svg" else pictures.png)(puzzles[0], (answers or boards)[0])
+    paint = pictures.svg if ending == "svg" else pictures.png
+    return paint(puzzles[0], answers[0] if answers else boards[0])

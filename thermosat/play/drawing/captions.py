@@ -35,7 +35,13 @@ class Caption(NamedTuple):
         return self._shortened(MIN_CHARACTERS)
 
     def _shortened(self, length: int) -> str:
-        """Return the start of the text, followed by the part around the focus or by the end."""
+        """Return the start of the text, followed by the part around the focus or by the end.
+
+        >>> Caption("abcdefghijklmnop", "Helvetica", focus=9)._shortened(6)
+        'abc…ijk…'
+        >>> Caption("abcdefghijklmnop", "Helvetica")._shortened(6)
+        'abc…nop'
+        """
         if length >= len(self.text):
             return self.text
         head = length // 2
@@ -53,7 +59,7 @@ def numbered_captions(names: Sequence[str]) -> list[Caption]:
     A character that no available font can show is written as its code point, with a warning.
     """
     cleaned = [unicodedata.normalize("NFC", printable(name)) for name in names]
-    texts = ["".join(map(_or_code_point, name)) for name in cleaned]
+    texts = ["".join(map(_character_or_code_point, name)) for name in cleaned]
     if uncovered := [name for name, text in zip(cleaned, texts) if name != text]:
         advice = "" if _unicode_font() else f"; for more scripts, {install_hint('plots')}"
         warnings.warn(
@@ -66,14 +72,14 @@ def numbered_captions(names: Sequence[str]) -> list[Caption]:
     for number, text in enumerate(texts, 1):
         prefix = f"{number}. "
         font = _STANDARD_FONT if _is_western(text) else _UNICODE_FONT
-        captions.append(Caption(prefix + text, font, len(prefix) + shared[text]))
+        captions.append(Caption(prefix + text, font, focus=len(prefix) + shared[text]))
     return captions
 
 
 def _shared_prefix_lengths(texts: Sequence[str]) -> dict[str, int]:
     """Return, for each text, the length of the longest prefix that it shares with another."""
     lengths = dict.fromkeys(texts, 0)
-    for first, second in pairwise(sorted(lengths)):
+    for first, second in pairwise(sorted(lengths)):  # The closest text is a neighbour in order.
         shared = next((i for i, (a, b) in enumerate(zip(first, second)) if a != b), len(first))
         lengths[first], lengths[second] = max(lengths[first], shared), shared
     return lengths
@@ -83,7 +89,7 @@ def _is_western(text: str) -> bool:
     return len(text.encode("cp1252", "ignore")) == len(text)
 
 
-def _or_code_point(character: str) -> str:
+def _character_or_code_point(character: str) -> str:
     if _is_western(character):
         return character
     font = _unicode_font()

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from thermosat.puzzle import Board, Puzzle, Tube
 
-Point = tuple[float, float]
+Point = tuple[float, float]  # x to the right and y downwards, from the top left corner.
 
 MARGIN = 1.0  # Left and above, for the clues.
-BORDER = 0.25
+BORDER = 0.25  # Right and below.
 PAPER, GRID, INK, GLASS, MERCURY = "#ffffff", "#d5dae0", "#27313d", "#f3f6f9", "#d93a35"
 
 BASELINE = 0.36  # How far a number's baseline lies below its centre, in font sizes.
@@ -64,15 +64,16 @@ def strokes(puzzle: Puzzle, board: Board) -> Iterator[Stroke]:
         yield Stroke([(MARGIN + column, MARGIN), (MARGIN + column, bottom)], _GRID_WIDTH, GRID)
     for tube in puzzle.thermometers:
         level = next((n for n, cell in enumerate(tube) if not board.get(cell)), len(tube))
-        for cells, inset, colour in (len(tube), -_WALL_WIDTH, INK), (len(tube), 0, GLASS):
-            yield from _body(tube, cells, inset, colour)
+        # The wall is what shows of a wider body in ink, once the glass is painted over it.
+        yield from _body(tube, cells=len(tube), inset=-_WALL_WIDTH, colour=INK)
+        yield from _body(tube, cells=len(tube), inset=0, colour=GLASS)
         if level:
-            yield from _body(tube, level, _WALL_WIDTH, MERCURY)
+            yield from _body(tube, cells=level, inset=_WALL_WIDTH, colour=MERCURY)
         for row, column in tube[level:]:  # The marks of a board in progress.
             x, y = MARGIN + column + 0.5, MARGIN + row + 0.5
             if board.get((row, column)):
                 yield Stroke([(x, y)], _TUBE_WIDTH - 2 * _WALL_WIDTH, MERCURY)
-            elif (row, column) in board:
+            elif (row, column) in board:  # It is marked empty, and gets a cross.
                 for slant in -_CROSS_RADIUS, _CROSS_RADIUS:
                     yield Stroke(
                         [(x - _CROSS_RADIUS, y - slant), (x + _CROSS_RADIUS, y + slant)],
@@ -89,7 +90,7 @@ def _body(tube: Tube, cells: int, inset: float, colour: str) -> Iterator[Stroke]
         return
     points = centres[:1]
     for before, here, after in zip(centres, centres[1:cells], centres[2:]):
-        if before[0] != after[0] and before[1] != after[1]:
+        if before[0] != after[0] and before[1] != after[1]:  # The tube turns here.
             points += _bend(before, here, after)
     last = centres[cells - 1]
     if cells == len(tube):
@@ -100,13 +101,15 @@ def _body(tube: Tube, cells: int, inset: float, colour: str) -> Iterator[Stroke]
 
 
 def _towards(start: Point, target: Point, distance: float) -> Point:
+    # The target is one cell away, so the difference is a unit vector.
     (x, y), (target_x, target_y) = start, target
     return x + (target_x - x) * distance, y + (target_y - y) * distance
 
 
 def _bend(before: Point, corner: Point, after: Point) -> list[Point]:
     """Return points on a quarter circle that rounds off the corner."""
-    angles = [step * math.pi / 16 for step in range(9)]
+    angles = [step / 8 * math.pi / 2 for step in range(9)]  # A right angle, in eight segments.
+    # Each point is the corner plus two offsets: one back along the tube, and one onward.
     back = [_towards(corner, before, _BEND_RADIUS * (1 - math.sin(angle))) for angle in angles]
     on = [_towards(corner, after, _BEND_RADIUS * (1 - math.cos(angle))) for angle in angles]
     return [(a[0] + b[0] - corner[0], a[1] + b[1] - corner[1]) for a, b in zip(back, on)]

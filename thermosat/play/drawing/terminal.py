@@ -4,8 +4,10 @@ from collections.abc import Collection
 
 from thermosat.puzzle import Board, Cell, Puzzle
 
-# The empty and the filled glyph, by the sides of the cell through which the tube passes.
+# The empty and the filled glyph, by the sides of the cell through which the tube passes: down,
+# left, right and up, in alphabetical order. A bulb has its own.
 _GLYPHS = {
+    "bulb": "○●",
     "lr": "─━",
     "du": "│┃",
     "dr": "╭┏",
@@ -37,11 +39,13 @@ def render(
         numbered: Whether to number the rows on the right and the columns below.
         questioned: Cells to mark with a question mark.
     """
-    labels = [
-        ["" if k is None else str(k) for k in clues] for clues in (puzzle.row_sums, puzzle.col_sums)
-    ]
+    row_clues, column_clues = (
+        ["" if clue is None else str(clue) for clue in clues]
+        for clues in (puzzle.row_sums, puzzle.col_sums)
+    )
     numbers = list(map(str, range(puzzle.width))) if numbered else []
-    left, gap = max(map(len, labels[0])), max(1, *map(len, labels[1] + numbers))
+    # The width of the left margin, and of the space before each cell's glyph.
+    left, gap = max(map(len, row_clues)), max(1, *map(len, column_clues + numbers))
 
     def paint(text: str, full: bool) -> str:
         return f"{_RED if full else _DIM}{text}{_PLAIN}" if colour else text
@@ -49,17 +53,21 @@ def render(
     def across(texts: list[str]) -> str:
         return " " * left + "".join(text.rjust(gap + 1) for text in texts)
 
-    lines = [across(labels[1])]
-    for row, label in enumerate(labels[0]):
-        parts = [label.rjust(left)]
+    lines = [across(column_clues)]
+    for row, clue in enumerate(row_clues):
+        parts = [clue.rjust(left)]
         for column in range(puzzle.width):
-            index, depth = puzzle.places[cell := (row, column)]
+            cell = row, column
+            index, depth = puzzle.places[cell]
             tube, full = puzzle.thermometers[index], board.get(cell, False)
+            # The cells before and after this one in its thermometer, where there are any.
             joined = tube[max(0, depth - 1) : depth] + tube[depth + 1 : depth + 2]
             sides = "".join(sorted(_SIDES[r - row, c - column] for r, c in joined))
             flows = full and board.get((row, column - 1), False)
-            parts.append(paint("─━"[flows] * gap, flows) if "l" in sides else " " * gap)
-            glyph = "×" if board.get(cell) is False else (_GLYPHS[sides] if depth else "○●")[full]
+            link = "━" if flows else "─"
+            parts.append(paint(link * gap, flows) if "l" in sides else " " * gap)
+            glyphs = _GLYPHS[sides if depth else "bulb"]
+            glyph = "×" if board.get(cell) is False else glyphs[full]
             parts.append("?" if cell in questioned else paint(glyph, full))
         lines.append("".join(parts) + (f"  ‹{row}" if numbered else ""))
     if numbered:

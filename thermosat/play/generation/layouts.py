@@ -21,7 +21,7 @@ _CORRECTION_EXPONENT = 1.5  # Above 1, because longer paths are blocked more oft
 _COST_NOISE = 4  # The range of the random term in the cost of attaching a single cell.
 
 
-def layout(
+def random_tiling(
     height: int,
     width: int,
     shape: Shape,
@@ -33,6 +33,7 @@ def layout(
 
     `check_deadline` is called regularly, and may raise an exception to give up.
     """
+    # The number of thermometers, each of which needs two cells.
     wanted = min(max(1, round(height * width / length)), height * width // 2)
     if shape == "winding":
         paths = _cut(_hamiltonian_path(height, width, rng, check_deadline), wanted, rng)
@@ -41,13 +42,13 @@ def layout(
         aim, paths = length, []
         for _ in range(MAX_TILING_ATTEMPTS):
             check_deadline()
-            attempt = _Tiling(height, width, shape == "curved", rng).fill(aim)
+            attempt = _Tiling(height, width, curved=shape == "curved", rng=rng).fill(aim)
             if not paths or abs(len(attempt) - wanted) < abs(len(paths) - wanted):
                 paths = attempt
             if abs(len(paths) - wanted) <= _COUNT_TOLERANCE * wanted:
                 break
             aim = max(2.0, aim * (len(attempt) / wanted) ** _CORRECTION_EXPONENT)
-    return [path[::-1] if rng.random() < 0.5 else path for path in paths]
+    return [path[::-1] if rng.random() < 0.5 else path for path in paths]  # Either end is the bulb.
 
 
 class _Tiling:
@@ -64,11 +65,12 @@ class _Tiling:
         """Return paths that cover the grid, aiming at gamma-distributed lengths with this mean."""
         for cell in self.rng.sample(self.cells, len(self.cells)):
             if cell in self.free:
+                # The cells beyond the least of two. A gamma's mean is its shape times its scale.
                 extra = self.rng.gammavariate(2, (mean - 2) / 2) if mean > 2 else 0
                 self._place(self._grow(cell, 2 + round(extra)))
         while self.singles:
             cell = self.singles.pop()
-            if len(self.path_at[cell]) == 1:
+            if len(self.path_at[cell]) == 1:  # Another single cell may have joined it since.
                 self._attach(cell)
         return [self.path_at[cell] for cell in self.cells if self.path_at[cell][0] == cell]
 
@@ -76,14 +78,15 @@ class _Tiling:
         path = [start]
         self.free.remove(start)
         for _ in range(2):  # From one end until it is blocked, and then from the other.
-            while len(path) < length and (cell := self._next(path)):
+            while len(path) < length and (cell := self._next_free_cell(path)):
                 path.append(cell)
                 self.free.remove(cell)
             path.reverse()
         return path
 
-    def _next(self, path: Path) -> Cell | None:
+    def _next_free_cell(self, path: Path) -> Cell | None:
         row, column = path[-1]
+        # The last step, taken once more.
         ahead = (2 * row - path[-2][0], 2 * column - path[-2][1]) if len(path) > 1 else None
         if ahead and not self.curved:
             return ahead if ahead in self.free else None
@@ -99,7 +102,11 @@ class _Tiling:
             self.singles.append(path[0])
 
     def _attach(self, single: Cell) -> None:
-        """Join a single cell to a neighbouring path, and split that path if necessary."""
+        """Join a single cell to a neighbouring path, and split that path if necessary.
+
+        The path is followed from either end up to the neighbour, and goes on into the single cell.
+        The rest is cut off. If that would bend a straight path, all before the neighbour is too.
+        """
         options = []
         for neighbour in filter(self.path_at.__contains__, _neighbours(single)):
             for path in self.path_at[neighbour], self.path_at[neighbour][::-1]:
@@ -107,11 +114,14 @@ class _Tiling:
                 in_line = cut == 1 or path[cut - 2][0] == single[0] or path[cut - 2][1] == single[1]
                 keep = 0 if self.curved or in_line else cut - 1
                 pieces = [path[:keep], [*path[keep:cut], single], path[cut:]]
-                # A split may leave another single cell. The noise keeps that from cycling.
-                cost = sum(2 if len(piece) == 1 else bool(piece) for piece in pieces)
+                pieces = [piece for piece in pieces if piece]
+                # Each piece costs 1, and a new single cell 2. The noise keeps those from cycling.
+                # One piece means that the path has only grown, which is always best.
+                cost = sum(2 if len(piece) == 1 else 1 for piece in pieces)
                 options.append((0 if cost == 1 else cost + _COST_NOISE * self.rng.random(), pieces))
         self.rng.shuffle(options)
-        for piece in filter(None, min(options, key=lambda option: option[0])[1]):
+        _, cheapest = min(options, key=lambda option: option[0])  # By cost alone.
+        for piece in cheapest:
             self._place(piece)
 
 
@@ -132,14 +142,15 @@ def _hamiltonian_path(
 
     order = np.arange(height * width)
     snake = order.reshape(height, width).copy()
-    snake[1::2] = snake[1::2, ::-1]
-    path = snake.ravel()
-    position = np.argsort(path)
+    snake[1::2] = snake[1::2, ::-1]  # Every second row runs backwards.
+    path = snake.ravel()  # Each cell is its index in reading order.
+    position = np.argsort(path)  # Where each cell is in the path.
     for move in range(_BACKBITES_PER_CELL * len(path)):
         if move % 1000 == 0:
             check_deadline()
         at_head = rng.random() < 0.5
-        row, column = rng.choice(_neighbours(divmod(int(path[0 if at_head else -1]), width)))
+        end = divmod(int(path[0 if at_head else -1]), width)
+        row, column = rng.choice(_neighbours(end))
         if 0 <= row < height and 0 <= column < width:
             bitten = int(position[row * width + column])
             loop = slice(0, bitten) if at_head else slice(bitten + 1, None)
@@ -150,6 +161,7 @@ def _hamiltonian_path(
 
 def _cut(path: Path, pieces: int, rng: Random) -> list[Path]:
     """Cut a path into pieces of at least two cells, most of them near the mean length."""
+    # Each piece gets two cells, and a share of the spare ones in proportion to a random weight.
     weights = [rng.gammavariate(3, 1) for _ in range(pieces)]
     spare, total = len(path) - 2 * pieces, sum(weights)
     running = accumulate(weights, initial=0.0)

@@ -38,10 +38,9 @@ class Draft(Tally):
         self.rng = rng
         self._blank, self._fill, self._trivial_allowed = blank, fill, trivial_allowed
         cells = sum(map(len, layout.tubes))
-        self._target, self._tolerance = (
-            fill * cells,
-            max(MIN_FILL_TOLERANCE, _FILL_TOLERANCE * cells),
-        )
+        self._target = fill * cells
+        self._tolerance = max(MIN_FILL_TOLERANCE, _FILL_TOLERANCE * cells)
+        # Start from random levels, and nudge them until about the right number of cells is filled.
         self.recount([self.random_level(index) for index in range(len(layout.tubes))])
         while abs(excess := sum(self.levels) - self._target) > self._tolerance:
             index = rng.randrange(len(self.levels))
@@ -52,6 +51,7 @@ class Draft(Tally):
     def random_level(self, index: int) -> int:
         """Return a random level: uniform if half is to be filled, and otherwise skewed to suit."""
         length = len(self.layout.tubes[index])
+        # A uniform number to this power has the mean `fill`.
         share: float = self.rng.random() ** ((1 - self._fill) / self._fill) if self._fill else 0
         return min(length, int((length + 1) * share))
 
@@ -66,6 +66,7 @@ class Draft(Tally):
         lines = zip(self.clues, self.layout.line_lengths)
         trivial = sum(clue == 0 or clue == length for clue, length in lines)
         off_target = abs(sum(self.levels) - self._target) - self._tolerance
+        # Adding 0.999 rounds up, but unlike `ceil` it forgives a floating-point error.
         return max(0, trivial - self._trivial_allowed) + max(0, int(off_target + 0.999))
 
     @property
@@ -97,9 +98,9 @@ class _Budget(NamedTuple):
 
 
 # These were all chosen by trial. Changing one changes the puzzles that a seed gives.
-_EASY_PATIENCE = _Budget(100, 10)  # Steps in a row without an improvement.
-_LOOKAHEAD_BUDGET = _Budget(40, 10)
-_SEARCH_BUDGET = _Budget(100, 30)
+_EASY_PATIENCE = _Budget(base=100, per_thermometer=10)  # Steps in a row without an improvement.
+_LOOKAHEAD_BUDGET = _Budget(base=40, per_thermometer=10)
+_SEARCH_BUDGET = _Budget(base=100, per_thermometer=30)
 _LOOKAHEAD_OPEN_SHARE = 0.25  # Of the cells, which propagation should leave undecided.
 _TOURNAMENT_LINES = 12  # The tightest of this many random lines is tightened further.
 _LINES_PER_MOVED_UNIT = 5
@@ -111,7 +112,7 @@ def make_easy(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     """Change levels until propagation alone solves the puzzle, which also proves it unique.
 
     This is hill climbing with sideways moves: change a level that propagation left open, and keep
-    the change unless fewer cells get decided.
+    the change unless fewer cells get decided. Lowering the draft's penalty comes before that.
     """
     rng, bounds, penalty = draft.rng, draft.propagated(), draft.penalty
     stale, patience = 0, _EASY_PATIENCE.steps(draft)
@@ -126,12 +127,12 @@ def make_easy(draft: Draft, check_deadline: DeadlineCheck) -> bool:
         else:
             index, level = _promising_change(draft, bounds)
         old = draft.set_level(index, level)
-        if level != old and (now := draft.penalty) <= penalty:
-            changed = draft.propagated()
-            if now < penalty or changed.open_cells <= bounds.open_cells:
-                if (now, changed.open_cells) != (penalty, bounds.open_cells):
+        if level != old and (new_penalty := draft.penalty) <= penalty:
+            new_bounds = draft.propagated()
+            if new_penalty < penalty or new_bounds.open_cells <= bounds.open_cells:
+                if new_penalty < penalty or new_bounds.open_cells < bounds.open_cells:
                     stale = 0
-                bounds, penalty = changed, now
+                bounds, penalty = new_bounds, new_penalty
                 continue
         draft.set_level(index, old)
     return True
@@ -150,10 +151,12 @@ def _promising_change(draft: Draft, bounds: Bounds) -> tuple[int, int]:
         live = [line for line in range(len(need)) if need[line] and spare[line]]
         sample = rng.sample(live, min(len(live), _TOURNAMENT_LINES))
         line = min(sample, key=lambda line: min(need[line], spare[line]), default=0)
+        # A line is decided when its need or its spare is 0. So empty one of its open cells if the
+        # need is nearer to that, and otherwise fill one.
         drain = need[line] < spare[line]
         options = []
         for other, depths in draft.layout.chains[line]:
-            has = bisect_left(depths, draft.levels[other])
+            has = bisect_left(depths, draft.levels[other])  # The chain's filled cells.
             if drain and has > bisect_left(depths, bounds.low[other]):
                 options.append((other, depths[has - 1]))
             elif not drain and has < bisect_left(depths, bounds.high[other]):
@@ -180,7 +183,10 @@ def make_search(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     """Change levels until lookahead stalls, with a solver proving uniqueness at each step."""
 
     def is_unique(bounds: Bounds) -> bool:
-        return not bounds.open_cells or count_solutions(draft.puzzle(), 2, MAX_PROOF_CONFLICTS) == 1
+        return (
+            not bounds.open_cells
+            or count_solutions(draft.puzzle(), limit=2, conflicts=MAX_PROOF_CONFLICTS) == 1
+        )
 
     steps = _ever_harder(draft, check_deadline, _SEARCH_BUDGET, is_unique)
     return any(bounds.look_ahead() and bounds.open_cells for _, bounds in steps)
@@ -204,13 +210,14 @@ def _ever_harder(
         check_deadline()
         index = draft.rng.randrange(len(draft.levels))
         old, length = draft.levels[index], len(draft.layout.tubes[index])
+        # Any level but the old one.
         draft.set_level(index, (old + draft.rng.randint(1, length)) % (length + 1))
         bounds = draft.propagated()
-        now = bounds.open_cells
-        if draft.penalty or now < still_open or not is_acceptable(bounds):
+        now_open = bounds.open_cells  # Read first, as `is_acceptable` may narrow the bounds.
+        if draft.penalty or now_open < still_open or not is_acceptable(bounds):
             draft.set_level(index, old)
         else:
-            still_open = now
+            still_open = now_open
             yield still_open, bounds
 
 
@@ -220,7 +227,7 @@ def make_unsolvable(draft: Draft, check_deadline: DeadlineCheck) -> bool:
     for _ in range(MAX_UNSOLVABLE_ROUNDS):
         _move_units(draft, moves)
         check_deadline()
-        if count_solutions(draft.puzzle(), 1, MAX_PROOF_CONFLICTS) == 0:
+        if count_solutions(draft.puzzle(), limit=1, conflicts=MAX_PROOF_CONFLICTS) == 0:
             return True
         moves = min(2 * moves, MAX_MOVES_PER_ROUND)
     return False
@@ -246,7 +253,7 @@ def _move_units(draft: Draft, moves: int) -> None:
 
 
 def make_mismatched(draft: Draft, check_deadline: DeadlineCheck) -> bool:
-    """Change one clue by 1, so that the row and column totals differ."""
+    """Move one clue by 1 towards half of its line, so that the row and column totals differ."""
     line = draft.rng.randrange(len(draft.counts))
-    draft.counts[line] += -1 if 2 * draft.counts[line] > draft.layout.line_lengths[line] else 1
+    draft.counts[line] += -1 if draft.counts[line] > draft.layout.line_lengths[line] / 2 else 1
     return True

@@ -9,7 +9,7 @@ from random import Random
 from typing import Literal, get_args
 
 from thermosat.play.generation import repair
-from thermosat.play.generation.layouts import Shape, layout
+from thermosat.play.generation.layouts import Shape, random_tiling
 from thermosat.play.generation.repair import Draft
 from thermosat.puzzle import Puzzle, check_size, to_rows, violations
 from thermosat.puzzle.logic.bounds import Grade, Layout
@@ -26,6 +26,7 @@ _LINES_PER_TRIVIAL_CLUE = 20  # A trivial clue is 0 or a full line.
 _ATTEMPTS_PER_TRIVIAL_CLUE = 5  # One more is allowed after this many failures.
 MIN_CELLS_FOR_HARD_GRADES = 15 * 15
 
+# What makes a draft into a puzzle of each grade, or of each kind that has no grade.
 _REPAIRS: dict[str, Callable[[Draft, repair.DeadlineCheck], bool]] = {
     "propagation": repair.make_easy,
     "lookahead": repair.make_lookahead,
@@ -35,78 +36,6 @@ _REPAIRS: dict[str, Callable[[Draft, repair.DeadlineCheck], bool]] = {
     "mismatched": repair.make_mismatched,
     "random": repair.make_random,
 }
-
-
-def usual_length(rows: int, columns: int, shape: Shape) -> float:
-    """Return the default mean thermometer length for a grid.
-
-    For straight and curved thermometers, it follows published puzzles, in which the length grows
-    linearly with the side. Winding ones are half as long again as curved ones.
-    """
-    side = min(30, math.sqrt(rows * columns))
-    length = 2.1 + 0.1 * side if shape == "straight" else max(3, 1.6 + 0.24 * side)
-    return length * 1.5 if shape == "winding" else length
-
-
-@dataclass(frozen=True)
-class _Request:
-    """One combination of the arguments of `generate`, which is validated when it is made."""
-
-    rows: int
-    columns: int
-    shape: Shape
-    kind: Kind
-    grade: Grade | None
-    length: float | None
-    fill: float
-    missing: int
-
-    def __post_init__(self) -> None:
-        check_size(self.rows, self.columns)
-        for what, value, choices in (
-            ("shape", self.shape, Shape),
-            ("kind", self.kind, Kind),
-            ("grade", self.grade or "search", Grade),
-        ):
-            if value not in get_args(choices):
-                raise unknown(what, value, get_args(choices))
-        cells, lines = self.rows * self.columns, self.rows + self.columns
-        longest = max(self.rows, self.columns) if self.shape == "straight" else cells
-        for fault, message in (
-            (cells < 2, "a grid needs two cells to hold a thermometer"),
-            (not 0 <= self.fill <= 1, f"the share filled is from 0 to 1, not {self.fill}"),
-            (not 0 <= self.missing <= lines, f"from 0 to {lines} clues can be missing"),
-            (
-                self.length is not None and not 2 <= self.length <= longest,
-                f"the mean length of {self.shape} thermometers here is from 2 to {longest}",
-            ),
-            (self.grade and self.kind != "unique", "only unique puzzles have a grade"),
-            (self.missing and self.kind == "mismatched", "totals need every clue"),
-            (self.missing == lines and self.kind != "planted", "such a puzzle needs some clue"),
-        ):
-            if fault:
-                raise InputError(message)
-
-    @property
-    def seed_prefix(self) -> str:
-        """The text that precedes the seed. It omits `fill` and `missing`, so they share layouts."""
-        parts = [self.grade or self.kind, self.shape, f"{self.rows}x{self.columns}"]
-        parts += [f"L{_plain(self.length)}"] if self.length else []
-        return "-".join(part for part in parts if part != "unique")
-
-    @property
-    def family(self) -> str:
-        """The name of the puzzles' family, which differs between any two requests."""
-        fill = f"-F{_plain(self.fill)}" if self.fill != 0.5 else ""
-        return self.seed_prefix + fill + (f"-M{self.missing}" if self.missing else "")
-
-    @property
-    def mean_length(self) -> float:
-        return self.length or usual_length(self.rows, self.columns, self.shape)
-
-
-def _plain(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
 
 
 def generate(
@@ -160,16 +89,91 @@ def generate(
         for height, width in dict.fromkeys(zip(heights, widths))
         for numbers in dict.fromkeys(product(listed(length), listed(fill), listed(missing)))
     ]
-    if count < 1 or not timeout > 0:
+    if count < 1 or not timeout > 0:  # Unlike `<= 0`, this refuses NaN.
         raise InputError("count and timeout must be above 0")
     chosen = Random().randrange(10**6) if seed is None else seed
     return chain.from_iterable(_puzzles(request, count, chosen, timeout) for request in requests)
 
 
+def usual_length(rows: int, columns: int, shape: Shape) -> float:
+    """Return the default mean thermometer length for a grid.
+
+    For straight and curved thermometers, it follows published puzzles, in which the length grows
+    linearly with the side, up to a side of 30. Winding ones are half as long again as curved ones.
+    """
+    side = min(30, math.sqrt(rows * columns))
+    length = 2.1 + 0.1 * side if shape == "straight" else max(3, 1.6 + 0.24 * side)
+    return length * 1.5 if shape == "winding" else length
+
+
+@dataclass(frozen=True)
+class _Request:
+    """One combination of the arguments of `generate`, which is validated when it is made."""
+
+    rows: int
+    columns: int
+    shape: Shape
+    kind: Kind
+    grade: Grade | None
+    length: float | None
+    fill: float
+    missing: int
+
+    def __post_init__(self) -> None:
+        check_size(self.rows, self.columns)
+        for what, value, choices in (
+            ("shape", self.shape, Shape),
+            ("kind", self.kind, Kind),
+            ("grade", self.grade or "propagation", Grade),
+        ):
+            if value not in get_args(choices):
+                raise unknown(what, value, get_args(choices))
+        cells, lines = self.rows * self.columns, self.rows + self.columns
+        longest = max(self.rows, self.columns) if self.shape == "straight" else cells
+        for fault, message in (
+            (cells < 2, "a grid needs two cells to hold a thermometer"),
+            (not 0 <= self.fill <= 1, f"the share filled is from 0 to 1, not {self.fill}"),
+            (not 0 <= self.missing <= lines, f"from 0 to {lines} clues can be missing"),
+            (
+                self.length is not None and not 2 <= self.length <= longest,
+                f"the mean length of {self.shape} thermometers here is from 2 to {longest}",
+            ),
+            (self.grade and self.kind != "unique", "only unique puzzles have a grade"),
+            (self.missing and self.kind == "mismatched", "totals need every clue"),
+            (self.missing == lines and self.kind != "planted", "such a puzzle needs some clue"),
+        ):
+            if fault:
+                raise InputError(message)
+
+    @property
+    def seed_prefix(self) -> str:
+        """The text that precedes the seed. It omits `fill` and `missing`, so they share layouts."""
+        parts = [self.grade or self.kind, self.shape, f"{self.rows}x{self.columns}"]
+        if self.length:
+            parts.append(f"L{_plain(self.length)}")
+        return "-".join(part for part in parts if part != "unique")
+
+    @property
+    def family(self) -> str:
+        """The name of the puzzles' family, which differs between any two requests."""
+        fill = f"-F{_plain(self.fill)}" if self.fill != 0.5 else ""
+        return self.seed_prefix + fill + (f"-M{self.missing}" if self.missing else "")
+
+    @property
+    def mean_length(self) -> float:
+        return self.length or usual_length(self.rows, self.columns, self.shape)
+
+
+def _plain(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
 def _puzzles(request: _Request, count: int, seed: int, timeout: float) -> Iterator[Puzzle]:
     made: set[str] = set()
     for number in range(1, count + 1):
-        puzzle = _generate_one(request, f"-{seed}-{number}", made, time.monotonic() + timeout)
+        puzzle = _generate_one(
+            request, serial=f"-{seed}-{number}", made=made, deadline=time.monotonic() + timeout
+        )
         made.add(puzzle.id)
         yield puzzle
 
@@ -209,10 +213,10 @@ def _draft(
     """Return a random draft, or None if its layout misses the requested mean length."""
     rows, columns = request.rows, request.columns
     length = request.mean_length
-    tubes = layout(rows, columns, request.shape, length, rng, check_deadline)
+    tubes = random_tiling(rows, columns, request.shape, length, rng, check_deadline)
     error = abs(len(tubes) - rows * columns / length)
     if request.length and error > max(1, _LENGTH_TOLERANCE * len(tubes)):
-        if (attempt + 1) % _LENGTH_ATTEMPTS:
+        if (attempt + 1) % _LENGTH_ATTEMPTS != 0:
             return None
         raise SolverError(
             f"{request.shape} thermometers on {rows}x{columns} reach a mean length of about "
@@ -221,17 +225,21 @@ def _draft(
     lines = rows + columns
     # A thin grid, or one that is mostly full or mostly empty, cannot avoid trivial clues.
     can_avoid = min(rows, columns) > 3 and 0.3 <= request.fill <= 0.7
-    allowed = lines // _LINES_PER_TRIVIAL_CLUE + attempt // _ATTEMPTS_PER_TRIVIAL_CLUE
-    allowed = allowed if can_avoid else lines
-    blank = set(rng.sample(range(lines), request.missing))
-    return Draft(Layout(list(map(tuple, tubes)), rows, columns), blank, request.fill, allowed, rng)
+    few = lines // _LINES_PER_TRIVIAL_CLUE + attempt // _ATTEMPTS_PER_TRIVIAL_CLUE
+    return Draft(
+        Layout(list(map(tuple, tubes)), rows, columns),
+        blank=set(rng.sample(range(lines), request.missing)),
+        fill=request.fill,
+        trivial_allowed=few if can_avoid else lines,
+        rng=rng,
+    )
 
 
 def _finish(request: _Request, draft: Draft, name: str) -> Puzzle:
     """Return the draft as a puzzle with its notes, after checking any planted solution."""
     expect = {"unique": "unique", "planted": "solvable"}.get(request.kind, "unsolvable")
     notes: dict[str, object] = {"family": request.family, "kind": request.kind}
-    if request.kind != "random":
+    if request.kind != "random":  # Its answer is unknown, though its planted filling is spoilt.
         notes["expect"] = expect
     notes["parameters"] = {
         "size": max(request.rows, request.columns),
