@@ -1,5 +1,8 @@
+"""The puzzle as an answer set program."""
+
 from thermosat.plugin import Asp, Encoded, Puzzle, encoding
 
+# Choose any cells. Then forbid a filled cell after an empty one, and a count other than its clue.
 RULES = """\
 { filled(0..H-1,0..W-1) } :- size(H,W).
 :- step(R0,C0,R,C), filled(R,C), not filled(R0,C0).

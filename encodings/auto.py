@@ -54,7 +54,7 @@ def auto(
         return
     if (yield from opening_search(context, opening)):
         return
-    yield from turns(context, max(1, budget), cores or 1)
+    yield from turns(context, budget=max(1, budget), cores=cores or 1)
 
 
 def propagation(puzzle: Puzzle) -> Stage:
@@ -82,12 +82,13 @@ def opening_search(context: Context, conflicts: int) -> Stage:
 
 def turns(context: Context, budget: int, cores: int) -> Iterator[Filling]:
     """Stage 3: local search and clingo take turns, until clingo finds no further solution."""
-    share, local, clingo = local_share(context.puzzle), None, None
+    share = local_share(context.puzzle)
+    local = clingo = None  # clingo is loaded on its first turn, which may never come.
     sweeps = int(share * budget * VISITS_PER_CONFLICT / len(context.puzzle.thermometers))
     if share >= MIN_SHARE and Kernel.can_compile():
         from local import DEFAULTS, LocalSearch  # It needs NumPy, which an easy puzzle does not.
 
-        local = LocalSearch(context, DEFAULTS, list(range(cores)))
+        local = LocalSearch(context, DEFAULTS, seeds=list(range(cores)))
     elif share >= MIN_SHARE:
         context.note("Numba is not installed, so auto went without local search")
     threads = f"cores={cores},{PARALLEL_OPTIONS}" if cores > 1 else "cores=1"

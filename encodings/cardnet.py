@@ -37,6 +37,6 @@ def cardnet(
     for group, lines in ("clues", puzzle.clued_lines), ("implied", implied_lines(puzzle, implied)):
         with cnf.group(group):
             for line in lines:
-                cells = sum_inputs(puzzle, line, inputs, chains=False)
+                cells = sum_inputs(puzzle, line, inputs, chains=False)  # Each is a tuple of one.
                 exactly(cnf, [filled[cell] for (cell,) in cells], line.clue, type)
     return Encoded(cnf, filled)

@@ -18,7 +18,7 @@ def cp(puzzle: Puzzle, implied: Implied = "none") -> Encoded:
         for cell, (index, depth) in puzzle.places.items()
     }
 
-    def share(chain: tuple[Cell, ...]) -> int:
+    def filled_count(chain: tuple[Cell, ...]) -> int:
         index, _ = puzzle.places[chain[0]]
         if len(chain) == len(puzzle.thermometers[index]):
             return levels[index]
@@ -30,5 +30,5 @@ def cp(puzzle: Puzzle, implied: Implied = "none") -> Encoded:
     for group, lines in ("clues", puzzle.clued_lines), ("implied", implied_lines(puzzle, implied)):
         with program.group(group):
             for line in lines:
-                program.add(dict.fromkeys(map(share, line.chains), 1), "=", line.clue)
+                program.add({filled_count(chain): 1 for chain in line.chains}, "=", line.clue)
     return Encoded(program, filled)

@@ -1,3 +1,5 @@
+"""The puzzle as a Boolean model for the CP-SAT solver of OR-Tools."""
+
 from thermosat.plugin import Encoded, Linear, Puzzle, encoding
 
 

@@ -48,6 +48,7 @@ class GuidedSearch:
         context.count("fit steps", self.estimate.steps)
         self.context, self.search, self.rng = context, search, Random(0)
         thermometers = context.puzzle.thermometers
+        # A separator's slot repeats the bulb, and its infinite doubt keeps it from being assumed.
         self.cells = [cell for each in thermometers for cell in (each[0], *each)]
         bulbs = np.cumsum([0, *map(len, thermometers[:-1])])
         self.seems_filled = np.insert(self.estimate.filled > 0.5, bulbs, False)
@@ -75,6 +76,8 @@ class GuidedSearch:
     def _strongest_assumptions(self) -> dict[Cell, int]:
         """Return the cells that imply all other assumptions, most certain first, with slots."""
         filled, empty = self.assumed & self.seems_filled, self.assumed & ~self.seems_filled
+        # A filled cell implies those before it, and an empty one those after it. So of each run of
+        # neighbours, only one end is needed. The separators end a run with its thermometer.
         last_filled, first_empty = filled & ~np.roll(filled, -1), empty & ~np.roll(empty, 1)
         slots = np.flatnonzero(last_filled | first_empty)
         by_doubt = slots[np.argsort(self.doubt[slots], kind="stable")]
@@ -82,10 +85,11 @@ class GuidedSearch:
 
     def _drop_least_certain(self, core: list[int]) -> None:
         count = 1 + int(DROPPED_SHARE * len(core))
-        self.assumed[sorted(core, key=self.doubt.__getitem__)[-count:]] = False
+        self.assumed[sorted(core, key=lambda slot: self.doubt[slot])[-count:]] = False
 
     def _draw_new_threshold(self) -> None:
         """Start from the threshold that would assume as many cells as have not been dropped."""
         survivors = int(self.assumed.sum())
+        # `partition` finds the doubt of that rank without a full sort.
         old = max(MIN_THRESHOLD, np.partition(self.doubt, survivors)[survivors])
         self.assumed = self.doubt < min(MAX_THRESHOLD, old * self.rng.uniform(*THRESHOLD_FACTORS))

@@ -47,6 +47,7 @@ def hinted(
         return
     search = with_hints(context, Likelihood(puzzle), focus)
     conflicts, estimate = budget, None
+    # `fillings` yields the solutions within these conflicts, and returns why it stopped.
     while not (yield from search.fillings(conflicts)).exhausted:
         search.close()
         if estimate is None:
@@ -65,6 +66,7 @@ def with_hints(context: Context, estimate: Likelihood | JointLikelihood, focus: 
     priorities = (focus / (DOUBT_OFFSET + estimate.doubt)).round().clip(1, MAX_PRIORITY)
     if not context.offers("priorities"):
         priorities[:] = 1
+    # `places` has the cells in the order of the estimate's arrays.
     for cell, chance, priority in zip(context.puzzle.places, estimate.filled, priorities):
         encoded.formula.hint(encoded.filled[cell], chance > 0.5, priority)
     return context.load(encoded)

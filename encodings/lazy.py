@@ -44,7 +44,7 @@ class AtMost(Propagator):
                 count += 1
             counts.append(count)
         slack = self.bound - sum(counts)
-        if slack < 0:
+        if slack < 0:  # Each list that is yielded is a clause, and this one is a conflict.
             yield self.explanation(counts)
             return
         for index, (chain, count) in enumerate(zip(self.chains, counts)):

@@ -7,6 +7,8 @@ Each line also has a multiplier m, and the energy is the sum over the lines of (
 A sweep draws a new level for each thermometer, with a probability proportional to exp(-energy), and
 then adds the pull to each multiplier. A line that stays wrong is thus pushed harder and harder,
 which is what drives the search.
+
+`sweep` is the compiled inner loop, `local` is the strategy, and `LocalSearch` runs the restarts.
 """
 
 from collections.abc import Iterator
@@ -48,6 +50,7 @@ class Settings(NamedTuple):
 DEFAULTS = Settings()
 
 
+# The types of the arguments in Numba's notation: `u4[::1]` is a contiguous array of uint32.
 @kernel(
     "(i8[:,::1], u4[::1], u4[::1], f4[::1], f4[::1], f4[::1], i8[::1], f4[::1], f4[::1], f4[::1],"
     " f4, f4, f4, u8)"
@@ -73,10 +76,14 @@ def sweep(
     Cells are numbered along the thermometers, and a level is the number of the first empty cell.
     Lines are numbered with a spare one, which has no clue, before and after the rows and columns.
     Indices are unsigned where they can be, since Numba then emits no test for negative ones.
+
+    `ranges` has each thermometer's lowest and highest level, and `rows` and `columns` each cell's
+    two lines. `is_clued` is 1 or 0 for each line. `excess`, `multipliers` and `levels` are the
+    state, and are changed in place. `betas` and `steps` have one value for each sweep.
     """
     pull = np.zeros_like(excess)
-    flipped = np.zeros_like(excess)  # The cells of each line that the present walk has passed.
-    wrong = 0
+    flipped = np.zeros_like(excess)  # The cells of each line that the present scan has passed.
+    wrong = 0  # The number of lines that miss their clues.
     for line in range(len(excess)):
         wrong += excess[line] != 0
     for turn in range(len(betas)):
@@ -92,6 +99,7 @@ def sweep(
             offset = np.int64(random % uint64(NOISE_OFFSETS)) - ranges[tube, 0]
             # The least of energy plus Gumbel noise is a draw from the Gibbs distribution.
             new, least = old, noise[uint32(offset + old)]
+            # Scan down and then up from the old level, and add each cell's change of the energy.
             for direction, end in (-1, ranges[tube, 0]), (1, ranges[tube, 1]):
                 level, energy, sign = old, float32(0), float32(direction)
                 while level != end and energy < cutoff:
@@ -99,6 +107,8 @@ def sweep(
                     for line in rows[cell], columns[cell]:
                         beside = flipped[uint32(line - 1)] + flipped[uint32(line + 1)]
                         pulled = sign * pull[line] + flipped[line] - coupling * beside
+                        # The energy is quadratic, so one cell changes it by beta * (2p + 1) + m,
+                        # with p and m negated on the way down, and p as the scan has left it.
                         change = beta * (pulled + pulled + float32(1)) + sign * multipliers[line]
                         energy += is_clued[line] * change
                         flipped[line] += is_clued[line]
@@ -109,7 +119,7 @@ def sweep(
                 for passed in range(min(old, level), max(old, level)):
                     flipped[rows[uint32(passed)]] = flipped[columns[uint32(passed)]] = 0
 
-            if new != old:
+            if new != old:  # Make the move, and update the lines of the cells between.
                 levels[tube], sign = new, float32(1 if new > old else -1)
                 for passed in range(min(old, new), max(old, new)):
                     for line in rows[uint32(passed)], columns[uint32(passed)]:
@@ -147,7 +157,7 @@ def local(
     Strength: none; it does not propagate.
     """
     settings = Settings(beta, step, coupling, decay, cutoff)
-    yield from LocalSearch(context, settings, [seed]).fillings(sweeps)
+    yield from LocalSearch(context, settings, seeds=[seed]).fillings(sweeps)
 
 
 class LocalSearch:
@@ -159,16 +169,15 @@ class LocalSearch:
         self._cells = list(chain.from_iterable(puzzle.thermometers))
         self._lengths = np.array([len(tube) for tube in puzzle.thermometers])
         self._rows, self._columns = np.array(self._cells, uint32).T.copy()
-        self._rows += 1
+        self._rows += 1  # Past the spare lines that `sweep` expects, which are None in `clues`.
         self._columns += puzzle.height + 2
         clues = [None, *puzzle.row_sums, None, *puzzle.col_sums, None]
         self._clues = np.array([clue or 0 for clue in clues])
         self._is_clued = np.array([clue is not None for clue in clues], float32)
 
         ends = self._lengths.cumsum()
-        self._ranges = np.column_stack(
-            [ends - self._lengths, ends]
-        )  # The lowest and highest level.
+        # The lowest and highest level of each thermometer, narrowed to fit the settled cells.
+        self._ranges = np.column_stack([ends - self._lengths, ends])
         for cell, is_filled in settled.items():
             tube, depth = puzzle.places[cell]
             number, (lowest, highest) = ends[tube] - self._lengths[tube] + depth, self._ranges[tube]
@@ -186,6 +195,7 @@ class LocalSearch:
             on_each = map if len(self._walks) == 1 else pool.map
             while sweeps > 0:
                 self._allowed = min(sweeps, 1 + VISITS_PER_CALL // len(self._lengths))
+                # Each walk makes one call of the kernel, and all finish before anything is yielded.
                 for made, solution in list(on_each(next, self._walks)):
                     sweeps -= made
                     self._context.count("sweeps", made)
@@ -202,7 +212,7 @@ class LocalSearch:
         """Yield the sweeps of each call of the kernel, and the levels if they are a solution."""
         settings, lines = self._settings, len(self._clues)
         noise = -rng.gumbel(size=NOISE_OFFSETS + self._lengths.max()).astype(float32)
-        length = FIRST_RESTART
+        length = FIRST_RESTART  # Each round of the loop is a restart from random levels.
         while True:
             levels = rng.integers(self._ranges[:, 0], self._ranges[:, 1], endpoint=True)
             is_filled = self._is_filled(levels)

@@ -28,6 +28,7 @@ def mdd(
         if form == "edges":
             exact_diagram(cnf, chains, line.clue)
         else:
+            # A chain fills from its bulb end, and so it empties from its other end.
             empty = [[-literal for literal in reversed(chain)] for chain in chains]
             monotone_diagram(cnf, chains, line.clue)
             monotone_diagram(cnf, empty, len(line.cells) - line.clue)
@@ -39,16 +40,20 @@ def exact_diagram(cnf: Cnf, chains: list[list[int]], total: int) -> None:
     seen, remaining = 0, sum(map(len, chains))
     with cnf.group("nodes"):
         nodes = cnf.variables([0])
-        cnf.add(nodes.values())
+        cnf.add(nodes.values())  # The root holds. A layer maps each partial sum to its node.
     for chain in chains:
         seen, remaining = seen + len(chain), remaining - len(chain)
         counts = range(len(chain) + 1)
         with cnf.group("nodes"):
+            # Only the sums that can be reached, and from which the total still can be.
             following = cnf.variables(range(max(0, total - remaining), min(seen, total) + 1))
         with cnf.group("chain counts"):
             equals = cnf.variables(counts)
             for count in counts:
-                bounds = [*chain[:count][-1:], *[-literal for literal in chain[count:][:1]]]
+                # The chain has this count if its cell before that place is filled and the next not.
+                bounds = [chain[count - 1]] if count > 0 else []
+                if count < len(chain):
+                    bounds.append(-chain[count])
                 cnf.add([equals[count], *[-bound for bound in bounds]])
                 cnf.clauses += [[-equals[count], bound] for bound in bounds]
         with cnf.group("edges"):
@@ -72,13 +77,14 @@ def monotone_diagram(cnf: Cnf, chains: list[list[int]], bound: int) -> None:
     seen, remaining = 0, sum(map(len, chains))
     with cnf.group("nodes"):
         nodes = cnf.variables([0])
-        cnf.add(nodes.values())
+        cnf.add(nodes.values())  # The root holds.
         for chain in chains:
             seen, remaining = seen + len(chain), remaining - len(chain)
             # A smaller sum needs no node, because the remaining chains cannot make it too large.
             following = cnf.variables(range(max(0, bound - remaining + 1), min(seen, bound) + 1))
             for partial, node in nodes.items():
                 for count in range(min(len(chain), bound + 1 - partial) + 1):
+                    # Negated for a clause: the node holds, and the chain has `count` or more.
                     premise = [-node, -chain[count - 1]] if count else [-node]
                     if partial + count > bound:
                         cnf.add(premise)

@@ -1,4 +1,7 @@
-"""An SMT encoding in the theory of bit-vectors."""
+"""An SMT encoding in the theory of bit-vectors.
+
+A term is an S-expression as nested tuples: `(("_", "extract", i, j), x)` is bits i down to j of x.
+"""
 
 from thermosat.plugin import Encoded, Puzzle, Smt, Term, encoding
 
@@ -16,6 +19,7 @@ def smt_bv(puzzle: Puzzle) -> Encoded:
         for tube in puzzle.thermometers:
             mercury = smt.bit_vector(len(tube))
             bit |= {cell: (("_", "extract", i, i), mercury) for i, cell in enumerate(tube)}
+            # Bit 0 is the bulb. No bit may be set unless the one below it is: upper & ~lower = 0.
             upper = ("_", "extract", len(tube) - 1, 1), mercury
             lower = ("_", "extract", len(tube) - 2, 0), mercury
             smt.add(("=", ("bvand", upper, ("bvnot", lower)), smt.bits(0, len(tube) - 1)))
@@ -28,9 +32,10 @@ def smt_bv(puzzle: Puzzle) -> Encoded:
 
 
 def _count(bits: list[Term], width: int) -> Term:
-    """Return the number of set bits. Each adder is only as wide as its own sum needs."""
+    """Return the number of set bits, in `width` bits. An adder is only as wide as its sum needs."""
     needed, middle = len(bits).bit_length(), len(bits) // 2
-    total = bits[0]
-    if middle:
+    if len(bits) == 1:
+        total = bits[0]
+    else:
         total = "bvadd", _count(bits[:middle], needed), _count(bits[middle:], needed)
     return total if width == needed else (("_", "zero_extend", width - needed), total)

@@ -20,7 +20,7 @@ def smt_levels(puzzle: Puzzle, implied: Implied = "none") -> Encoded:
         cell: (">=", levels[index], depth + 1) for cell, (index, depth) in puzzle.places.items()
     }
 
-    def share(chain: tuple[Cell, ...]) -> Term:
+    def filled_count(chain: tuple[Cell, ...]) -> Term:
         index, _ = puzzle.places[chain[0]]
         if len(chain) == len(puzzle.thermometers[index]):
             return levels[index]
@@ -32,5 +32,5 @@ def smt_levels(puzzle: Puzzle, implied: Implied = "none") -> Encoded:
     for group, lines in ("clues", puzzle.clued_lines), ("implied", implied_lines(puzzle, implied)):
         with smt.group(group):
             for line in lines:
-                smt.add(("=", smt.sum(list(map(share, line.chains))), line.clue))
+                smt.add(("=", smt.sum([filled_count(chain) for chain in line.chains]), line.clue))
     return Encoded(smt, filled)
