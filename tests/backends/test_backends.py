@@ -71,6 +71,14 @@ def test_a_backend_finds_a_solution(backend, three_ways, three_solutions):
         assert filling(three_ways, solver.values(terms)) in three_solutions
 
 
+def test_z3_gives_no_values_for_no_terms(three_ways):
+    backend = REGISTRY.backends()["z3"]
+    formula, _ = encoded(backend, three_ways)
+    with closing(backend.load(formula)) as solver:
+        assert solver.solve()
+        assert solver.values(()) == []
+
+
 @pytest.mark.parametrize("backend", having("incremental"))
 def test_an_incremental_backend_takes_blocking_clauses(backend, three_ways, three_solutions):
     (formula, terms), found = encoded(backend, three_ways), []

@@ -16,16 +16,16 @@ _COUNTERS = {
 }
 
 
-# For each choice, the parameter and its value in the `smt` engine, and in the `sat` engine.
+# For each choice of `phase` or `restarts`, the parameter and its value in each engine.
 _SETTINGS = {
-    "false": (("phase_selection", 0), ("phase", "always_false")),
-    "true": (("phase_selection", 1), ("phase", "always_true")),
-    "caching": (("phase_selection", 3), ("phase", "caching")),
-    "random": (("phase_selection", 5), ("phase", "random")),
-    "geometric": (("restart_strategy", 0), ("restart", "geometric")),
-    "luby": (("restart_strategy", 2), ("restart", "luby")),
+    "false": {"smt": ("phase_selection", 0), "sat": ("phase", "always_false")},
+    "true": {"smt": ("phase_selection", 1), "sat": ("phase", "always_true")},
+    "caching": {"smt": ("phase_selection", 3), "sat": ("phase", "caching")},
+    "random": {"smt": ("phase_selection", 5), "sat": ("phase", "random")},
+    "geometric": {"smt": ("restart_strategy", 0), "sat": ("restart", "geometric")},
+    "luby": {"smt": ("restart_strategy", 2), "sat": ("restart", "luby")},
 }
-_NO_LIMITS = {"timeout": str(2**32 - 1), "rlimit": "0"}
+_NO_LIMITS = {"timeout": str(2**32 - 1), "rlimit": "0"}  # z3's defaults.
 
 
 class Z3Solver(Solver[Term]):
@@ -50,7 +50,8 @@ class Z3Solver(Solver[Term]):
         if engine == "by-logic":
             engine = "sat" if smt.logic == "QF_BV" else "smt"
         self._smt = smt
-        self._terms: tuple[Sequence[Term], Any] = ((), None)
+        self._asked: Sequence[Term] | None = None  # `values` often gets the same terms again.
+        self._parsed: Any = None
         self._context = z3.Context()  # In a shared one, earlier formulas change the search.
         if engine == "smt":
             self._solver = z3.SimpleSolver(ctx=self._context)
@@ -60,8 +61,8 @@ class Z3Solver(Solver[Term]):
         if seed:
             self._solver.set(random_seed=seed)
         for choice in filter(None, [phase, restarts]):
-            self._solver.set(*_SETTINGS[choice][engine == "sat"])
-        # One Python object is much cheaper than one for each assertion.
+            self._solver.set(*_SETTINGS[choice][engine])
+        # One Python object is much cheaper than one for each assertion. `and` may not be empty.
         self._solver.add(self._parse([("and", True, *smt.assertions)]))
 
     def _parse(self, terms: Sequence[Term]) -> Any:
@@ -78,14 +79,15 @@ class Z3Solver(Solver[Term]):
     def values(self, terms: Sequence[Term]) -> list[bool]:
         import z3
 
-        if self._terms[0] is not terms:
-            self._terms = terms, self._parse(terms)
+        if terms is not self._asked:
+            self._asked, self._parsed = terms, self._parse(terms)
         # The C interface avoids building a Python object for each term.
-        context, model, parsed = self._context.ref(), self._solver.model(), self._terms[1].vector
-        value = (z3.Ast * 1)()
+        context, model, parsed = self._context.ref(), self._solver.model(), self._parsed.vector
+        value = (z3.Ast * 1)()  # A C array of one term, which z3 fills in.
         values = []
         for index in range(len(terms)):
             term = z3.Z3_ast_vector_get(context, parsed, index)
+            # `True` is model completion: a variable that the model omits gets a value too.
             if not z3.Z3_model_eval(context, model.model, term, True, value):
                 raise SolverError("z3 could not evaluate its model")
             values.append(z3.Z3_get_bool_value(context, value[0]) == z3.Z3_L_TRUE)
