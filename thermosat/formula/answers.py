@@ -22,6 +22,7 @@ _STATUS_BY_WORD: dict[str, Status] = {
 _CLINGO_STATUS = "SATISFIABLE|UNSATISFIABLE|INCONSISTENT|UNKNOWN"
 _CLINGO_PROGRESS = r"Solving\.\.\."
 # For each format of formula, the start of a line that only an answer to that format contains.
+# In the patterns of this file, `[^\S\n]` is any white space but a line break.
 _SIGNATURES = {
     "dimacs": r"s +[A-Z]{5}|v +-?x?[0-9]|c UNKNOWN",
     "smt2": r"(sat|unsat|unknown|timeout) *$",
@@ -49,7 +50,7 @@ _FUNCTIONS: dict[str, Callable[[list[Any]], Any]] = {
     "distinct": lambda values: len(set(values)) == len(values),
     "+": sum,
     "*": prod,
-    "-": lambda values: values[0] - sum(values[1:]) if values[1:] else -values[0],
+    "-": lambda values: values[0] - sum(values[1:]) if len(values) > 1 else -values[0],
 }
 
 
@@ -74,7 +75,7 @@ def read_claim(text: str, format: str) -> Claim:
 
 
 def _common_status(words: Sequence[str]) -> Status | None:
-    """Return the status on which all the status lines agree."""
+    """Return the status on which all the status lines agree, or None if there is none."""
     statuses = {_STATUS_BY_WORD.get(" ".join(word.upper().split())) for word in words}
     if len(statuses) > 1:
         raise InputError("the s lines contradict each other")
@@ -88,7 +89,7 @@ def _read_competition(text: str) -> Claim:
     model = [literal for line in lines for literal in map(_literal, line.split()) if literal]
     if clash := set(model).intersection(-literal for literal in model):
         raise InputError(f"the v lines make variable {max(clash)} both true and false")
-    status = _common_status(said or (["SAT"] if model else []))
+    status = _common_status(["SAT"] if model and not said else said)
     return Claim(status, partial(truth_values, model=model) if lines else None)
 
 
@@ -100,7 +101,6 @@ def _literal(word: str) -> int:
 
 def _read_smt_lib(text: str) -> Claim:
     """Read the responses to `(check-sat)` and `(get-model)`."""
-
     said = re.search(rf"(?m)^[^\S\n]*{_SIGNATURES['smt2']}", text)
     if said is None:
         return Claim(None, None)
@@ -118,7 +118,7 @@ def _read_clingo(text: str) -> Claim:
     if not model and not re.search(_CLINGO_PROGRESS, text):
         # Under --verbose=0 the model has no heading, and is the line above the status.
         model = re.search(r"(?m)^(.*)\n\s*SATISF", text)
-    status = _common_status(words or (["SAT"] if model else []))
+    status = _common_status(["SAT"] if model and not words else words)
     if not model:
         return Claim(status, None)
     atoms = {atom.removesuffix(".") for atom in model[1].split()}
@@ -127,7 +127,8 @@ def _read_clingo(text: str) -> Claim:
 
 def parse_terms(text: str) -> list[Term]:
     """Return the S-expressions in an SMT-LIB text, as nested tuples."""
-    stack: list[list[Term]] = [[]]
+    stack: list[list[Term]] = [[]]  # The top level, then each list that is still open.
+    # Without the comments, a token is a bracket, a quoted string or a word.
     for token in re.findall(r'[()]|"[^"]*"|[^\s()]+', re.sub(r";.*", "", text)):
         if token == "(":
             stack.append([])
@@ -147,8 +148,9 @@ def evaluator(model: str) -> Callable[[Sequence[Term]], list[bool]]:
     A variable that the model leaves out may have any value, so it is taken to be 0.
     """
     definitions: dict[Term, Term] = {}
-    for block in parse_terms(model):
-        for entry in (block, *block) if isinstance(block, tuple) else ():
+    blocks = [term for term in parse_terms(model) if isinstance(term, tuple)]
+    for block in blocks:
+        for entry in (block, *block):  # A definition may stand alone, or in a list of them.
             match entry:
                 case ("define-fun", name, (), _, body):
                     definitions[name] = body
@@ -160,13 +162,13 @@ def evaluator(model: str) -> Callable[[Sequence[Term]], list[bool]]:
             case "true" | "false":
                 return term == "true"
             case str() if re.fullmatch("#b[01]+|#x[0-9a-fA-F]+", term):
-                return int(f"0{term[1:]}", 0)
+                return int(term.replace("#", "0"), base=0)  # As Python's 0b101 or 0x1f.
             case str():
                 return value(definitions.get(term, 0))
             case ("_", str(digits), _) if re.fullmatch("bv[0-9]+", digits):
-                return int(digits[2:])
+                return int(digits.removeprefix("bv"))
             case (("_", "extract", int(high), int(low)), bits):
-                return value(bits) % 2 ** (high + 1) >> low
+                return (value(bits) % 2 ** (high + 1)) >> low
             case (("_", "zero_extend", _), bits):
                 return value(bits)
             case (str(name), *arguments) if name in _COMPARISONS:

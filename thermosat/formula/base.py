@@ -122,6 +122,7 @@ class Formula(ABC, Generic[T]):
         other = self.copy()
         other.hints = {rename(term): hint for term, hint in self.hints.items()}
         other.group_variables = []  # Renamed variables are no longer consecutive.
+        # `__getattr__` reads `_withheld`, to explain why these attributes are gone.
         added = vars(self).keys() - vars(plain()).keys() - {"_withheld"}
         withheld = {n for n in added if not isinstance(vars(self)[n], _WITHOUT_VARIABLES)}
         for name in withheld:
@@ -129,7 +130,7 @@ class Formula(ABC, Generic[T]):
         vars(other)["_withheld"] = withheld
         return other
 
-    if not TYPE_CHECKING:
+    if not TYPE_CHECKING:  # Or a type checker would accept any misspelt attribute.
 
         def __getattr__(self, name: str) -> NoReturn:
             if name in vars(self).get("_withheld", ()):

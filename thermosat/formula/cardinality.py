@@ -1,8 +1,7 @@
-"""Clauses that count: totalizers, merging networks, and PySAT's cardinality encodings.
+"""Cardinality constraints as clauses.
 
-An input is a list of literals, each implied by the next. A single literal is such a list. Inputs
-are added two at a time up a tree. Every node keeps only the values that the total leaves it, which
-are at most the total, and at least what the inputs outside the node cannot supply.
+`exactly` and `one_sided` count unrelated literals, with PySAT's encodings. `unary_sum` counts
+literals that come in sorted lists, with a totalizer or merging network that uses their order.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,6 +17,40 @@ CardType = Literal[
 ]
 
 
+def exactly(
+    cnf: Clauses, literals: Sequence[int], bound: int, type: CardType = "cardnetwrk"
+) -> None:
+    """Add clauses that hold when exactly `bound` of the literals are true.
+
+    Args:
+        cnf: The formula, which also supplies the auxiliary variables.
+        literals: The literals to count.
+        bound: How many must be true. An impossible bound adds the empty clause.
+        type: One of PySAT's encodings, which is built once for each direction, or `shared` for
+            one odd-even merging network that serves both directions.
+    """
+    if not 0 <= bound <= len(literals):
+        cnf.add([])
+        return
+    if type == "shared":
+        unary_sum(cnf, [[literal] for literal in literals], bound, "merge")
+        return
+    # `CardEnc.equals` builds the same two halves, then copies and rescans every clause.
+    for half in ("atleast", "atmost"):
+        one_sided(cnf, half, literals, bound, type)
+
+
+def one_sided(cnf: Clauses, side: str, literals: Sequence[int], bound: int, type: str) -> None:
+    """Add PySAT's encoding of one inequality, where `side` is `atleast` or `atmost`."""
+    from pysat.card import CardEnc, EncType
+
+    encode = getattr(CardEnc, side)
+    encoded = encode(literals, bound, top_id=cnf.variable_count, encoding=getattr(EncType, type))
+    cnf.clauses += encoded.clauses
+    # For a trivial bound `nv` is below `top_id`, and trusting it would reuse variables.
+    cnf.variable_count = max(cnf.variable_count, encoded.nv)
+
+
 class _Unary(NamedTuple):
     """A number from `low` to `low + len(digits)`; digit i says that it exceeds `low + i`."""
 
@@ -31,6 +64,10 @@ def unary_sum(
 ) -> None:
     """Add clauses that hold when exactly `total` literals of the sorted inputs are true.
 
+    Each input is a number in unary, and they are added two at a time up a tree. Every node keeps
+    only the values that the total leaves it, which are at most the total, and at least what the
+    inputs outside the node cannot supply.
+
     Args:
         cnf: The formula, which also supplies the auxiliary variables.
         inputs: Lists of literals. The caller must ensure that each literal implies those before it.
@@ -38,12 +75,13 @@ def unary_sum(
         method: `totalizer` is a balanced tree of adders, `sequential` adds one input at a time
             with the same adder, and `merge` is a balanced tree of odd-even merging networks.
     """
-    spare = sum(map(len, inputs)) - total
+    spare = sum(map(len, inputs)) - total  # How many must be false.
     if total < 0 or spare < 0:
         cnf.add([])
         return
 
     def trimmed(low: int, digits: Sequence[int], size: int) -> _Unary:
+        # The total decides the digits outside `first:last`, so they become unit clauses.
         first, last = max(0, size - spare - low), total - low
         if first or last < len(digits):
             cnf.clauses += [[digit] for digit in digits[:first]]
@@ -79,8 +117,13 @@ def _balanced(add: Callable[[_Unary, _Unary], _Unary], leaves: Sequence[_Unary])
 def _adder(cnf: Clauses, left: _Unary, right: _Unary, result: _Unary) -> None:
     """Encode left + right = result, as in the totalizer of Bailleux and Boufkhad (CP 2003).
 
-    Each table holds the part of a clause that one number contributes. It is empty where the
-    number's range already settles the comparison.
+    With each number counted from its own `low`, the values i and j add up to k. The clauses are
+
+        left < i  or  right < j  or  result >= k
+        left > i  or  right > j  or  result <= k
+
+    Each table holds the literal for one of these six comparisons. An entry is empty where the
+    number's range already makes the comparison false.
     """
     shift = left.low + right.low - result.low
     top = len(result.digits)
@@ -93,6 +136,7 @@ def _adder(cnf: Clauses, left: _Unary, right: _Unary, result: _Unary) -> None:
     result_within = nothing + [[-digit] for digit in result.digits]
     append = cnf.clauses.append
     for i, (under, over) in enumerate(zip(left_under, left_over)):
+        # k stays within -1 to top + 1, since the clauses further out follow from those.
         for j in range(max(0, -1 - shift - i), min(len(right_under), top + 2 - shift - i)):
             k = i + j + shift
             if k > 0:
@@ -112,7 +156,7 @@ def _merge(cnf: Clauses, left: Sequence[int], right: Sequence[int]) -> list[int]
     merged = [evens[0]]
     for odd, even in zip(odds, evens[1:]):
         merged += _comparator(cnf, odd, even)
-    paired = len(merged) // 2
+    paired = len(merged) // 2  # The number of comparators. At most one output is left over.
     return merged + odds[paired:] + evens[paired + 1 :]
 
 
@@ -120,38 +164,4 @@ def _comparator(cnf: Clauses, a: int, b: int) -> list[int]:
     either, both = cnf.block(2)
     cnf.clauses += [[-a, either], [-b, either], [a, b, -either]]
     cnf.clauses += [[a, -both], [b, -both], [-a, -b, both]]
-    return [either, both]
-
-
-def exactly(
-    cnf: Clauses, literals: Sequence[int], bound: int, type: CardType = "cardnetwrk"
-) -> None:
-    """Add clauses that hold when exactly `bound` of the literals are true.
-
-    Args:
-        cnf: The formula, which also supplies the auxiliary variables.
-        literals: The literals to count.
-        bound: How many must be true. An impossible bound adds the empty clause.
-        type: One of PySAT's encodings, which is built once for each direction, or `shared` for
-            one odd-even merging network that serves both directions.
-    """
-    if not 0 <= bound <= len(literals):
-        cnf.add([])
-        return
-    if type == "shared":
-        unary_sum(cnf, [[literal] for literal in literals], bound, "merge")
-        return
-    # `CardEnc.equals` builds the same two halves, then copies and rescans every clause.
-    for half in ("atleast", "atmost"):
-        one_sided(cnf, half, literals, bound, type)
-
-
-def one_sided(cnf: Clauses, side: str, literals: Sequence[int], bound: int, type: str) -> None:
-    """Add PySAT's encoding of one inequality, where `side` is `atleast` or `atmost`."""
-    from pysat.card import CardEnc, EncType
-
-    encode = getattr(CardEnc, side)
-    encoded = encode(literals, bound, top_id=cnf.variable_count, encoding=getattr(EncType, type))
-    cnf.clauses += encoded.clauses
-    # For a trivial bound `nv` is below `top_id`, and trusting it would reuse variables.
-    cnf.variable_count = max(cnf.variable_count, encoded.nv)
+    return [either, both]  # The two inputs, sorted with true first.

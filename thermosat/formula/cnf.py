@@ -53,6 +53,7 @@ class Numbered(Formula[int]):
         """Return a random permutation of the variables, as a function on literals."""
         self.recount()
         names = permuted(range(1, self.variable_count + 1), rng)
+        # The literal is the index. A negative one counts from the end, and finds the negated name.
         return [0, *names, *[-name for name in reversed(names)]].__getitem__
 
 

@@ -41,6 +41,7 @@ def _binary(cnf: Clauses, exceeds: Sequence[int]) -> None:
     flipped, largest = [-bit for bit in bits], 2 ** len(bits) - 1
     cnf.clauses += _at_most(bits, len(exceeds))
     for i, digit in enumerate(exceeds):
+        # A false digit means n <= i. A true one means n > i, so largest - n < largest - i.
         cnf.clauses += [[digit, *clause] for clause in _at_most(bits, i)]
         cnf.clauses += [[-digit, *clause] for clause in _at_most(flipped, largest - i - 1)]
 

@@ -1,4 +1,4 @@
-"""A forward checker for DRAT proofs that a CNF formula has no model.
+"""Check a DRAT proof that a CNF formula has no model, with our forward checker or drat-trim.
 
 The format and its checking are described by Wetzler, Heule and Hunt, "DRAT-trim: efficient checking
 and trimming using expressive clausal proofs" (SAT 2014). Such a proof is about one encoding's
@@ -22,6 +22,25 @@ Certificate = Literal["certified", "refuted", "not checked"]
 _TOO_LONG = "the check took longer than --certify-timeout"
 
 
+def checked_within(
+    cnf: Cnf, proof: bytes, seconds: float, drat_trim: str
+) -> tuple[Certificate, str]:
+    """Return the verdict on a proof, and the reason if that is `not checked`.
+
+    `drat_trim` is the path of that program, or is empty to use `check_proof`. An empty proof is
+    tried too, since unit propagation may suffice. If it fails it counts as missing, not as wrong.
+    """
+    readable = is_drat(proof)
+    if drat_trim and (readable or not proof.strip()):
+        verdict, reason = _run_drat_trim(drat_trim, cnf, proof, seconds)
+        if readable or verdict != "refuted":
+            return verdict, reason
+    elif (verdict := check_proof(cnf, proof, seconds)) != "not checked":
+        return verdict, ""
+    unreadable = "it is missing, or is neither DRAT nor text FRAT"
+    return "not checked", _TOO_LONG if readable else unreadable
+
+
 def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
     """Check each lemma in turn, until unit propagation alone refutes the clauses so far.
 
@@ -34,6 +53,7 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
         return "certified"
     if not is_drat(proof):
         return "not checked"
+    # The copies of each clause that are not yet deleted.
     live: defaultdict[frozenset[int], list[list[int]]] = defaultdict(list)
     for clause in state.clauses:
         live[frozenset(clause)].append(clause)
@@ -43,8 +63,9 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
         copies = live[frozenset(literals)]
         if deletes:
             # Literals at the root are never retracted, so their possible reasons must stay.
+            # A clause with two literals that are not false is no reason.
             if copies and sum(-literal not in state.true for literal in copies[-1]) > 1:
-                copies.pop().clear()
+                copies.pop().clear()  # The propagator skips a clause that has been emptied.
         elif state.implies(literals) or _is_rat(state, literals):
             copies.append(state.add(literals))
             state.clauses.append(copies[-1])
@@ -55,10 +76,41 @@ def check_proof(cnf: Cnf, proof: bytes, seconds: float) -> Certificate:
     return "refuted"
 
 
+def _is_rat(state: UnitPropagator, lemma: list[int]) -> bool:
+    """Return whether the lemma is a resolution asymmetric tautology (RAT) on its first literal."""
+    return bool(lemma) and all(
+        state.implies(lemma + [literal for literal in clause if literal != -lemma[0]])
+        for clause in state.clauses
+        if -lemma[0] in clause
+    )
+
+
+def _run_drat_trim(program: str, cnf: Cnf, proof: bytes, seconds: float) -> tuple[Certificate, str]:
+    with tempfile.TemporaryDirectory(prefix="thermosat-") as folder:
+        formula_file, proof_file = Path(folder, "formula.cnf"), Path(folder, "proof.drat")
+        formula_file.write_text(cnf.dimacs())
+        # Some solvers leave out the closing empty clause. It is added in binary or as text.
+        proof_file.write_bytes(proof + (b"a\0" if b"\0" in proof else b"\n0\n"))
+        try:
+            command = [program, str(formula_file), str(proof_file)]
+            done = subprocess.run(command, capture_output=True, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            return "not checked", _TOO_LONG
+        except OSError as error:
+            return "not checked", f"{program} could not start: {error.strerror}"
+    lines = [line.strip() for line in done.stdout.splitlines()]
+    if b"s VERIFIED" in lines:
+        return "certified", ""
+    if b"s NOT VERIFIED" in lines:
+        return "refuted", ""
+    tail = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
+    return "not checked", f"{program} ended with status {done.returncode} and no verdict: {tail}"
+
+
 def is_drat(proof: bytes) -> bool:
     """Return whether the proof has steps in DRAT, as opposed to none or another format."""
     try:
-        return sum(1 for _ in _steps(proof)) > 0
+        return sum(1 for _ in _steps(proof)) > 0  # Reads them all, since any may be malformed.
     except ValueError:
         return False
 
@@ -70,17 +122,9 @@ def as_drat(proof: bytes) -> bytes:
     """
     if not proof.startswith(b"o ") or b"\0" in proof:
         return proof
+    # "a 7 1 -2 0" becomes "1 -2 0", and "d 7 1 -2 0" becomes "d 1 -2 0". All else is dropped.
     steps = re.findall(rb"(?m)^(?:a|(d)) +[0-9]+ +((?:-?[1-9][0-9]* +)*0)", proof)
     return b"\n".join(map(b" ".join, steps))
-
-
-def _is_rat(state: UnitPropagator, lemma: list[int]) -> bool:
-    """Return whether the lemma is a resolution asymmetric tautology (RAT) on its first literal."""
-    return bool(lemma) and all(
-        state.implies(lemma + [literal for literal in clause if literal != -lemma[0]])
-        for clause in state.clauses
-        if -lemma[0] in clause
-    )
 
 
 def _steps(proof: bytes) -> Iterator[tuple[bool, list[int]]]:
@@ -95,8 +139,8 @@ def _steps(proof: bytes) -> Iterator[tuple[bool, list[int]]]:
         words = line.split()
         if words and words[0] != b"c":
             deletes = words[0] == b"d"
-            *literals, end = map(int, words[deletes:])
-            if end or 0 in literals:
+            *literals, end = map(int, words[1:] if deletes else words)
+            if end != 0 or 0 in literals:
                 raise ValueError("a step ends with its only 0")
             yield deletes, literals
 
@@ -107,45 +151,8 @@ def _binary_literals(data: bytes) -> Iterator[int]:
     for byte in data:
         value |= (byte & 0x7F) << shift
         shift += 7
-        if byte < 0x80:
-            if value < 2:
+        if byte < 0x80:  # The last byte of a literal.
+            if value >> 1 == 0:
                 raise ValueError("0 is not a literal")
             yield -(value >> 1) if value & 1 else value >> 1
             value = shift = 0
-
-
-def _drat_trim(program: str, cnf: Cnf, proof: bytes, seconds: float) -> tuple[Certificate, str]:
-    with tempfile.TemporaryDirectory(prefix="thermosat-") as folder:
-        formula_file, proof_file = Path(folder, "formula.cnf"), Path(folder, "proof.drat")
-        formula_file.write_text(cnf.dimacs())
-        # Some solvers leave out the closing empty clause.
-        proof_file.write_bytes(proof + (b"a\0" if b"\0" in proof else b"\n0\n"))
-        try:
-            command = [program, str(formula_file), str(proof_file)]
-            done = subprocess.run(command, capture_output=True, timeout=seconds)
-        except subprocess.TimeoutExpired:
-            return "not checked", _TOO_LONG
-        except OSError as error:
-            return "not checked", f"{program} could not start: {error.strerror}"
-    lines = [line.strip() for line in done.stdout.splitlines()]
-    if b"s VERIFIED" in lines:
-        return "certified", ""
-    if b"s NOT VERIFIED" in lines:
-        return "refuted", ""
-    words = (done.stderr or done.stdout).decode(errors="replace").strip()[-200:]
-    return "not checked", f"{program} ended with status {done.returncode} and no verdict: {words}"
-
-
-def checked_within(
-    cnf: Cnf, proof: bytes, seconds: float, drat_trim: str
-) -> tuple[Certificate, str]:
-    """Return the verdict on a proof, by drat-trim if that is given, and why if it is unchecked."""
-    readable = is_drat(proof)
-    if drat_trim and (readable or not proof.strip()):
-        verdict, reason = _drat_trim(drat_trim, cnf, proof, seconds)
-        if readable or verdict != "refuted":
-            return verdict, reason
-    elif (verdict := check_proof(cnf, proof, seconds)) != "not checked":
-        return verdict, ""
-    unreadable = "it is missing, or is neither DRAT nor text FRAT"
-    return "not checked", _TOO_LONG if readable else unreadable

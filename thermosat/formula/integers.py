@@ -24,7 +24,7 @@ class Integers(Formula[Bound]):
         self.ranges: list[tuple[int, int]] = []
         self.constraints: list[Constraint] = []
         self.clauses: list[list[Bound]] = []
-        self.ties: list[tuple[Bound, Bound]] = []
+        self.ties: list[tuple[Bound, Bound]] = []  # Pairs of terms that are equivalent.
 
     def integer(self, low: int, high: int) -> int:
         """Return a new variable with this inclusive range. An empty range raises ValueError."""
@@ -43,7 +43,7 @@ class Integers(Formula[Bound]):
 
         As in a bound, `-x` stands for the negative of the variable `x`.
         """
-        if min(coefficients, default=1) < 1:
+        if min(coefficients, default=1) < 1:  # Some term is negative, or is 0 by mistake.
             coefficients = by_variable(coefficients)
         self.constraints.append(Constraint.of(coefficients, relation, bound))
 
@@ -56,7 +56,7 @@ class Integers(Formula[Bound]):
         self.ties.append((one, other))
 
     def negated(self, term: Bound) -> Bound:
-        return -term[0], 1 - term[1]
+        return -term[0], 1 - term[1]  # The opposite of (x, k) is x <= k - 1, which is (-x, 1 - k).
 
     @staticmethod
     def truth_values(terms: Sequence[Bound], found: Sequence[int]) -> list[bool]:
@@ -84,7 +84,7 @@ class Integers(Formula[Bound]):
         names = {sign * old: sign * new for new, old in enumerate(order, 1) for sign in (1, -1)}
 
         def rename(term: Bound) -> Bound:
-            return names[term[0]], term[1]
+            return names[term[0]], term[1]  # The variable changes, and the value stays.
 
         other = self._renamed(rename, Integers)
         other.ranges = [self.ranges[old - 1] for old in order]

@@ -22,10 +22,12 @@ class KindInfo(NamedTuple):
 
 
 KINDS: dict[Kind, KindInfo] = {
-    "cnf": KindInfo({"dimacs": "dimacs"}, {"linear": "cnf_to_linear", "smt": "to_smt"}),
+    "cnf": KindInfo(
+        writers={"dimacs": "dimacs"}, lowerings={"linear": "cnf_to_linear", "smt": "to_smt"}
+    ),
     "cnf+cardinality": KindInfo(
-        {},
-        {
+        writers={},
+        lowerings={
             "linear": "cnf_to_linear",
             "cnf": "cardinality_to_clauses",
             "smt+pb": "to_smt_pb",
@@ -34,15 +36,20 @@ KINDS: dict[Kind, KindInfo] = {
         extends="cnf",
     ),
     "linear": KindInfo(
-        {"lp": "lp", "opb": "opb"},
-        {"cnf": "linear_to_cnf", "smt+pb": "to_smt_pb", "smt": "to_smt"},
+        writers={"lp": "lp", "opb": "opb"},
+        lowerings={"cnf": "linear_to_cnf", "smt+pb": "to_smt_pb", "smt": "to_smt"},
     ),
-    "integer": KindInfo({}, {"linear": "integers_to_linear", "smt": "integers_to_smt"}),
-    "smt": KindInfo({"smt2": "smtlib"}, {}),
-    "smt+pb": KindInfo({"smt2": "smtlib"}, {}, extends="smt"),
-    "asp": KindInfo({"asp": "text"}, {}),
-    "cnf+propagator": KindInfo(dict.fromkeys(["dimacs", "opb", "lp", "smt2", "asp"], "text"), {}),
-    "none": KindInfo({}, {}),  # That of a strategy which makes no formula.
+    "integer": KindInfo(
+        writers={}, lowerings={"linear": "integers_to_linear", "smt": "integers_to_smt"}
+    ),
+    "smt": KindInfo(writers={"smt2": "smtlib"}, lowerings={}),
+    "smt+pb": KindInfo(writers={"smt2": "smtlib"}, lowerings={}, extends="smt"),
+    "asp": KindInfo(writers={"asp": "text"}, lowerings={}),
+    # Every format leads to `LazyCnf.text`, which says why such a formula cannot be written.
+    "cnf+propagator": KindInfo(
+        writers=dict.fromkeys(["dimacs", "opb", "lp", "smt2", "asp"], "text"), lowerings={}
+    ),
+    "none": KindInfo(writers={}, lowerings={}),  # That of a strategy which makes no formula.
 }
 
 
@@ -58,7 +65,10 @@ def route(kind: Kind, taken: Collection[Kind]) -> Route | None:
 
 
 def kinds_written_as(format: str) -> list[Kind]:
-    """Return the first kind with this format, so that standard SMT-LIB precedes z3's extension."""
+    """Return a list of the one kind to lower to for this format, or an empty list.
+
+    Only the first kind with the format counts, so that SMT-LIB is written without z3's extension.
+    """
     return [kind for kind, about in KINDS.items() if format in about.writers][:1]
 
 
@@ -72,27 +82,29 @@ def write(formula: Formula[Any], format: str, shown: Sequence[Any] = ()) -> str:
         variables = list(map(str, sorted(set(map(abs, shown)))))
         starts = range(0, len(variables), _SHOWN_PER_LINE)
         lines = [f"c p show {' '.join(variables[at : at + _SHOWN_PER_LINE])} 0\n" for at in starts]
-        text = text.replace("\n", "\n" + "".join(lines), 1)
+        text = text.replace("\n", "\n" + "".join(lines), 1)  # Just below the header.
     return text
 
 
-def _steps(way: Route) -> list[Any]:
+def _functions_along(way: Route) -> list[Any]:
     names = [KINDS[source].lowerings[target] for source, target in pairwise(way)]
     return [getattr(import_module("thermosat.formula.lowerings"), name) for name in names]
 
 
 def options_along(way: Route) -> dict[str, Option]:
     """Return the options of all the lowerings on a route."""
-    return {name: option for step in _steps(way) for name, option in options_of(step).items()}
+    return {
+        name: option for step in _functions_along(way) for name, option in options_of(step).items()
+    }
 
 
 def lower(
     formula: Formula[Any], terms: Sequence[Any], way: Route, options: Mapping[str, Value]
 ) -> tuple[Formula[Any], Sequence[Any]]:
     """Return the formula at the end of the route, with its hints, and the translated terms."""
-    for step in _steps(way):
+    for step in _functions_along(way):
         formula.recount()
-        its_own = step.__annotations__.keys() & options.keys()
+        its_own = step.__annotations__.keys() & options.keys()  # Those that are its parameters.
         lowered, rename = step(formula, **{name: options[name] for name in its_own})
         lowered.hints = {rename(term): hint for term, hint in formula.hints.items()}
         formula, terms = lowered, list(map(rename, terms))

@@ -59,7 +59,7 @@ class LazyCnf(Clauses):
         if eager is not None:
             if eager.at_mosts:
                 raise ValueError("a LazyCnf cannot hold native cardinality constraints")
-            vars(self).update(vars(eager.copy()))
+            vars(self).update(vars(eager.copy()))  # Its clauses, variables, groups and hints.
             del vars(self)["at_mosts"]
         self.propagators: list[Propagator] = []
         # For each literal as the propagators know it, the literal that the solver knows. A
@@ -129,6 +129,7 @@ class PropagatorQueue:
         self._propagators, self._to_solver = formula.propagators, formula.solver_literals
         self._from_solver = {theirs: own for own, theirs in self._to_solver.items()}
         self._true: set[int] = set()
+        # By literal, the indexes of the propagators that it wakes. The dict is an ordered set.
         self._watchers: dict[int, dict[int, None]] = {literal: {} for literal in self._from_solver}
         for index, propagator in enumerate(self._propagators):
             for literal in propagator.watched:
@@ -162,13 +163,13 @@ class PropagatorQueue:
         while self._woken:
             index = next(iter(self._woken))
             self.calls += 1
-            if reasons := self._run(self._propagators[index]):
+            if reasons := self._checked_reasons(self._propagators[index]):
                 self.reasons += len(reasons)
                 return reasons  # It stays queued, since the solver may backtrack instead.
             del self._woken[index]
         return []
 
-    def _run(self, propagator: Propagator) -> list[list[int]]:
+    def _checked_reasons(self, propagator: Propagator) -> list[list[int]]:
         name, true, reasons = type(propagator).__name__, self._true, []
         try:
             clauses = [list(dict.fromkeys(clause)) for clause in propagator.propagate(true)]
@@ -178,7 +179,7 @@ class PropagatorQueue:
             raise SolverError(
                 f"the propagator {name} raised {type(error).__name__}: {error}"
             ) from error
-        for clause in filter(true.isdisjoint, clauses):
+        for clause in filter(true.isdisjoint, clauses):  # Those that are not yet satisfied.
             if not all(map(self._to_solver.__contains__, clause)):
                 raise SolverError(
                     f"the propagator {name} gave the clause {excerpt(clause)}, "
@@ -190,7 +191,7 @@ class PropagatorQueue:
                     f"the propagator {name} gave the clause {excerpt(clause)}, "
                     "which implies nothing: more than one of its literals is unassigned"
                 )
-            ordered = dict.fromkeys(unassigned + clause)
+            ordered = dict.fromkeys(unassigned + clause)  # Moves the implied literal to the front.
             reason = list(map(self._to_solver.__getitem__, ordered))
             if not unassigned:
                 return [reason]

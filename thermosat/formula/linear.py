@@ -12,6 +12,8 @@ Relation = Literal["<=", "=", ">="]
 
 
 class Constraint(NamedTuple):
+    """The sum of each variable times its coefficient stands in `relation` to `bound`."""
+
     coefficients: dict[int, int]  # By variable.
     relation: Relation
     bound: int
@@ -27,7 +29,7 @@ class Constraint(NamedTuple):
 
     def interval(self, infinity: float) -> tuple[float, float]:
         low = -infinity if self.relation == "<=" else self.bound
-        return low, infinity if self.relation == ">=" else self.bound
+        return low, (infinity if self.relation == ">=" else self.bound)
 
     def positive(self) -> tuple[dict[int, int], int]:
         """The same weights and bound over literals, so that every weight is above 0."""
@@ -41,6 +43,7 @@ class Constraint(NamedTuple):
             return None
         if self.relation == ">=":
             return list(weights) if bound == 1 else None
+        # "At most all but one are true" says that one is false.
         return [-literal for literal in weights] if bound == len(weights) - 1 else None
 
 
@@ -63,7 +66,7 @@ class Linear(Numbered):
             ValueError: If a term is 0, or the relation is none of those three.
         """
         constraint = Constraint.of(coefficients, relation, bound)
-        if min(coefficients, default=1) < 1:
+        if min(coefficients, default=1) < 1:  # Some term is negative, or is 0 by mistake.
             constant = sum(value for term, value in coefficients.items() if term < 0)
             constraint = Constraint(by_variable(coefficients), relation, bound - constant)
         self.constraints.append(constraint)
@@ -103,7 +106,7 @@ class Linear(Numbered):
         names = [f"x{variable}" for variable in range(1, self.variable_count + 1)]
         lines = ["Minimize", " nothing: 0 x1", "Subject To"]
         for number, (coefficients, relation, bound) in enumerate(self.constraints, 1):
-            # Some readers limit the length of a line.
+            # 20 products go on a line, since some readers limit its length.
             parts = _products(coefficients)
             rows = [" ".join(parts[start : start + 20]) for start in range(0, len(parts), 20)]
             lines.append(f" c{number}: " + "\n   ".join(rows) + f" {relation} {bound}")
@@ -150,13 +153,13 @@ def counting(literals: Iterable[int], relation: Relation, bound: int) -> Constra
     coefficients: dict[int, int] = {}
     for literal in literals:
         coefficients[abs(literal)] = coefficients.get(abs(literal), 0) + (1 if literal > 0 else -1)
-        bound -= literal < 0
+        bound -= 1 if literal < 0 else 0  # -x is 1 - x, and the 1 moves to the other side.
     return Constraint(coefficients, relation, bound)
 
 
 def cardinalities(cnf: Cnf) -> list[Constraint]:
-    """A bound from above and the same from below become one equation."""
-    rows: dict[object, Constraint] = {}
+    """Return the at-most constraints as linear ones. Two opposite bounds become one equation."""
+    rows: dict[object, Constraint] = {}  # By their coefficients and bound.
     for literals, bound in cnf.at_mosts:
         row = counting(literals, "<=", bound)
         opposite = frozenset((v, -c) for v, c in row.coefficients.items()), -row.bound
@@ -168,4 +171,5 @@ def cardinalities(cnf: Cnf) -> list[Constraint]:
 
 
 def _products(coefficients: Mapping[int, int]) -> list[str]:
+    # Neither format allows an empty sum.
     return [f"{value:+} x{variable}" for variable, value in coefficients.items()] or ["+0 x1"]

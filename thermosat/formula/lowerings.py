@@ -27,6 +27,8 @@ PseudoBoolean = Literal[
 _PB_OPERATORS = {"<=": "pble", "=": "pbeq", ">=": "pbge"}
 _PB_METHODS = {"<=": "leq", "=": "equals", ">=": "geq"}
 
+_same_literal = int  # The translation of terms where variables keep their numbers.
+
 
 def cardinality_to_clauses(cnf: Cnf, cardinality: Cardinality = "seqcounter") -> Lowered:
     """Replace each native cardinality constraint by one of PySAT's encodings."""
@@ -34,7 +36,7 @@ def cardinality_to_clauses(cnf: Cnf, cardinality: Cardinality = "seqcounter") ->
     plain.at_mosts = []
     for literals, bound in cnf.at_mosts:
         one_sided(plain, "atmost", literals, bound, cardinality)
-    return plain, int
+    return plain, _same_literal
 
 
 def cnf_to_linear(cnf: Cnf) -> Lowered:
@@ -42,7 +44,7 @@ def cnf_to_linear(cnf: Cnf) -> Lowered:
     linear = Linear()
     linear.variable_count = cnf.variable_count
     linear.constraints = [counting(clause, ">=", 1) for clause in cnf.clauses] + cardinalities(cnf)
-    return linear, int
+    return linear, _same_literal
 
 
 def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
@@ -56,6 +58,7 @@ def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
         if (clause := constraint.clause()) is not None:
             cnf.add(clause)
         elif bound < 0 or not weights:  # PySAT raises on the first, and ignores the second.
+            # The sum is never negative, so the constraint always holds if 0 meets it, or never.
             low, high = constraint._replace(bound=bound).interval(inf)
             if not low <= 0 <= high:
                 cnf.add([])
@@ -69,7 +72,7 @@ def linear_to_cnf(linear: Linear, pb: PseudoBoolean = "bdd") -> Lowered:
             )
             cnf.clauses += encoded.clauses
             cnf.variable_count = max(cnf.variable_count, encoded.nv)
-    return cnf, int
+    return cnf, _same_literal
 
 
 def to_smt(source: Cnf | Linear) -> Lowered:
@@ -150,6 +153,7 @@ def integers_to_linear(program: Integers) -> Lowered:
         return digits[variable - 1][value - low - 1]
 
     for coefficients, relation, bound in program.constraints:
+        # An integer is its least value plus its true digits, so each digit gets its coefficient.
         spread: Mapping[int, int] = {d: c for v, c in coefficients.items() for d in digits[v - 1]}
         least = sum(c * program.ranges[v - 1][0] for v, c in coefficients.items())
         linear.add(spread, relation, bound - least)

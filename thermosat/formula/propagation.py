@@ -30,10 +30,12 @@ class UnitPropagator:
     def add(self, literals: Iterable[int]) -> list[int]:
         """Add a clause and propagate. To delete the clause, empty the list that is returned."""
         true = self.true
+        # False literals go last, because the first two are watched.
         clause = sorted(dict.fromkeys(literals), key=lambda literal: -literal in true)
         if len(clause) > 1:
             self._watchers[clause[0]].append(clause)
             self._watchers[clause[1]].append(clause)
+        # If all the other literals are false, the first is set, and that may end in a conflict.
         if not clause or ((len(clause) == 1 or -clause[1] in true) and not self._set(clause[:1])):
             self.refuted = True
         return clause
@@ -71,9 +73,9 @@ class UnitPropagator:
         true, watchers = self.true, self._watchers
         kept = []
         for clause in watchers[false]:
-            if not clause:
+            if not clause:  # It was deleted.
                 continue
-            if clause[0] == false:
+            if clause[0] == false:  # The false watch is kept second.
                 clause[0], clause[1] = clause[1], false
             if clause[0] in true:
                 kept.append(clause)
@@ -84,7 +86,7 @@ class UnitPropagator:
                     clause[1], clause[position] = candidate, false
                     watchers[candidate].append(clause)
                     break
-            else:
+            else:  # No other literal can be watched, so the first must be true.
                 kept.append(clause)
                 pending.append(clause[0])
         watchers[false] = kept

@@ -63,7 +63,9 @@ class Smt(Formula[Term]):
     @staticmethod
     def sum(terms: Sequence[Term]) -> Term:
         """Return the sum of any number of integer terms, although SMT-LIB's `+` needs two."""
-        return ("+", *terms) if len(terms) > 1 else terms[0] if terms else 0
+        if len(terms) > 1:
+            return ("+", *terms)
+        return terms[0] if terms else 0
 
     def add(self, term: Term) -> None:
         """Assert a Boolean term."""
@@ -83,7 +85,7 @@ class Smt(Formula[Term]):
         self._pseudo_boolean = True
         if terms and bound >= 0:
             self.add((("_", operator, bound, *weights), *terms))
-        else:
+        else:  # With no terms or a negative bound, a sum of 0 gives the answer for every sum.
             self.add({"pbeq": bound == 0, "pble": bound >= 0, "pbge": bound <= 0}[operator])
 
     @property
@@ -93,10 +95,12 @@ class Smt(Formula[Term]):
     @property
     def logic(self) -> str:
         """The name of the SMT-LIB logic that the formula needs."""
-        sorts = {declaration.sort for declaration in self.declarations} - {"Bool"}
+        sorts = {declaration.sort for declaration in self.declarations}
         if self._pseudo_boolean:
             return "ALL" if "Int" in sorts else "QF_FD"
-        return "ALL" if len(sorts) > 1 else "QF_BV" if "BitVec" in sorts else "QF_LIA"
+        if "BitVec" in sorts:
+            return "ALL" if "Int" in sorts else "QF_BV"
+        return "QF_LIA"
 
     def size(self) -> Size:
         return {"variables": len(self.declarations), "constraints": len(self.assertions)}
@@ -156,4 +160,6 @@ def to_text(term: Term) -> str:
 
 def any_of(terms: list[Term]) -> Term:
     """Return the disjunction of any number of terms, although SMT-LIB's `or` needs two."""
-    return ("or", *terms) if len(terms) > 1 else terms[0] if terms else False
+    if len(terms) > 1:
+        return ("or", *terms)
+    return terms[0] if terms else False
