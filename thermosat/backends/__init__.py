@@ -29,8 +29,8 @@ def builtin_backends() -> Iterator[Backend]:
     yield Backend(
         "none",
         "no solver, for a strategy that searches by itself",
-        _refuse,
-        ["none"],
+        load=_refuse,
+        formulas=["none"],
         module=__name__,
     )
 

@@ -112,11 +112,15 @@ class Backend(NamedTuple):
     @property
     def options(self) -> dict[str, Option]:
         """The options that a configuration can set, by name."""
-        return self.listed_options() if self.listed_options else options_of(self.load, ["proof"])
+        return (
+            self.listed_options() if self.listed_options else options_of(self.load, skip=["proof"])
+        )
 
     def counts(self, name: str) -> bool:
         """Return whether the solver reports the counter of this name."""
-        return "counters" in self.abilities and name in (self.counter_names or [name])
+        return "counters" in self.abilities and (
+            not self.counter_names or name in self.counter_names
+        )
 
     def route(self, kind: Kind) -> Route | None:
         """Return the lowerings that bring a formula of this kind to the solver, or None."""

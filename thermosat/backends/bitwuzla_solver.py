@@ -21,7 +21,9 @@ class BitwuzlaSolver(Solver[Term]):
             options.set(bitwuzla.Option.SEED, seed)
         self._manager = bitwuzla.TermManager()
         self._parser = bitwuzla.Parser(self._manager, options)
-        self._parser.parse("(set-logic QF_BV)\n" + smt.commands(smt.assertions), True, False)
+        self._parser.parse(
+            "(set-logic QF_BV)\n" + smt.commands(smt.assertions), parse_only=True, parse_file=False
+        )
         self._solver: Any = self._parser.bitwuzla()
 
     def solve(self) -> bool:
@@ -39,10 +41,14 @@ class BitwuzlaSolver(Solver[Term]):
 
 
 def _objection(smt: Smt) -> str | None:
-    def is_arithmetic(term: Term) -> bool:
-        return any(map(is_arithmetic, term[1:])) if isinstance(term, tuple) else type(term) is int
+    return "integer arithmetic" if any(map(_has_integer, smt.assertions)) else None
 
-    return "integer arithmetic" if any(map(is_arithmetic, smt.assertions)) else None
+
+def _has_integer(term: Term) -> bool:
+    if isinstance(term, tuple):
+        # The operator is skipped, since the indexes of one such as `extract` are not integer terms.
+        return any(map(_has_integer, term[1:]))
+    return isinstance(term, int) and not isinstance(term, bool)
 
 
 BACKENDS = [

@@ -31,10 +31,10 @@ class ExternalPropagator(Callbacks):
         self.activation: int | None = None  # The assumption to deny at that limit.
         self._wants_interrupts = False  # Whether the next callback is to take over Ctrl-C.
         self._true: set[int] = set()
-        self._fixed: set[int] = set()
+        self._fixed: set[int] = set()  # True at the root, so never undone.
         self._levels: list[list[int]] = [[]]  # The literals assigned at each decision level.
         self._reasons: list[list[int]] = []  # Those that CaDiCaL has yet to be given.
-        self._clause: list[int] = []
+        self._clause: list[int] = []  # What `has_clause` has prepared for `add_clause`.
 
     def search(self, run: Callable[[], bool | None]) -> bool | None:
         """Run a search in which Ctrl-C, like any exception, waits for CaDiCaL to return.
@@ -44,7 +44,8 @@ class ExternalPropagator(Callbacks):
         """
         usual = signal.getsignal(signal.SIGINT)
         is_main = threading.current_thread() is threading.main_thread()
-        self._wants_interrupts = handles_interrupts = is_main and callable(usual)
+        handles_interrupts = is_main and callable(usual)
+        self._wants_interrupts = handles_interrupts
         try:
             answer = run()
         finally:
@@ -95,19 +96,20 @@ class ExternalPropagator(Callbacks):
             self._clause, self.activation = [-self.activation], None
             return True
         while self._reasons or self._refill():
+            # The first literal is the implied one. An earlier reason may have assigned it since.
             reason = self._reasons.pop()
             if not reason or -reason[0] in self._true:
                 self.conflicts += 1
             elif reason[0] in self._true:
                 continue
             elif all(-literal in self._fixed for literal in reason[1:]):
-                self._assign(reason[0], True)  # CaDiCaL 1.9.5 does not report a unit of ours.
+                self._assign(reason[0], fixed=True)  # CaDiCaL 1.9.5 does not report our units.
             self._clause = reason
             return True
         return False
 
     def _refill(self) -> bool:
-        self._reasons = self.queue.next_reasons()[::-1]
+        self._reasons = self.queue.next_reasons()[::-1]  # Reversed, since `pop` takes the last.
         return bool(self._reasons)
 
     def add_clause(self) -> list[int]:
@@ -124,7 +126,7 @@ class ExternalPropagator(Callbacks):
         return not self._refill()
 
     def propagate(self) -> list[int]:
-        return []
+        return []  # Inferences go through `add_clause` instead.
 
     def decide(self) -> int:
         return 0  # CaDiCaL's own heuristic decides.

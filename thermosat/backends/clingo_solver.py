@@ -1,8 +1,13 @@
 """The backend for clingo, on one thread unless `cores` asks for more. Grounding counts as loading.
 
-A program goes straight to `ClingoSolver`. A lazy encoding becomes a program with a choice atom for
-each variable and an integrity constraint for each clause, and its propagators run through clingo's
-propagator interface (Gebser et al., "Theory Solving Made Easy with Clingo 5", ICLP 2016).
+`ClingoSolver` takes an answer set program. `LazyClingo` takes a lazy encoding, which becomes a
+program with a choice atom for each variable and an integrity constraint for each clause. Its
+propagators run through clingo's propagator interface (Gebser et al., "Theory Solving Made Easy with
+Clingo 5", ICLP 2016).
+
+An exception in one of clingo's callbacks ends the process. So a handler of signals, such as that
+for Ctrl-C, must never run inside one. Either the search has its own thread while Python waits, or
+`_DeferredSignals` holds the signal back.
 """
 
 import signal
@@ -23,10 +28,11 @@ from thermosat.support.errors import SolverError
 from thermosat.support.options import Seed, Value, options_of
 
 if TYPE_CHECKING:
-    from clingo import SolveHandle, Symbol
+    from clingo import PropagateControl, PropagateInit, SolveHandle, Symbol
 
 Preset = Literal["auto", "frumpy", "jumpy", "tweety", "handy", "crafty", "trendy"]
 
+# Values of clingo's `--restarts`, with a gap for the interval.
 _RESTARTS = {"luby": "L,{}", "geometric": "x,{},1.5", "dynamic": "D,{},0.7", "none": "no"}
 
 # Parallel search (Gebser, Kaufmann and Schaub, "Multi-threaded ASP solving with clasp", TPLP 2012).
@@ -35,9 +41,6 @@ _RESTARTS = {"luby": "L,{}", "geometric": "x,{},1.5", "dynamic": "D,{},0.7", "no
 _SHARED_LBD = 30
 _KEPT_NOGOODS = 2000
 _SIGNAL_CHECK_SECONDS = 0.05  # How long Ctrl-C may go unnoticed during a search.
-
-if TYPE_CHECKING:
-    from clingo import PropagateControl, PropagateInit, SolveHandle
 
 
 class ClingoSolver(Solver[Any]):
@@ -91,7 +94,7 @@ class ClingoSolver(Solver[Any]):
         )
         self._shown: Sequence[Symbol] = ()
         self._core: list[Any] = []
-        self._literals: dict[Any, int] = {}
+        self._literals: dict[Any, int] = {}  # clingo's literal for each term that was looked up.
         self._solved = False
         self._running: SolveHandle | None = None  # Between `start` and `stop`.
         try:
@@ -101,17 +104,19 @@ class ClingoSolver(Solver[Any]):
             raise SolverError(f"clingo: {' '.join(messages) or error}") from None
         if program.hints:
             modifiers = {"sign": clingo.HeuristicType.Sign, "factor": clingo.HeuristicType.Factor}
-            atoms = self._atoms(list(program.hints))
+            literals = self._literals_for(list(program.hints))
             with self._control.backend() as backend:
                 for atom, modifier, bias in program.heuristics():
-                    backend.add_heuristic(atoms[atom], modifiers[modifier], bias, 1, [])
+                    backend.add_heuristic(
+                        literals[atom], modifiers[modifier], bias, priority=1, condition=[]
+                    )
 
     @staticmethod
     def _text(term: Any) -> str:
         """Return a term as clingo writes it, which is an atom with or without `not`."""
         return str(term)
 
-    def _atoms(self, terms: Sequence[Any]) -> dict[Any, int]:
+    def _literals_for(self, terms: Sequence[Any]) -> dict[Any, int]:
         import clingo
 
         if new := [term for term in terms if term not in self._literals]:
@@ -122,7 +127,7 @@ class ClingoSolver(Solver[Any]):
         return self._literals
 
     def solve(self) -> bool:
-        answer = self._search("umax", ())
+        answer = self._search(conflicts="umax", assumptions=())  # clingo's word for no limit.
         if answer is None:
             raise SolverError("clingo stopped without an answer")
         return answer
@@ -131,12 +136,10 @@ class ClingoSolver(Solver[Any]):
         return self._search(str(conflicts), assumptions)
 
     def _search(self, conflicts: str, assumptions: Sequence[Any]) -> bool | None:
-        atoms = self._atoms(assumptions)
-        assumed = {atoms[term]: term for term in assumptions}
+        literals = self._literals_for(assumptions)
+        assumed = {literals[term]: term for term in assumptions}
         self._limit(conflicts, self._cores)
-        # An exception in one of clingo's callbacks ends the process, so a handler of signals
-        # must run while Python waits for the search.
-        waits = bool(_python_handlers())
+        waits = bool(_python_handlers())  # If so, they run here while another thread searches.
         with self._control.solve(list(assumed), yield_=True, async_=waits) as search:
             self._solved = True
             while waits and not search.wait(_SIGNAL_CHECK_SECONDS):
@@ -160,8 +163,9 @@ class ClingoSolver(Solver[Any]):
             settings.parallel_mode = f"{threads},{self._parallel}"
 
     def start(self, conflicts: int | None) -> None:
-        self._limit(str(conflicts or "umax"), self._cores - 1)
-        with closing(_DeferredSignals()) as deferred, deferred:  # The handle must not get lost.
+        self._limit(str(conflicts or "umax"), threads=self._cores - 1)
+        deferred = _DeferredSignals()
+        with closing(deferred), deferred:  # Ctrl-C must not lose the handle.
             self._running = self._control.solve(yield_=True, async_=True)
             self._solved = True
 
@@ -171,7 +175,8 @@ class ClingoSolver(Solver[Any]):
     def stop(self) -> bool | None:
         if self._running is None:
             return None
-        with closing(_DeferredSignals()) as deferred, deferred, self._running as search:
+        deferred = _DeferredSignals()
+        with closing(deferred), deferred, self._running as search:
             self._running = None
             if not search.wait(0):
                 search.cancel()
@@ -185,6 +190,8 @@ class ClingoSolver(Solver[Any]):
         """
         import clingo
 
+        # `_rep` and `_p_symbols` are the numbers that stand for symbols inside clingo. Making a
+        # Python object for each symbol of each model would take most of the time.
         named = {clingo.parse_term(self._text(term))._rep: term for term in terms}
         deferred = _DeferredSignals()
         self._limit("umax", threads=1, models="0")
@@ -196,14 +203,13 @@ class ClingoSolver(Solver[Any]):
                     model = search.model()
                 if model is None:
                     break
-                # clingo's own array of numbers: a Python object for each is most of the time.
                 shown: Any = model.symbols(shown=True)
                 yield filter(None, map(named.get, shown._p_symbols[0 : len(shown)]))
             if not search.get().exhausted:
                 raise SolverError("clingo stopped without an answer")
         finally:
             with closing(deferred), deferred, search:
-                pass
+                pass  # Leaving the block ends the search, and then restores the handlers.
 
     def core(self) -> list[Any]:
         return self._core
@@ -213,11 +219,10 @@ class ClingoSolver(Solver[Any]):
         return [term in true for term in terms]
 
     def forbid(self, terms: Sequence[Any], values: Sequence[bool]) -> None:
-        atoms = self._atoms(terms)
+        literals = self._literals_for(terms)
         with self._control.backend() as backend:
-            backend.add_rule(
-                [], [atoms[t] if value else -atoms[t] for t, value in zip(terms, values)]
-            )
+            body = [literals[t] if value else -literals[t] for t, value in zip(terms, values)]
+            backend.add_rule(head=[], body=body)
 
     def counters(self) -> dict[str, int]:
         if not self._solved:
@@ -230,43 +235,37 @@ class ClingoSolver(Solver[Any]):
         del self._control
 
 
-def _python_handlers() -> dict[int, Any]:
-    if threading.current_thread() is not threading.main_thread():
-        return {}
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    return {number: handler for number, handler in handlers.items() if callable(handler)}
+class LazyClingo(ClingoSolver):
+    """clingo with the propagators of a formula registered. A term is a literal of that formula."""
 
+    def __init__(self, formula: LazyCnf, /, **options: Any) -> None:
+        if options.get("cores", 1) > 1:  # The propagators are Python, so they would take turns.
+            raise SolverError("clingo runs propagators on one core only")
+        super().__init__(_program(formula), **options)
+        self._theory = _TheoryPropagator(formula)
+        self._control.register_propagator(cast(Any, self._theory))
 
-class _DeferredSignals:
-    """For calls too short and too many to wait for from another thread."""
+    @staticmethod
+    def _text(term: Any) -> str:
+        return term if isinstance(term, str) else _atom(term)  # A hint is already an atom.
 
-    def __init__(self) -> None:
-        self._handlers, self._caught, self._is_inside = _python_handlers(), set[int](), False
-        for number in self._handlers:
-            signal.signal(number, self._catch)
+    def _outcome(self, search: "SolveHandle") -> bool | None:
+        answer = super()._outcome(search)
+        self._theory.raise_error()
+        return answer
 
-    def _catch(self, number: int, frame: object) -> None:
-        if self._is_inside:
-            self._caught.add(number)
-        else:
-            self._handlers[number](number, frame)
+    def models(self, terms: Sequence[int]) -> Generator[Iterable[int], None, None]:
+        with closing(super().models(list(map(abs, terms)))) as models:
+            for true in models:
+                yield compress(terms, truth_values(terms, true))
+        self._theory.raise_error()
 
-    def __enter__(self) -> None:
-        self._is_inside = True
+    def values(self, terms: Sequence[int]) -> list[bool]:
+        values = super().values([_atom(abs(term)) for term in terms])
+        return [value == (term > 0) for term, value in zip(terms, values)]
 
-    def __exit__(self, *exception: object) -> None:
-        self._is_inside = False
-        while self._caught:
-            self._catch(self._caught.pop(), None)
-
-    def close(self) -> None:
-        for number, handler in self._handlers.items():
-            if signal.getsignal(number) == self._catch:
-                signal.signal(number, handler)
-
-
-def _atom(literal: int) -> str:
-    return f"x({literal})" if literal > 0 else f"not x({-literal})"
+    def counters(self) -> dict[str, Any]:
+        return super().counters() | self._theory.counters()
 
 
 def _program(formula: LazyCnf) -> Asp:
@@ -276,9 +275,14 @@ def _program(formula: LazyCnf) -> Asp:
     for clause in formula.clauses:
         program.add(f":- {', '.join([_atom(-literal) for literal in clause])}.")
     for literal, (value, priority) in formula.hints.items():
+        # A hint on a negative literal is the opposite hint on its atom.
         preferred = None if value is None else value == (literal > 0)
         program.hints[_atom(abs(literal))] = Hint(preferred, priority)
     return program
+
+
+def _atom(literal: int) -> str:
+    return f"x({literal})" if literal > 0 else f"not x({-literal})"
 
 
 class _TheoryPropagator(Callbacks):
@@ -336,37 +340,43 @@ class _TheoryPropagator(Callbacks):
                 return
 
 
-class LazyClingo(ClingoSolver):
-    """clingo with the propagators of a formula registered. A term is a literal of that formula."""
+class _DeferredSignals:
+    """Holds back Ctrl-C and SIGTERM inside each `with` block, and delivers them at its end.
 
-    def __init__(self, formula: LazyCnf, /, **options: Any) -> None:
-        if options.get("cores", 1) > 1:  # The propagators are Python, so they would take turns.
-            raise SolverError("clingo runs propagators on one core only")
-        super().__init__(_program(formula), **options)
-        self._theory = _TheoryPropagator(formula)
-        self._control.register_propagator(cast(Any, self._theory))
+    It replaces Python's handlers once, until `close`, so that a block costs little. That suits
+    calls that are too short and too many to wait for from another thread.
+    """
 
-    @staticmethod
-    def _text(term: Any) -> str:
-        return term if isinstance(term, str) else _atom(term)  # A hint is already an atom.
+    def __init__(self) -> None:
+        self._handlers, self._caught, self._is_inside = _python_handlers(), set[int](), False
+        for number in self._handlers:
+            signal.signal(number, self._catch)
 
-    def _outcome(self, search: "SolveHandle") -> bool | None:
-        answer = super()._outcome(search)
-        self._theory.raise_error()
-        return answer
+    def _catch(self, number: int, frame: object) -> None:
+        if self._is_inside:
+            self._caught.add(number)
+        else:
+            self._handlers[number](number, frame)
 
-    def models(self, terms: Sequence[int]) -> Generator[Iterable[int], None, None]:
-        with closing(super().models(list(map(abs, terms)))) as models:
-            for true in models:
-                yield compress(terms, truth_values(terms, true))
-        self._theory.raise_error()
+    def __enter__(self) -> None:
+        self._is_inside = True
 
-    def values(self, terms: Sequence[int]) -> list[bool]:
-        values = super().values([_atom(abs(term)) for term in terms])
-        return [value == (term > 0) for term, value in zip(terms, values)]
+    def __exit__(self, *exception: object) -> None:
+        self._is_inside = False
+        while self._caught:
+            self._catch(self._caught.pop(), None)
 
-    def counters(self) -> dict[str, Any]:
-        return super().counters() | self._theory.counters()
+    def close(self) -> None:
+        for number, handler in self._handlers.items():
+            if signal.getsignal(number) == self._catch:
+                signal.signal(number, handler)
+
+
+def _python_handlers() -> dict[int, Any]:
+    if threading.current_thread() is not threading.main_thread():
+        return {}  # Python runs handlers of signals only on the main thread.
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    return {number: handler for number, handler in handlers.items() if callable(handler)}
 
 
 def _disabled(options: Mapping[str, Value]) -> dict[Ability, str]:

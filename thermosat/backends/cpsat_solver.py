@@ -20,9 +20,11 @@ _SEARCHES = {
 
 
 class CpSatSolver(Solver[Any]):
-    """`linearization` is how much of the model goes into CP-SAT's linear relaxation.
+    """CP-SAT with a linear or integer program loaded.
 
-    `simplify` is its own presolve. It numbers variables from 0, and the negation of v is -v - 1.
+    `linearization` is how much of the model goes into its linear relaxation, and `simplify` is its
+    own presolve. CP-SAT numbers variables from 0, and the negation of its literal x is -x - 1. So
+    our variable v is its v - 1, and our -v is its -v.
     """
 
     def __init__(
@@ -41,13 +43,14 @@ class CpSatSolver(Solver[Any]):
 
         self._program, self._model = program, cp_model.CpModel()
         self._proto = self._model.proto
-        self._booleans: dict[Bound, int] = {}
+        self._booleans: dict[Bound, int] = {}  # The variable that stands for each bound.
         if isinstance(program, Integers):
             self._load_integers(program)
         else:
             self._load_linear(program)
         hinted = {self._literal(t): v for t, (v, _) in program.hints.items() if v is not None}
-        values = {max(x, -x - 1): int(value == (x >= 0)) for x, value in hinted.items()}
+        # CP-SAT takes hints on variables, so one on a negative literal is turned round.
+        values = {max(x, -x - 1): int(v if x >= 0 else not v) for x, v in hinted.items()}
         if values:
             self._proto.solution_hint.vars.extend(list(values))
             self._proto.solution_hint.values.extend(list(values.values()))
@@ -57,7 +60,7 @@ class CpSatSolver(Solver[Any]):
             "catch_sigint_signal": False,  # Or Ctrl-C kills Python ever after.
             "random_seed": seed,
             "linearization_level": linearization,
-            "search_branching": search and getattr(cp_model, _SEARCHES[search]),
+            "search_branching": getattr(cp_model, _SEARCHES[search]) if search else None,
             "cp_model_presolve": simplify,
             "cp_model_probing_level": probing,
             "symmetry_level": symmetry,
@@ -77,7 +80,12 @@ class CpSatSolver(Solver[Any]):
         for _ in range(program.variable_count):
             self._variable(0, 1)
         for constraint in program.constraints:
-            if constraint[1:] == ("<=", 0) and list(constraint.coefficients.values()) == [1, -1]:
+            if (
+                constraint.relation == "<="
+                and constraint.bound == 0
+                and list(constraint.coefficients.values()) == [1, -1]
+            ):
+                # Most constraints are implications, so this is the next case without its calls.
                 condition, consequence = constraint.coefficients
                 self._clause([-condition, consequence - 1])
             elif constraint.relation != "=" and (clause := constraint.clause()):
@@ -133,7 +141,7 @@ class CpSatSolver(Solver[Any]):
         return bool(status != "INFEASIBLE")
 
     def values(self, terms: Sequence[Any]) -> list[bool]:
-        found = [0, *self._solver.response_proto.solution]
+        found = [0, *self._solver.response_proto.solution]  # Padded, so that ours count from 1.
         if isinstance(self._program, Integers):
             return Integers.truth_values(terms, found)
         return [found[abs(term)] == (term > 0) for term in terms]

@@ -40,10 +40,11 @@ class ExactSolver(Solver[int]):
     def _add(self, constraint: Constraint) -> None:
         coefficients, relation, bound = constraint
         terms = [(value, str(variable)) for variable, value in coefficients.items()]
-        self._solver.addConstraint(terms, relation != "<=", bound, relation != ">=", bound)
+        has_lower, has_upper = relation != "<=", relation != ">="
+        self._solver.addConstraint(terms, has_lower, bound, has_upper, bound)
 
     def solve(self) -> bool:
-        status = self._solver.runFull(False)
+        status = self._solver.runFull(False)  # Do not optimise: stop at the first model.
         if status not in ("SAT", "UNSAT"):
             raise SolverError(f"Exact stopped with status {status}")
         return bool(status == "SAT")

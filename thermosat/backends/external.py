@@ -1,4 +1,8 @@
-"""Backends for programs that speak SMT-LIB or the protocol of the SAT or PB Competition."""
+"""Backends for programs that speak SMT-LIB or the protocol of the SAT or PB Competition.
+
+`external_backend` makes one from `--solver NAME=COMMAND`. A `Command` is that text, parsed. For
+each formula, a `_Program` writes the file and reads the answer, and `run_program` runs the process.
+"""
 
 import os
 import re
@@ -32,8 +36,9 @@ from thermosat.support.options import Option, Value, spell, valid_name
 FORMATS = {"{cnf}": "dimacs", "{opb}": "opb", "{smt2}": "smt2"}
 PROOF = "{proof}"
 
+# `{name}`, `{name=default}` or `{name=default|other}`, but not a shell's `${name}`.
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z][\w-]*)(?:=([^{}\s,@]+))?\}")
-_COUNTER = re.compile(r"\{counter:([\w -]+)=(.+)\}", re.DOTALL)
+_COUNTER = re.compile(r"\{counter:([\w -]+)=(.+)\}", re.DOTALL)  # `{counter:name=pattern}`.
 
 # clasp adds 20 where it has also seen that there is no other model, and 1 where it was cut short.
 _EXIT_STATUSES = {"satisfiable": (0, 10, 30), "unsatisfiable": (0, 20), "unknown": (0, 1)}
@@ -45,7 +50,50 @@ _TRIAL_SECONDS = 10  # For a formula of one clause. Chosen by trial, to let a JV
 # short run is not kept waiting and a long one is not disturbed. Chosen by trial.
 MIN_POLL_SECONDS, MAX_POLL_SECONDS, POLL_GROWTH = 0.0005, 0.02, 1.3
 
-_peak_mb = 0.0
+_peak_mb = 0.0  # `run_program` raises it, and `take_peak_mb` resets it.
+
+
+def external_backend(name: str, text: str) -> Backend:
+    """Return the backend for `--solver NAME=COMMAND`.
+
+    Raises:
+        InputError: If the name or the command is malformed, or the program is not found.
+    """
+    with located(f"solver {name}"):
+        require_posix("a program as a solver")
+        command = Command.parse(text)
+        if (program := shutil.which(command.words[0])) is None:
+            raise InputError(f"no program {command.words[0]!r} was found")
+    if "{cnf}" not in text and command.input == "{cnf}":  # `parse` had to guess where it goes.
+        command = _with_the_formula_in_place(command)
+    # A script may be an argument of its interpreter, so files among the arguments count too.
+    # Each, even in `--flag=FILE`, is part of the fingerprint and must not be overwritten.
+    arguments = [word.rpartition("=")[2] for word in command.words[1:]]
+    files = list(filter(os.path.isfile, [program, *arguments]))
+    for file in files:
+        protect(file)
+    contents = [digest(Path(file).read_bytes()) for file in files]
+
+    def load(formula: Formula[Any], /, proof: bool = False, **options: Value) -> _Program:
+        return _Program(command, formula, proof, options)
+
+    standard = kinds_written_as(FORMATS[command.input])
+    # z3's extension is passed on if an encoding uses it, but no lowering introduces it.
+    extended: list[Kind] = ["smt+pb"] if "smt" in standard else []
+    abilities: dict[Ability, object] = {"proofs": command.proves, "counters": command.counters}
+    return Backend(
+        valid_name(name),
+        f"the program {text}",
+        load,
+        formulas=standard + extended,
+        abilities={ability for ability, has in abilities.items() if has},
+        fingerprint=f"{Path(program).name} {digest(repr([text, *contents]))[:12]}",
+        module=__name__,
+        listed_options=command.options.copy,
+        lowered_to=standard,
+        is_program=True,
+        counter_names=command.counters,
+    )
 
 
 class Command(NamedTuple):
@@ -77,10 +125,11 @@ class Command(NamedTuple):
         if len(inputs) > 1:
             raise InputError(f"a command takes one of {', '.join(FORMATS)}")
         for name, values in _PLACEHOLDER.findall(" ".join(words)):
+            # An option may appear again without its values, which must not erase them.
             if f"{{{name}}}" not in (*FORMATS, PROOF) and (values or name not in options):
                 choices = tuple(values.split("|")) if "|" in values else ()
-                options[name] = Option(name, values.partition("|")[0] or None, choices)
-        if not inputs:
+                options[name] = Option(name, default=values.split("|")[0] or None, choices=choices)
+        if not inputs:  # The formula then goes before the proof, or else last.
             words.insert(words.index(PROOF) if PROOF in words else len(words), "{cnf}")
         return cls(words, inputs[0] if inputs else "{cnf}", options, counters)
 
@@ -111,6 +160,29 @@ class Command(NamedTuple):
         return {name: int(text) for name, text in digits.items() if text.isdecimal()}
 
 
+def _with_the_formula_in_place(command: Command) -> Command:
+    """Return the command with the formula's file on the right side of the proof's file.
+
+    `cadical -q {proof}` wants the formula first, and `picosat -R {proof}` wants it last. Only the
+    program can tell the two apart, so it is tried on a formula of one clause.
+    """
+    words, place = command.words, command.words.index("{cnf}")
+    # The doubt arises only in `-flag {cnf} {proof}`, where the flag may want the proof.
+    if words[place + 1 : place + 2] != [PROOF] or not words[place - 1].startswith("-"):
+        return command
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".cnf") as file,
+        suppress(OSError, subprocess.TimeoutExpired),
+    ):
+        file.write("p cnf 1 1\n1 0\n")
+        file.flush()
+        trial = command.filled_in(file.name, proof=None, options={})
+        done = subprocess.run(trial, input=b"", capture_output=True, timeout=_TRIAL_SECONDS)
+        if b"SATISFIABLE" not in done.stdout:
+            return command._replace(words=[*words[:place], *words[place + 1 :], "{cnf}"])
+    return command
+
+
 class _Program(Solver[Any]):
     """An outside program, with the formula written to a temporary file."""
 
@@ -121,12 +193,14 @@ class _Program(Solver[Any]):
         self._folder = tempfile.TemporaryDirectory(prefix=f"thermosat-{os.getpid()}-")
         file = Path(self._folder.name, f"formula.{command.input.strip('{}')}")
         self._proof = file.with_suffix(".drat")
-        self._max_output = _MAX_LOG_BYTES + 2 * file.write_text(write(formula, self._format))
+        size = file.write_text(write(formula, self._format))
+        self._max_output = _MAX_LOG_BYTES + 2 * size  # A model can be longer than its formula.
         self._words = command.filled_in(str(file), str(self._proof) if proof else None, options)
         self._counts: dict[str, int] = {}
 
     def solve(self) -> bool:
-        name, (status, output, errors) = self._words[0], run_program(self._words, self._max_output)
+        name = self._words[0]
+        status, output, errors = run_program(self._words, self._max_output)
         self._counts = self._command.counts(f"{output}\n{errors}")
         try:
             self._claim: Claim = read_claim(output, self._format)
@@ -138,8 +212,8 @@ class _Program(Solver[Any]):
         if said is None or status not in expected:
             line = "sat or unsat" if self._format == "smt2" else "s"
             fault = f"said {said}" if said else f"printed no {line} line"
-            last = [text.strip().rpartition("\n")[2][-200:] for text in (errors, output)]
-            words = f": {last[0] or last[1]}" if any(last) else ""
+            last_line = (errors.strip() or output.strip()).split("\n")[-1]
+            words = f": {last_line[-200:]}" if last_line else ""
             raise SolverError(f"{name} {fault} and ended with status {status}{words}")
         if said == "unknown":
             raise NoAnswerError(f"{name} gave up")
@@ -163,79 +237,6 @@ class _Program(Solver[Any]):
         self._folder.cleanup()
 
 
-def external_backend(name: str, text: str) -> Backend:
-    """Return the backend for `--solver NAME=COMMAND`.
-
-    Raises:
-        InputError: If the name or the command is malformed, or the program is not found.
-    """
-    with located(f"solver {name}"):
-        require_posix("a program as a solver")
-        command = Command.parse(text)
-        if (program := shutil.which(command.words[0])) is None:
-            raise InputError(f"no program {command.words[0]!r} was found")
-    if "{cnf}" not in text and command.input == "{cnf}":
-        command = _with_the_formula_in_place(command)
-    # A script may be an argument of its interpreter, so files among the arguments count too.
-    arguments = [word.rpartition("=")[2] for word in command.words[1:]]
-    files = list(filter(os.path.isfile, [program, *arguments]))
-    for file in files:
-        protect(file)
-    contents = [digest(Path(file).read_bytes()) for file in files]
-
-    def load(formula: Formula[Any], /, proof: bool = False, **options: Value) -> _Program:
-        return _Program(command, formula, proof, options)
-
-    standard = kinds_written_as(FORMATS[command.input])
-    extended: list[Kind] = ["smt+pb"] if "smt" in standard else []
-    abilities: dict[Ability, object] = {"proofs": command.proves, "counters": command.counters}
-    return Backend(
-        valid_name(name),
-        f"the program {text}",
-        load,
-        formulas=standard + extended,
-        abilities={ability for ability, has in abilities.items() if has},
-        fingerprint=f"{Path(program).name} {digest(repr([text, *contents]))[:12]}",
-        module=__name__,
-        listed_options=command.options.copy,
-        lowered_to=standard,
-        is_program=True,
-        counter_names=command.counters,
-    )
-
-
-def _with_the_formula_in_place(command: Command) -> Command:
-    """Return the command with the formula's file on the right side of the proof's file.
-
-    `cadical -q {proof}` wants the formula first, and `picosat -R {proof}` wants it last. Only the
-    program can tell the two apart, so it is tried on a formula of one clause.
-    """
-    words, place = command.words, command.words.index("{cnf}")
-    if words[place + 1 : place + 2] != [PROOF] or not words[place - 1].startswith("-"):
-        return command
-    with (
-        tempfile.NamedTemporaryFile("w", suffix=".cnf") as file,
-        suppress(OSError, subprocess.TimeoutExpired),
-    ):
-        file.write("p cnf 1 1\n1 0\n")
-        file.flush()
-        trial = command.filled_in(file.name, None, {})
-        done = subprocess.run(trial, input=b"", capture_output=True, timeout=_TRIAL_SECONDS)
-        if b"SATISFIABLE" not in done.stdout:
-            return command._replace(words=[*words[:place], *words[place + 1 :], "{cnf}"])
-    return command
-
-
-def take_peak_mb() -> float:
-    """Return the highest resident memory seen in any program since the last call.
-
-    `getrusage` cannot tell, because a new program inherits the peak of the process that starts it.
-    """
-    global _peak_mb
-    peak, _peak_mb = _peak_mb, 0.0
-    return peak
-
-
 def run_program(command: Sequence[str], max_output: int) -> tuple[int, str, str]:
     """Run a program to its end, kill its children, and return its status, output and errors.
 
@@ -257,9 +258,20 @@ def run_program(command: Sequence[str], max_output: int) -> tuple[int, str, str]
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-        while _read(pipes, 0, max_output):  # A child that escaped may hold the pipes open.
+        # Take what is left without waiting, since a child that escaped may hold the pipes open.
+        while _read(pipes, seconds=0, max_output=max_output):
             pass
     return process.returncode, output.decode(errors="replace"), errors.decode(errors="replace")
+
+
+def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
+    try:
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
+        )
+    except OSError as error:
+        raise SolverError(f"{command[0]} could not start: {error.strerror}") from None
 
 
 def _read(pipes: selectors.BaseSelector, seconds: float, max_output: int) -> bool:
@@ -274,21 +286,22 @@ def _read(pipes: selectors.BaseSelector, seconds: float, max_output: int) -> boo
     return bool(ready)
 
 
-def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-    try:
-        pipe = subprocess.PIPE
-        return subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
-        )
-    except OSError as error:
-        raise SolverError(f"{command[0]} could not start: {error.strerror}") from None
-
-
 def _resident_mb(pid: int) -> float:
     """Return the sum of the peaks of a process and its descendants, or 0 without /proc."""
     try:
-        peak = Path(f"/proc/{pid}/status").read_bytes().partition(b"VmHWM:")[2].split()[:1]
+        # The high-water mark. A process that has just ended has none.
+        peak_kb = re.findall(rb"VmHWM:\s*([0-9]+) kB", Path(f"/proc/{pid}/status").read_bytes())
         children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()
     except OSError:
         return 0
-    return sum(map(int, peak)) / 1024 + sum(_resident_mb(int(child)) for child in children)
+    return sum(map(int, peak_kb)) / 1024 + sum(_resident_mb(int(child)) for child in children)
+
+
+def take_peak_mb() -> float:
+    """Return the highest resident memory seen in any program since the last call.
+
+    `getrusage` cannot tell, because a new program inherits the peak of the process that starts it.
+    """
+    global _peak_mb
+    peak, _peak_mb = _peak_mb, 0.0
+    return peak

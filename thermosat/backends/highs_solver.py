@@ -20,18 +20,24 @@ class HighsSolver(Solver[int]):
         import highspy
 
         self._highs: Any = highspy.Highs()
-        options = {"output_flag": False, "threads": 1, "random_seed": seed or 0}
-        for name, value in (options | ({"presolve": "off"} if simplify is False else {})).items():
+        options = {
+            "output_flag": False,
+            "threads": 1,
+            "random_seed": seed or 0,
+            "presolve": "off" if simplify is False else "choose",
+        }
+        for name, value in options.items():
             self._highs.setOptionValue(name, value)
         count = program.variable_count
-        self._highs.addVars(count, [0] * count, [1] * count)
+        self._highs.addVars(count, [0] * count, [1] * count)  # The lower and upper bounds.
         whole = [int(highspy.HighsVarType.kInteger)] * count
         self._highs.changeColsIntegrality(count, range(count), whole)
         self._add(program.constraints)
         self._work = {"nodes": 0, "iterations": 0}
 
     def _add(self, rows: Sequence[Constraint]) -> None:
-        lows, highs = ([row.interval(inf)[end] for row in rows] for end in (0, 1))
+        lows, highs = [row.interval(inf)[0] for row in rows], [row.interval(inf)[1] for row in rows]
+        # A sparse matrix: all rows in one list, with the place at which each starts.
         starts = [0, *accumulate(len(row.coefficients) for row in rows)]
         columns = [variable - 1 for row in rows for variable in row.coefficients]
         values = [value for row in rows for value in row.coefficients.values()]
@@ -48,6 +54,7 @@ class HighsSolver(Solver[int]):
 
     def values(self, terms: Sequence[int]) -> list[bool]:
         found = self._highs.getSolution().col_value
+        # HiGHS counts from 0, and its values are floats that are close to 0 or 1.
         return [(found[abs(term) - 1] > 0.5) == (term > 0) for term in terms]
 
     def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:

@@ -40,10 +40,11 @@ class PumpkinSolver(Solver[Bound]):
 
     def _add_linear(self, constraint: Constraint) -> None:
         coefficients, relation, bound = constraint
-        sign = -1 if relation == ">=" else 1
+        sign = -1 if relation == ">=" else 1  # A lower bound is posted as a negated upper one.
         terms = [self._variables[v - 1].scaled(sign * c) for v, c in coefficients.items() if c]
         if not terms:
-            self._refuted |= bound != 0 if relation == "=" else sign * bound < 0
+            holds = bound == 0 if relation == "=" else sign * bound >= 0  # The empty sum is 0.
+            self._refuted |= not holds
             return
         kind = self._equals if relation == "=" else self._at_most
         self._post(kind(terms, sign * bound, self._tag))
@@ -71,6 +72,7 @@ class PumpkinSolver(Solver[Bound]):
         if isinstance(result, kinds.Unknown):
             raise SolverError("Pumpkin stopped without an answer")
         if isinstance(result, kinds.Satisfiable):
+            # `_0` is the solution. The padding lets variables count from 1.
             self._found = [0, *map(result._0.int_value, self._variables)]
         return isinstance(result, kinds.Satisfiable)
 
@@ -78,6 +80,7 @@ class PumpkinSolver(Solver[Bound]):
         return Integers.truth_values(terms, self._found)
 
     def forbid(self, terms: Sequence[Bound], values: Sequence[bool]) -> None:
+        # Some term must differ from its value, so a true one is negated, as in `_boolean`.
         self._add_clauses(
             [[(-v, 1 - k) if true else (v, k) for (v, k), true in zip(terms, values)]]
         )

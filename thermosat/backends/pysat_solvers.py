@@ -18,7 +18,7 @@ from thermosat.support.options import Option, Value
 
 _FULL: set[Ability] = {"incremental", "assumptions", "budgets", "counters", "proofs", "hints"}
 _NO_PROOFS = _FULL - {"proofs"}
-# This means natively: a propagator that is written in Python does not count.
+# Native cardinality constraints. A propagator that is written in Python does not count.
 _CARDINALITY: tuple[Kind, ...] = ("cnf+cardinality",)
 _PROPAGATORS: tuple[Kind, ...] = ("cnf+propagator",)  # Through IPASIR-UP.
 
@@ -64,9 +64,12 @@ _TABLE = {
 
 
 _GLUCOSE_OPTIONS = [  # The seed matters only where one of the others adds randomness.
-    Option("rnd-seed", None, (), int, (1, 2**31 - 2)),
-    Option("rnd-freq", None, (), float, (0, 1)),
-    *[Option(f"rnd-{name}", None, (False, True)) for name in ("pol", "init-act", "first-descent")],
+    Option("rnd-seed", default=None, type=int, bounds=(1, 2**31 - 2)),
+    Option("rnd-freq", default=None, type=float, bounds=(0, 1)),
+    *[
+        Option(f"rnd-{name}", default=None, choices=(False, True))
+        for name in ("pol", "init-act", "first-descent")
+    ],
 ]
 
 
@@ -91,8 +94,9 @@ class PysatSolver(Solver[int]):
         add_clause = self._native.add_clause
         for clause in cnf.clauses:
             add_clause(clause)
-        for literals, bound in cnf.at_mosts if isinstance(cnf, Cnf) else ():
-            self._native.add_atmost(literals, bound)
+        if isinstance(cnf, Cnf):
+            for literals, bound in cnf.at_mosts:
+                self._native.add_atmost(literals, bound)
         if not cnf.clauses:
             add_clause([1, -1])  # MapleSAT crashes on a formula with no variables.
         if cnf.hints and "hints" in row.abilities:
@@ -187,9 +191,11 @@ class _LazyCadical(PysatSolver):
         """Search under an activation literal, which a unit clause denies to stop the search."""
         external = self._external
         if external.activation is None:
-            external.activation = self._last_variable = self._last_variable + 1
+            self._last_variable += 1
+            external.activation = self._last_variable
             self._native.observe(external.activation)
-        activation, external.conflict_limit = external.activation, external.conflicts + conflicts
+        activation = external.activation  # The propagator forgets it once it has denied it.
+        external.conflict_limit = external.conflicts + conflicts
         answer = super().solve_within(conflicts, [activation, *assumptions])
         external.conflict_limit = inf
         return None if answer is False and activation in self.core() else answer
@@ -225,10 +231,10 @@ class _FactoringCadical(PysatSolver):
         return truth_values(terms, model)
 
 
-_IDLE_CALLBACKS = {
+_IDLE_CALLBACKS = {  # Those of a propagator that infers nothing and decides nothing.
     **dict.fromkeys(["on_assignment", "on_new_level", "on_backtrack"], lambda *_: None),
-    **dict.fromkeys(["propagate", "add_clause"], list),
-    "decide": int,
+    **dict.fromkeys(["propagate", "add_clause"], lambda *_: []),
+    "decide": lambda: 0,
 }
 
 
@@ -242,8 +248,12 @@ def _options(name: str) -> dict[str, Option]:
         table = tomllib.loads(Path(__file__).with_name("cadical_options.toml").read_text())
         for ends, names in table.get(name, {}).items():
             low, high = map(int, ends.split())
+            # A range of at most five values is listed, so that `*` can sweep it.
             choices = tuple(range(low, high + 1)) if high - low < 5 else ()
-            options += [Option(each, None, choices, int, (low, high)) for each in names.split()]
+            options += [
+                Option(each, default=None, choices=choices, type=int, bounds=(low, high))
+                for each in names.split()
+            ]
     return {option.name: option for option in sorted(options, key=lambda option: option.name)}
 
 

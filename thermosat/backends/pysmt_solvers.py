@@ -158,7 +158,7 @@ class _PysmtZ3(_PysmtSolver):
             raise no_answer(self._solver.z3) from None
 
     def forbid(self, terms: Sequence[Term], values: Sequence[bool]) -> None:
-        self._was_added_to = self._has_solved
+        self._was_added_to = self._has_solved  # Adding before the first call changes no engine.
         super().forbid(terms, values)
 
     def values(self, terms: Sequence[Term]) -> list[bool]:

@@ -59,6 +59,7 @@ class MipSolver(Solver[int]):
         return bool(status != self.solver.INFEASIBLE)
 
     def values(self, terms: Sequence[int]) -> list[bool]:
+        # The values are floats that are close to 0 or 1.
         return [(self.variables[abs(t) - 1].solution_value() > 0.5) == (t > 0) for t in terms]
 
     def forbid(self, terms: Sequence[int], values: Sequence[bool]) -> None:
@@ -78,8 +79,8 @@ def _scip(
     relaxation: bool | None = None,
     learning: bool | None = None,
 ) -> MipSolver:
-    parts = zip(_SWITCHES.values(), (simplify, cuts, relaxation, learning))
-    settings = [switch for switch, wanted in parts if wanted is False]
+    wanted = {"simplify": simplify, "cuts": cuts, "relaxation": relaxation, "learning": learning}
+    settings = [switch for part, switch in _SWITCHES.items() if wanted[part] is False]
     if seed is not None:
         names = "randomseedshift", "permutationseed"
         settings += [f"randomization/{name} = {seed}" for name in names]
