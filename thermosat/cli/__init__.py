@@ -61,44 +61,28 @@ _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _BROKEN_PIPE = 141  # As if SIGPIPE had ended the process.
 
 
-def _parser(arguments: Sequence[str]) -> ArgumentParser:
-    """Return the argument parser, with the flags of only the command that `arguments` name."""
-    listing = [
-        "\n".join([f"{title}:", *[f"  {name:<10}{summary}" for name, summary in group.items()]])
-        for title, group in GROUPS.items()
-    ]
-    parser = ArgumentParser(
-        "thermosat",
-        usage="thermosat [-h] [--version] COMMAND ...",
-        description="\n\n".join(
-            ["Solve Thermometers puzzles, and compare encodings of them.", *listing]
-        ),
-        epilog="Run `thermosat COMMAND --help` for the options of a command.",
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"thermosat {thermosat.__version__}")
-    commands = parser.add_subparsers(
-        prog="thermosat", metavar="COMMAND", required=True, help=SUPPRESS
-    )
-    chosen = [name for name in arguments[:1] if name in COMMANDS]
-    for name in chosen or COMMANDS:
-        command = commands.add_parser(name, description=f"{COMMANDS[name]}.", allow_abbrev=False)
-        if chosen:
-            if name in _POSIX_COMMANDS:
-                require_posix(f"thermosat {name}")
-            module = import_module(f"{__name__}.{name}")
-            function = getattr(module, name, None)  # The public one, if the command calls it.
-            defaults = flags.keyword_defaults(function) if function else {}
-            flags.add_flags(command, [*module.FLAGS, flags.VERBOSE], defaults)
-            command.set_defaults(
-                run=module.run, reports_progress=name in (*_POSIX_COMMANDS, "report")
-            )
-    return parser
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     return interruptible(partial(_run_command, sys.argv[1:] if argv is None else argv))
+
+
+def program() -> NoReturn:
+    """Run a command as the whole process, so that a crash cannot be mistaken for an answer."""
+    guarded(_status)
+
+
+def _status() -> int:
+    """Return the exit status of the command, however it ends, unless it is interrupted."""
+    try:
+        return _run_command(sys.argv[1:])
+    except SystemExit as usage:  # From argparse.
+        return int(usage.code or 0)
+    except BaseException as error:  # A bug. Python's own exit status, 1, would mean "no solution".
+        import traceback
+
+        reraise_interrupt(error)
+        traceback.print_exc()
+        return NO_ANSWER
 
 
 def _run_command(arguments: Sequence[str]) -> int:
@@ -140,23 +124,40 @@ def _run_command(arguments: Sequence[str]) -> int:
         return NO_ANSWER
 
 
-def program() -> NoReturn:
-    """Run a command as the whole process, so that a crash cannot be mistaken for an answer."""
-    guarded(_status)
-
-
-def _status() -> int:
-    """Return the exit status of the command, however it ends, unless it is interrupted."""
-    try:
-        return _run_command(sys.argv[1:])
-    except SystemExit as usage:  # From argparse.
-        return int(usage.code or 0)
-    except BaseException as error:  # A bug. Python's own exit status, 1, would mean "no solution".
-        import traceback
-
-        reraise_interrupt(error)
-        traceback.print_exc()
-        return NO_ANSWER
+def _parser(arguments: Sequence[str]) -> ArgumentParser:
+    """Return the argument parser, with the flags of only the command that `arguments` name."""
+    listing = [
+        "\n".join([f"{title}:", *[f"  {name:<10}{summary}" for name, summary in group.items()]])
+        for title, group in GROUPS.items()
+    ]
+    parser = ArgumentParser(
+        "thermosat",
+        usage="thermosat [-h] [--version] COMMAND ...",
+        description="\n\n".join(
+            ["Solve Thermometers puzzles, and compare encodings of them.", *listing]
+        ),
+        epilog="Run `thermosat COMMAND --help` for the options of a command.",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"thermosat {thermosat.__version__}")
+    commands = parser.add_subparsers(
+        prog="thermosat", metavar="COMMAND", required=True, help=SUPPRESS
+    )
+    # If no command is named, all are added without flags, so that an error can list them.
+    is_named = len(arguments) > 0 and arguments[0] in COMMANDS
+    for name in [arguments[0]] if is_named else COMMANDS:
+        command = commands.add_parser(name, description=f"{COMMANDS[name]}.", allow_abbrev=False)
+        if is_named:
+            if name in _POSIX_COMMANDS:
+                require_posix(f"thermosat {name}")
+            module = import_module(f"{__name__}.{name}")
+            function = getattr(module, name, None)  # The public one, if the command calls it.
+            defaults = flags.keyword_defaults(function) if function else {}
+            flags.add_flags(command, [*module.FLAGS, flags.VERBOSE], defaults)
+            command.set_defaults(
+                run=module.run, reports_progress=name in (*_POSIX_COMMANDS, "report")
+            )
+    return parser
 
 
 def _discard_output() -> None:

@@ -1,4 +1,4 @@
-"""The command `bench`."""
+"""`thermosat bench`: time configurations against each other, and print their ranking."""
 
 import re
 from argparse import ArgumentTypeError, BooleanOptionalAction, Namespace
@@ -29,13 +29,13 @@ def _shard(text: str) -> tuple[int, int]:
 def _setting_flags(function: object) -> Iterator[Flag]:
     """Yield a flag for each of the `Settings` that the function takes."""
     for name, hint in get_type_hints(Settings, include_extras=True).items():
-        kind, about = get_args(hint)
+        kind, about = get_args(hint)  # Each field is `Annotated[kind, about]`.
         flag, default = f"--{name.replace('_', '-')}", getattr(Settings(), name)
         text = f"{about.description} (default: {default})" if default else about.description
         if name in flags.keyword_defaults(function) and kind is bool:
             yield Flag(flag, action=BooleanOptionalAction, help=text)
         elif name in flags.keyword_defaults(function):
-            parse = (get_args(kind) or [kind])[0]
+            parse = get_args(kind)[0] if get_args(kind) else kind  # `int | None` is read as int.
             yield Flag(flag, type=parse, metavar=about.extra["metavar"], help=text)
 
 
@@ -86,7 +86,7 @@ def run(options: Namespace) -> int:
             options.sources or (), options.config, **given, progress=lambda _: bar.update()
         )
     if options.dry_run:
-        print(results.notes[-1])
+        print(results.notes[-1])  # The count of the runs.
     elif results.runs:
         study = replace(merge(results), notes=results.notes)
         report = analyse(study, Question(options.rank_by), named=True)

@@ -59,13 +59,12 @@ def _details(report: Check, folder: Path) -> Iterator[str]:
 
 
 def _strength(strength: Strength) -> Iterator[str]:
-    percent = math.floor(1000 * strength.share) / 10  # Rounding must not make it 100.
     yield (
-        f"strength: {percent:g}% (unit propagation finds {strength.found:,} of the "
+        f"strength: {_percent(strength.share)} (unit propagation finds {strength.found:,} of the "
         f"{strength.forced:,} cells that bounds propagation forces)"
     )
     yield (
-        f"lookahead strength: {math.floor(1000 * strength.lookahead_share) / 10:g}% "
+        f"lookahead strength: {_percent(strength.lookahead_share)} "
         f"({strength.found + strength.found_beyond:,} of "
         f"{strength.forced + strength.forced_beyond:,}, including {strength.found_beyond:,} of the "
         f"{strength.forced_beyond:,} that only lookahead forces)"
@@ -78,10 +77,14 @@ def _strength(strength: Strength) -> Iterator[str]:
         yield f"  in {convert(miss.puzzle, 'json').strip()}"
 
 
+def _percent(share: float) -> str:
+    return f"{math.floor(1000 * share) / 10:g}%"  # Rounded down, so that only all is 100%.
+
+
 def _sizes(sizes: Sizes) -> str:
     rows = []
-    for group, size in sizes.by_side[SIDES[-1]].items():
-        for measure in filter(size.get, size):
+    for group, size in sizes.by_side[SIDES[-1]].items():  # Those of the largest grid.
+        for measure in [name for name, count in size.items() if count]:
             counts = [sizes.by_side[side].get(group, {}).get(measure, 0) for side in SIDES]
             growth = sizes.growth(group, measure)
             power = "" if growth is None else f"cells^{growth:.2f}"

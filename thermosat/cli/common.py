@@ -90,16 +90,19 @@ def report_unsolved(puzzle: "Puzzle", result: "Result", options: Namespace) -> i
     return NEGATIVE if result.status in ("unsolvable", "wrong") else NO_ANSWER
 
 
-def filled_in(text: str, label: str = "") -> str:
-    """Return the text wrapped to the terminal's width, without splitting a "(row, column)"."""
+def paragraph(text: str, label: str = "") -> str:
+    """Return the text after its label, wrapped to the terminal's width."""
     import re
     import shutil
     import textwrap
 
-    columns = shutil.get_terminal_size((MAX_TEXT_COLUMNS, 24)).columns
+    columns = shutil.get_terminal_size(fallback=(MAX_TEXT_COLUMNS, 24)).columns
     width = max(MIN_TEXT_COLUMNS, min(MAX_TEXT_COLUMNS, columns - 1))
+    # The space in a "(row, column)" is hidden as a zero byte, so that no line breaks there.
     joined = re.sub(r"(?<=[0-9],) (?=[0-9]+\))", "\0", text)
-    wrapper = textwrap.TextWrapper(width, label, " " * len(label), break_on_hyphens=False)
+    wrapper = textwrap.TextWrapper(
+        width, initial_indent=label, subsequent_indent=" " * len(label), break_on_hyphens=False
+    )
     return wrapper.fill(joined).replace("\0", " ")
 
 
@@ -124,6 +127,8 @@ def diverted() -> Iterator[Callable[[str], None]]:
     stream: TextIO = sys.stdout
     with ExitStack() as stack:
         if (stream, sys.stderr) == (sys.__stdout__, sys.__stderr__):
+            # C code writes to descriptor 1, so that is pointed at standard error, which is 2. A
+            # copy keeps the real output, and is put back at the end.
             stream.flush()
             stream = os.fdopen(os.dup(1), "w", encoding=stream.encoding, errors=stream.errors)
             stack.enter_context(stream)
@@ -136,6 +141,7 @@ def diverted() -> Iterator[Callable[[str], None]]:
 
 def _flush_c() -> None:
     """Flush the C library's buffers, if any code that could have filled them was loaded."""
+    # Plug-ins are loaded by `solving.sources`.
     if os.name == "posix" and {"ctypes", "thermosat.solving.sources"} & sys.modules.keys():
         import ctypes
 

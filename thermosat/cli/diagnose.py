@@ -48,8 +48,10 @@ def _as_record(found: Diagnosis) -> dict[str, Any]:
         "name": found.puzzle.name,
         "status": found.status,
         "open": found.open,
-        "repairs": repairs and [listed(repair.changes) for repair in repairs],
-        "about_repairs": repairs and [{"unique": r.unique, "kind": r.kind} for r in repairs],
+        "repairs": None if repairs is None else [listed(repair.changes) for repair in repairs],
+        "about_repairs": (
+            None if repairs is None else [{"unique": r.unique, "kind": r.kind} for r in repairs]
+        ),
         "conflict": listed(found.conflict),
         "exchanged": found.exchange is not None,
         "message": found.message,
@@ -74,11 +76,17 @@ def _ambiguity(found: Diagnosis) -> Iterator[str]:
     assert found.open
     assert found.filled is not None
     puzzle, open_, steady = found.puzzle, set(found.open), found.filled.difference(found.open)
-    yield common.filled_in(
-        f"They differ on {plural(len(open_), 'cell')}, marked ?: {name_cells(found.open, 12)}"
+    yield common.paragraph(
+        f"They differ on {plural(len(open_), 'cell')}, marked ?: {name_cells(found.open, most=12)}"
     )
     if common.shows_tubes():
-        yield render(puzzle, dict.fromkeys(steady, True), common.has_colour(), True, open_)
+        yield render(
+            puzzle,
+            dict.fromkeys(steady, True),
+            common.has_colour(),
+            numbered=True,
+            questioned=open_,
+        )
         return
     for row, marks in enumerate(to_rows(puzzle, steady)):
         yield "".join("?" if (row, column) in open_ else mark for column, mark in enumerate(marks))
@@ -89,10 +97,11 @@ def _faults(found: Diagnosis) -> Iterator[str]:
         yield "Which clues conflict is not known."
     else:
         clues = ", ".join(f"{axis} {number} ({clue})" for axis, number, clue in found.conflict)
-        everything = len(found.conflict) == len(found.puzzle.clued_lines) > 4
-        yield common.filled_in(
+        everything = len(found.conflict) == len(found.puzzle.clued_lines)
+        # Up to four clues are listed even if the puzzle has no others.
+        yield common.paragraph(
             "These clues cannot all hold, though any fewer can: "
-            f"{'all of them' if everything else clues}."
+            f"{'all of them' if everything and len(found.conflict) > 4 else clues}."
         )
     repairs = found.repairs or []
     if found.exchange and found.exchange not in repairs:
@@ -102,8 +111,8 @@ def _faults(found: Diagnosis) -> Iterator[str]:
         return
     yield "It is mended by any one of these. Lines count from 0."
     for repair in repairs[:_MAX_SHOWN]:
-        yield common.filled_in(_in_words(found.puzzle, repair), "- ")
-    if repairs[_MAX_SHOWN:]:
+        yield common.paragraph(_in_words(found.puzzle, repair), label="- ")
+    if len(repairs) > _MAX_SHOWN:
         yield f"and {plural(len(repairs) - _MAX_SHOWN, 'more repair')}, which --json lists"
 
 

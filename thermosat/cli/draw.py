@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
     puzzles = [puzzle for path in options.files for puzzle in load(path, options.format)]
     board, answers = common.board_for(puzzles, options), list[Filling]()
     if options.out is not None:
-        output_format(options.out, options.to, len(puzzles))
+        output_format(options.out, options.to, len(puzzles))  # Refuses a bad one before solving.
     if options.solution:
         if len(puzzles) > 1:
             raise InputError(f"a solution belongs to one puzzle, not {len(puzzles)}")
@@ -54,7 +54,7 @@ def run(options: Namespace) -> int:
             return common.NEGATIVE
     elif options.solved:
         with common.diverted():
-            if status := _solve(puzzles, board, options, answers):
+            if (status := _solve(puzzles, board, options, answers)) != common.DONE:
                 return status
     if options.out is not None:
         with warnings.catch_warnings(record=True) as caught:
@@ -82,7 +82,7 @@ def _solve(
         configured(options.config, options.plugins, options.solvers), options.timeout
     ) as engine:
         for puzzle in puzzles:
-            result = engine.solve(puzzle, 1, None, board)
+            result = engine.solve(puzzle, limit=1, each=None, board=board)
             if result.first is None or result.status == "wrong":
                 return common.report_unsolved(puzzle, result, options)
             if shows_another(puzzle, result.first, board):

@@ -51,7 +51,9 @@ def run(options: Namespace) -> int:
             body = (
                 _for_a_person(explanation, board) if common.shows_tubes() else _tersely(explanation)
             )
-            print(*[""] if number else [], *_facts(explanation), *body, sep="\n")
+            if number:
+                print()
+            print(*_facts(explanation), *body, sep="\n")
         if explanation.outcome == "contradiction":
             status = common.worst([status, common.NEGATIVE])
     return status
@@ -99,19 +101,20 @@ def _tersely(explanation: Explanation) -> list[str]:
 def _for_a_person(explanation: Explanation, board: Board) -> Iterator[str]:
     """Yield the steps in plain words, with the board every few steps if it fits the terminal."""
     puzzle, steps, marks = explanation.puzzle, explanation.steps, dict(board)
-    every = max(3, math.ceil(len(steps) / _MAX_BOARDS))
+    every = max(3, math.ceil(len(steps) / _MAX_BOARDS))  # Steps from one board to the next.
     yield from _board(puzzle, marks)
     for number, step in enumerate(steps, 1):
         yield from _sentences(step, f"{number:>4}. ")
         marks |= dict.fromkeys(step.filled, True) | dict.fromkeys(step.empty, False)
         if number % every == 0 or number == len(steps):
             yield from _board(puzzle, marks)
-    yield common.filled_in(explanation.conclusion)
+    yield common.paragraph(explanation.conclusion)
 
 
 def _board(puzzle: Puzzle, marks: Board) -> list[str]:
     from thermosat.play.drawing.terminal import render
 
+    # A cell takes up to 3 columns, and the clues and row numbers up to 10.
     if 3 * puzzle.width + 10 > shutil.get_terminal_size().columns:
         return [""]
     return ["", render(puzzle, marks, common.has_colour(), numbered=True), ""]
@@ -121,9 +124,8 @@ def _sentences(step: Step, label: str) -> Iterator[str]:
     """Yield a step's sentences, indenting those between a supposition and its conclusion."""
     for place, sentence in enumerate(step.plainly):
         is_inner = 0 < place < len(step.plainly) - 1
-        yield common.filled_in(
-            sentence, " " * len(label) + ("- " if is_inner else "") if place else label
-        )
+        indent = " " * len(label) + ("- " if is_inner else "")
+        yield common.paragraph(sentence, label if place == 0 else indent)
 
 
 def _hint(puzzle: Puzzle, board: Board, options: Namespace) -> int:
@@ -139,8 +141,11 @@ def _hint(puzzle: Puzzle, board: Board, options: Namespace) -> int:
         record = {"name": puzzle.name, "outcome": found.outcome, "conclusion": found.conclusion}
         print(json.dumps(record | {"steps": steps, "mistakes": found.mistakes}))
     else:
-        lines = _sentences(found.step, "") if found.step else [common.filled_in(found.conclusion)]
-        print(*_board(puzzle, board)[1:] if common.shows_tubes() else [], *lines, sep="\n")
+        lines = (
+            _sentences(found.step, label="") if found.step else [common.paragraph(found.conclusion)]
+        )
+        drawing = _board(puzzle, board)[1:] if common.shows_tubes() else []  # No blank line first.
+        print(*drawing, *lines, sep="\n")
     return common.NEGATIVE if found.outcome in ("mistake", "contradiction") else common.DONE
 
 
@@ -149,7 +154,7 @@ def _step_record(step: Step) -> dict[str, Any]:
 
 
 def _power(log10: float) -> str:
-    if log10 < 12:
+    if log10 < 12:  # Short enough to write out.
         return f"{round(10**log10):,}"
     return f"about {10 ** (log10 % 1):.2f} x 10^{int(log10)}"
 

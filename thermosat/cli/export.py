@@ -11,6 +11,7 @@ from thermosat.solving.exchange import ENDINGS
 from thermosat.support.errors import InputError, plural
 from thermosat.support.files import STANDARD_INPUT, check_outputs, is_folder, write_file
 
+# Reversed, so that an ending which two formats share, such as .lp, means the first of them.
 _FORMAT_BY_ENDING = {ending: format for format, ending in reversed(ENDINGS.items())}
 _DRAT_ENDINGS = (".cnf", ".drat")
 

@@ -20,7 +20,7 @@ class Flag:
         action = add_argument(*self.names, **self.settings)
         if action.default is None:
             action.default = defaults.get(action.dest)
-        if action.default and type(action.default) in (str, int, float):
+        if action.default and type(action.default) in (str, int, float):  # Not a switch or list.
             shown = "%(default)s" if isinstance(action.default, str) else "%(default)g"
             action.help = f"{action.help} (default: {shown})"
 
@@ -30,9 +30,12 @@ def add_flags(
 ) -> None:
     """Add the flags with these defaults. Those in one tuple exclude each other."""
     for entry in flags:
-        group = parser.add_mutually_exclusive_group() if isinstance(entry, tuple) else parser
-        for flag in entry if isinstance(entry, tuple) else [entry]:
-            flag.add_to(group.add_argument, defaults)
+        if isinstance(entry, tuple):
+            group = parser.add_mutually_exclusive_group()
+            for flag in entry:
+                flag.add_to(group.add_argument, defaults)
+        else:
+            entry.add_to(parser.add_argument, defaults)
 
 
 def keyword_defaults(function: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The command `gate`."""
+"""`thermosat gate`: fail CI on a wrong answer or a slowdown."""
 
 from argparse import Namespace
 

@@ -38,7 +38,7 @@ def _size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[x×X]\s*([0-9]{1,9})\s*)?", text)
     if not match:
         raise ArgumentTypeError("write ROWSxCOLUMNS, as in 10x12")
-    return int(match[1]), int(match[2] or match[1])
+    return int(match[1]), int(match[2] or match[1])  # One number means a square.
 
 
 FLAGS = [
@@ -66,6 +66,7 @@ def run(options: Namespace) -> int:
     common.check_out(options.out)
     rows, columns = zip(*options.size)
     puzzles = generate(rows, columns, **flags.keywords(options, generate))
+    # Each flag of the type `_sweep` holds a list, and every combination gets `count` puzzles.
     swept = [values for values in vars(options).values() if isinstance(values, list)]
     to_file = options.out not in (None, "-")
     lines = []

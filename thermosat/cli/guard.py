@@ -35,12 +35,14 @@ def guarded(work: Callable[[], int]) -> NoReturn:
         s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN
     }
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # These are blocked before the fork, so that `_wait` misses none of them.
     signal.pthread_sigmask(signal.SIG_BLOCK, [*stop_signals, signal.SIGCHLD, signal.SIGALRM])
     status_reader, status_writer = os.pipe()
-    lifeline, parent_end = os.pipe()
+    lifeline, parent_end = os.pipe()  # It closes if the parent dies, which kills the child.
     if child := os.fork():
         os.close(status_writer)
         os._exit(_wait(child, stop_signals, status_reader))
+    # Only the child gets here.
     os.close(parent_end)
     kill_when_closed(lifeline, os.getpid())
     signal.signal(signal.SIGTERM, _interrupt)
@@ -99,30 +101,34 @@ def _wait(child: int, stop_signals: set[signal.Signals], status_reader: int) -> 
     """
     signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS discards a signal with no handler.
     stopped_by, deadline = None, float("inf")
-    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+    ended, wait_status = os.waitpid(child, os.WNOHANG)
+    while not ended:
         received = signal.sigwait([*stop_signals, signal.SIGCHLD, signal.SIGALRM])
-        if received == signal.SIGALRM:
+        if received == signal.SIGALRM:  # The timer below: remind the child, or kill it.
             os.kill(child, signal.SIGTERM if time.monotonic() < deadline else signal.SIGKILL)
         elif received in stop_signals and stopped_by is None:
             stopped_by, deadline = received, time.monotonic() + _GRACE_SECONDS
             os.kill(child, signal.SIGTERM)
             signal.setitimer(signal.ITIMER_REAL, _REMINDER_SECONDS, _REMINDER_SECONDS)
+        ended, wait_status = os.waitpid(child, os.WNOHANG)
     os.set_blocking(status_reader, False)
-    status = b""
+    reported = b""  # One byte, or none if the child crashed.
     with suppress(BlockingIOError):
-        status = os.read(status_reader, 1)
-    if stopped_by or not status:  # The child may have ended before it removed its folders.
+        reported = os.read(status_reader, 1)
+    if stopped_by or not reported:  # The child may have ended before it removed its folders.
         from thermosat.support.cleanup import remove_abandoned_folders
 
         remove_abandoned_folders()
     with suppress(OSError):
         # Only the parent says this, because the child may be killed before or after it could.
-        if stopped_by or INTERRUPTED in status:
+        if stopped_by or reported == bytes([INTERRUPTED]):
             complain("interrupted")
-        elif not status:
-            complain(f"no answer: a library {_ending(ended[1])}; it crashed, or memory ran out")
+        elif not reported:
+            complain(f"no answer: a library {_ending(wait_status)}; it crashed, or memory ran out")
         sys.stderr.flush()
-    return 128 + stopped_by if stopped_by else status[0] if status else NO_ANSWER
+    if stopped_by:
+        return 128 + stopped_by  # As a shell reports death by that signal.
+    return reported[0] if reported else NO_ANSWER
 
 
 def _ending(wait_status: int) -> str:

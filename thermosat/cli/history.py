@@ -1,4 +1,4 @@
-"""The command `history`."""
+"""`thermosat history`: find the commits at which the cost moved."""
 
 import json
 from argparse import Namespace

@@ -36,9 +36,9 @@ def run(options: Namespace) -> int:
         named = list(map(_option, backend["options"]))
         if len(named) > MAX_OPTIONS:
             named = [*named[:MAX_OPTIONS], f"... {len(named)} options in all: see --json"]
-        _indented("; ".join(filter(None, [*facts, *named])), 15)
+        _indented("; ".join(filter(None, [*facts, *named])), depth=15)
         if not backend["available"]:
-            _indented(f"not installed: {backend['install']}", 15)
+            _indented(f"not installed: {backend['install']}", depth=15)
     print("\nLowerings. Their options go with the backend's.\n")
     for step in entries["lowerings"]:
         _indented("; ".join([f"{step['from']} to {step['to']}", *map(_option, step["options"])]))
@@ -52,9 +52,10 @@ def _paragraphs(doc: str) -> list[str]:
 
 
 def _option(option: dict[str, Any]) -> str:
+    # The default comes first, and only once.
     values = dict.fromkeys(v for v in [option["default"], *option["choices"]] if v is not None)
     return f"{option['name']}={'|'.join(map(spell, values)) or 'N'}"
 
 
 def _indented(text: str, depth: int = 4) -> None:
-    print(textwrap.indent(textwrap.fill(printable(text), 100 - depth), " " * depth))
+    print(textwrap.indent(textwrap.fill(printable(text), width=100 - depth), " " * depth))

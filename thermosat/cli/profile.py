@@ -1,6 +1,7 @@
-"""The command `profile`."""
+"""`thermosat profile`: show where one run spends its time, and what its solver learned."""
 
 import json
+import math
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
@@ -40,16 +41,18 @@ def run(options: Namespace) -> int:
 
 
 def _as_data(result: Profile) -> dict[str, Any]:
-    learned = result.learned and {
-        **result.learned._asdict(),
-        "groups": [group._asdict() for group in result.learned.groups],
-        "by_cell": _grid(result.learned, result.puzzle.width),
-    }
     return vars(result) | {
         "puzzle": result.puzzle.name,
         "functions": [function.to_data() for function in result.functions],
         "groups": [{"name": group.name, **group.size} for group in result.groups],
-        "learned": learned,
+        "learned": _learned_data(result.learned, result.puzzle.width) if result.learned else None,
+    }
+
+
+def _learned_data(learned: LearnedClauses, width: int) -> dict[str, Any]:
+    return learned._asdict() | {
+        "groups": [group._asdict() for group in learned.groups],
+        "by_cell": _grid(learned, width),
     }
 
 
@@ -101,8 +104,12 @@ def _function_table(result: Profile) -> Table:
             ]
             for f in shown
         ]
-    rows = [[function.name, place(function), *row] for function, row in zip(shown, figures)]
-    return Table(f"{title}, under the profiler", ["function", "file", *headers], rows, 2)  # type: ignore[arg-type]
+    rows: list[list[Any]] = [
+        [function.name, place(function), *row] for function, row in zip(shown, figures)
+    ]
+    return Table(
+        f"{title}, under the profiler", ["function", "file", *headers], rows, text_columns=2
+    )
 
 
 def _learned_sections(learned: LearnedClauses, width: int) -> Iterator[str]:
@@ -117,7 +124,7 @@ def _learned_sections(learned: LearnedClauses, width: int) -> Iterator[str]:
     ]
     title += "" if learned.finished else " (the log was cut short)"
     yield _titled(Table(title, ["group", "share of the clauses", "literals in them"], rows))
-    bins = Counter[int]()
+    bins = Counter[int]()  # Bin n holds the lengths above 2 ** (n - 1), up to 2 ** n.
     for length, count in learned.lengths.items():
         bins[(length - 1).bit_length()] += count
     rows = [
@@ -127,7 +134,7 @@ def _learned_sections(learned: LearnedClauses, width: int) -> Iterator[str]:
     yield _titled(Table("Their lengths", ["literals", "clauses"], rows))
     highest = max(learned.by_cell.values())
     lines = [
-        " ".join(SHADES[-(-count * 9 // max(1, highest))] for count in row)
+        " ".join(SHADES[math.ceil(9 * count / max(1, highest))] for count in row)
         for row in _grid(learned, width)
     ]
     legend = f"Learned clauses on each cell, where . is none and 9 is the most, {highest:,}"

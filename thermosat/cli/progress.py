@@ -11,7 +11,7 @@ from tqdm import tqdm
 from thermosat.cli.common import complain
 from thermosat.support import log
 
-_bars: "list[tqdm[Any]]" = []
+_bars: "list[tqdm[Any]]" = []  # Those on the screen, which a message must clear first.
 
 
 class _Handler(logging.Handler):
@@ -19,8 +19,9 @@ class _Handler(logging.Handler):
         for bar in _bars:
             bar.clear()
         complain(record.getMessage())
-        for bar in _bars if hasattr(record, "pending") else ():
-            bar.reset(vars(record)["pending"])
+        if hasattr(record, "pending"):  # The message that says how many runs there are to do.
+            for bar in _bars:
+                bar.reset(total=record.pending)
 
 
 @contextmanager
@@ -42,10 +43,11 @@ def progress_bar(total: int | None, unit: str) -> Iterator["tqdm[Any]"]:
     """Show a progress bar if on a terminal. Its clock keeps running during a long item."""
 
     def keep_moving() -> None:
-        while not finished.wait(1):
+        while not finished.wait(timeout=1):
             bar.refresh()
 
     finished = Event()
+    # To tqdm, `disable=None` means "only on a terminal".
     with tqdm(total=total, unit=unit, disable=None, leave=False, miniters=1) as bar:
         Thread(target=keep_moving, daemon=True).start()
         _bars.append(bar)

@@ -47,7 +47,7 @@ FLAGS = [
 def run(options: Namespace) -> int:
     if options.limit is not None and not (options.count or options.all):
         raise InputError("--limit goes with --count or --all")
-    picture = _painter()
+    picture = _painter()  # It must see the real standard output, before that is diverted.
     with (
         common.diverted() as say,
         Engine(
@@ -109,7 +109,7 @@ def _solve(
     options: Namespace,
     each: SolutionCallback | None,
 ) -> Result:
-    limit = 2 if options.unique else 1
+    limit = 2 if options.unique else 1  # A second solution refutes uniqueness.
     if options.count or options.all:
         limit = options.limit
     if certificate is None:

@@ -1,4 +1,4 @@
-"""The command `tune`."""
+"""`thermosat tune`: race configurations, and confirm the winner."""
 
 import json
 import math
@@ -12,6 +12,8 @@ from thermosat.cli.progress import progress_bar
 from thermosat.rendering.tables import wrapped
 from thermosat.support.errors import plural
 from thermosat.workflows.tuning import Tuning, tune
+
+_MAX_FAULTS, _MAX_FAULT_LENGTH = 10, 300  # For the terminal. The JSON form has them in full.
 
 FLAGS = [
     *harness_flags(tune, "the suite's; the first is the one to beat"),
@@ -27,8 +29,8 @@ def run(options: Namespace) -> int:
         tuning = tune(
             options.sources or (), options.config, **given, progress=lambda _: bar.update()
         )
-    for fault in tuning.faults[:10]:
-        common.complain(fault[:300])
+    for fault in tuning.faults[:_MAX_FAULTS]:
+        common.complain(fault[:_MAX_FAULT_LENGTH])
     print(_as_json(tuning) if options.json else _as_text(tuning))
     return common.NEGATIVE if tuning.faults else common.DONE
 
@@ -49,6 +51,7 @@ def _as_text(tuning: Tuning) -> str:
             f"{plural(tuning.runs, 'run')}, {tuning.seconds:.0f} s"
         ),
         *[f"dropped {count}: {reason}" for reason, count in reasons.most_common(5)],
+        # The first finalist is the best, and three more are shown.
         *[f"runner-up: {label}" for label in tuning.finalists[1:4]],
         f"best: {tuning.best}",
         tuning.message,
