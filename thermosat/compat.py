@@ -29,9 +29,9 @@ class Thermometer:
     def __init__(self, thermometer_id: int, waypoints: Sequence[Cell]) -> None:
         self.id = thermometer_id
         # A thermometer by itself has no grid, so it is traced within its bounding box.
-        rows, columns = (
-            range(min(axis), max(axis) + 1) for axis in zip(*waypoints or [(0, 0)], strict=True)
-        )
+        # With no waypoints any box will do, since `trace` then refuses them.
+        axes = zip(*(waypoints or [(0, 0)]), strict=True)
+        rows, columns = (range(min(axis), max(axis) + 1) for axis in axes)
         check_size(len(rows), len(columns))
         within = [(row - rows[0], column - columns[0]) for row, column in waypoints]
         box = tuple(product(rows, columns))
@@ -59,7 +59,7 @@ class Thermometer:
     def is_valid_fill_state(self, filled_positions: Set[Cell]) -> bool:
         """Return whether these cells fill the thermometer from the bulb without gaps."""
         marks = [cell in filled_positions for cell in self.positions]
-        return marks == sorted(marks, reverse=True)
+        return marks == sorted(marks, reverse=True)  # Every True comes before every False.
 
     def __repr__(self) -> str:
         return f"Thermometer({self.id}, {self.positions})"
@@ -90,13 +90,13 @@ class ThermometerPuzzle:
         self.row_sums, self.col_sums = list(puzzle.row_sums), list(puzzle.col_sums)
         self.thermometers = [Thermometer(*pair) for pair in enumerate(thermometer_waypoints)]
 
-    def _ir(self) -> Puzzle:
+    def _snapshot(self) -> Puzzle:
         """Return the puzzle as it is now, since a script may have edited the attributes."""
         return Puzzle(self.row_sums, self.col_sums, [tube.positions for tube in self.thermometers])
 
     def is_valid_solution(self, filled_positions: Set[Cell]) -> bool:
         """Return whether filling exactly these cells satisfies every rule."""
-        return not violations(self._ir(), set(filled_positions))
+        return not violations(self._snapshot(), set(filled_positions))
 
     def get_thermometer_at(self, position: Cell) -> Thermometer | None:
         """Return the thermometer that covers a cell, or None outside the grid."""
@@ -128,12 +128,14 @@ class ThermometersSolver:
     def __init__(self, puzzle: ThermometerPuzzle, solver_type: str | None = None) -> None:
         if not isinstance(puzzle, ThermometerPuzzle):
             raise InputError("puzzle must be a ThermometerPuzzle instance")
-        self.puzzle, self._ir = puzzle, puzzle._ir()
-        self._program, self._filled = cast(tuple[Linear, dict[Cell, int]], encode("mip", self._ir))
+        self.puzzle, self._frozen = puzzle, puzzle._snapshot()
+        self._program, self._numbers = cast(
+            tuple[Linear, dict[Cell, int]], encode("mip", self._frozen)
+        )
         self._mip: MipSolver | None = None
         self.solver: Any = None
         self.cell_vars: dict[Cell, Any] = {}
-        names = {number: f"cell_{row}_{column}" for (row, column), number in self._filled.items()}
+        names = {number: f"cell_{row}_{column}" for (row, column), number in self._numbers.items()}
         try:
             self._mip = MipSolver(
                 self._program, "SCIP" if solver_type is None else solver_type, names
@@ -143,7 +145,7 @@ class ThermometersSolver:
                 raise needs_extra(f"the solver type {solver_type!r}", "ortools") from None
         else:
             self.solver = self._mip.solver
-            self.cell_vars = {c: self._mip.variables[n - 1] for c, n in self._filled.items()}
+            self.cell_vars = {c: self._mip.variables[n - 1] for c, n in self._numbers.items()}
 
     def solve(self, verbose: bool = False) -> set[Cell] | None:
         """Return the filled cells, or None if no solution was found. `verbose` prints progress.
@@ -155,15 +157,15 @@ class ThermometersSolver:
         info = self.get_solver_info()
         say(f"Solving {info['grid_size']} puzzle with {info['num_thermometers']} thermometers...")
         try:
-            filled, status = self._search(), "INFEASIBLE"
+            filled, why_none = self._search(), "INFEASIBLE"
         except SolverError:
             if self._mip is None:
                 raise
-            filled, status = None, "NOT_SOLVED"  # As under a limit that the script has set.
+            filled, why_none = None, "NOT_SOLVED"  # As under a limit that the script has set.
         if filled is None:
-            say(f"Solver status: {status}\nNo solution found")
+            say(f"Solver status: {why_none}\nNo solution found")
             return None
-        checked(self._ir, frozenset(filled), info["solver_type"])
+        checked(self._frozen, frozenset(filled), info["solver_type"])  # Raises if it is wrong.
         say("Solver status: OPTIMAL")
         if self.solver is not None:
             say(f"Objective value: {self.solver.Objective().Value()}")
@@ -175,9 +177,9 @@ class ThermometersSolver:
         if self._mip is not None:
             if not self._mip.solve():
                 return None
-            values = self._mip.values(list(self._filled.values()))
-            return {cell for cell, value in zip(self._filled, values) if value}
-        result = solve(self._ir)
+            values = self._mip.values(list(self._numbers.values()))
+            return {cell for cell, value in zip(self._numbers, values) if value}
+        result = solve(self._frozen)
         if result.status not in ("solved", "unsolvable"):
             raise SolverError(result.message)
         return None if result.filled is None else set(result.filled)

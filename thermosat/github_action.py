@@ -95,7 +95,7 @@ def fetch_revision(revision: str) -> str:
     A checkout has only one commit by default. One more suffices for most pull requests, so that
     is tried before the whole history. A branch such as `main` is known locally as `origin/main`.
     """
-    name, dots, end = revision.partition("...")
+    name, dots, end = revision.partition("...")  # `main...` asks for the merge base with main.
     with located("the checkout cannot be read; has actions/checkout run?"):
         head = git("rev-parse", "HEAD")
     branches = "+refs/heads/*:refs/remotes/origin/*"
@@ -106,16 +106,22 @@ def fetch_revision(revision: str) -> str:
         ]
     else:
         fetches = [["--tags", "origin", branches]]
-    for arguments in [None, *fetches]:
-        if arguments:
-            _git("fetch", *arguments)
-        for candidate in name, f"origin/{name}":
-            if _git("merge-base", "--end-of-options", candidate, "HEAD"):
-                return candidate + dots + end
-    raise InputError(
-        f"cannot find or fetch the revision {excerpt(name, 80)}; "
-        "check its name, or give actions/checkout `fetch-depth: 0`"
-    )
+    while (local := _local_name(name)) is None:
+        if not fetches:
+            raise InputError(
+                f"cannot find or fetch the revision {excerpt(name, limit=80)}; "
+                "check its name, or give actions/checkout `fetch-depth: 0`"
+            )
+        _git("fetch", *fetches.pop(0))
+    return local + dots + end
+
+
+def _local_name(name: str) -> str | None:
+    """Return the name under which a revision shares history with HEAD here, or None."""
+    for candidate in name, f"origin/{name}":
+        if _git("merge-base", "--end-of-options", candidate, "HEAD"):
+            return candidate
+    return None
 
 
 def _git(*arguments: str) -> str | None:
@@ -170,6 +176,7 @@ def workflow_command(name: str, message: str, properties: Mapping[str, Any] | No
     """Return one line that the runner reads as a command, escaped as GitHub's toolkit does it."""
 
     def escaped(text: object, special: str) -> str:
+        # Each special character becomes % and its code, as in a URL.
         return printable(str(text).translate({ord(c): f"%{ord(c):02X}" for c in special}))
 
     given = {key: value for key, value in (properties or {}).items() if value}
@@ -179,6 +186,7 @@ def workflow_command(name: str, message: str, properties: Mapping[str, Any] | No
 
 def publish_comment(number: int, summary: str) -> None:
     """Create or update this gate's comment. A failure to do so does not change the verdict."""
+    # A hidden marker tells this gate's comment from those of other gates on the pull request.
     identity = [os.environ["GITHUB_WORKFLOW"], os.environ["GITHUB_JOB"]]
     identity += map(_input, ["working-directory", "suite", "comment-key"])
     marker = f"<!-- thermosat-gate {digest(json.dumps(identity))} -->"
@@ -233,8 +241,8 @@ def _request(method: str, path: str, body: Json | None = None) -> Any:
     """Call GitHub's REST API, and return the decoded response."""
     request = Request(
         f"{os.environ['GITHUB_API_URL']}/{path}",
-        json.dumps(body).encode() if body else None,
-        {"Accept": "application/vnd.github+json", "Content-Type": "application/json"},
+        data=json.dumps(body).encode() if body else None,
+        headers={"Accept": "application/vnd.github+json", "Content-Type": "application/json"},
         method=method,
     )
     request.add_unredirected_header("Authorization", f"Bearer {_input('token')}")

@@ -63,7 +63,7 @@ class SuiteCollector(pytest.Collector):
 
         try:
             with chdir(_folder_of_the_suite(self.config)):
-                plan = make_plan(self.config.option.thermosat, (), {})
+                plan = make_plan(self.config.option.thermosat, configs=(), keywords={})
                 described = planned(Revision.running(plan.plugins, plan.solvers), plan)
         except thermosat.InputError as error:
             raise self.CollectError(f"--thermosat: {error}") from None
