@@ -5,6 +5,8 @@ import json
 import shlex
 import shutil
 import subprocess
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,7 @@ from helpers import (
 
 import thermosat
 from thermosat.measuring.merging import merge
+from thermosat.measuring.store import open_store
 
 RELEASED = ROOT / "tests/data/results-v1.jsonl"
 
@@ -66,6 +69,19 @@ def test_resuming_after_kill_9_repeats_and_loses_nothing(cli):
     finished = Path("r").read_text()
     assert "0 runs to do, 80 recorded" in cli(*command).err
     assert Path("r").read_text() == finished
+
+
+def test_a_writer_that_is_about_to_end_is_waited_for():
+    with ExitStack() as writer:
+        writer.enter_context(open_store("r"))  # It writes nothing, so it removes the file again.
+        threading.Timer(0.3, writer.close).start()
+        thermosat.bench(FOUR, "native", out="r")
+    assert len(runs_in("r")) == 1
+
+
+def test_a_writer_that_stays_is_not_joined():
+    with open_store("r"), pytest.raises(thermosat.InputError, match="another process is writing"):
+        thermosat.bench(FOUR, "native", out="r")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +20,8 @@ FORMATS = ("thermosat-results", "thermosat-history")
 OPENINGS = ('{"type": "plan", "format": "thermosat-', '{"format": "thermosat-')  # Of a first line.
 
 _RUN_TYPES = ("run", "reference", "start-up")
+# The processes of a command that was killed keep its lock for a moment. Wait up to two seconds.
+_LOCK_ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 40, 0.05
 
 
 def read_results(path: PathLike) -> "Contents":
@@ -56,19 +59,12 @@ def _decode(line: str) -> Any:
 @contextmanager
 def open_store(path: PathLike) -> Iterator["Store"]:
     """Lock a results file for the block, and give the store that appends to it."""
-    import fcntl
-
     file = Path(path)
     if file.exists() and not file.is_file():
         raise InputError(f"{path}: a results file must be an ordinary file")
     file.parent.mkdir(parents=True, exist_ok=True)
     is_new = not file.exists()
-    with file.open("a+b", buffering=0) as journal:
-        with suppress(OSError):  # Some network file systems have no locks.
-            try:
-                fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"{path}: another process is writing to it") from None
+    with _open_locked(path) as journal:
         try:
             contents = read_results(file.absolute() if os.fspath(path) == "-" else path)
             _repair(journal, contents.torn)
@@ -79,6 +75,25 @@ def open_store(path: PathLike) -> Iterator["Store"]:
         finally:  # A command that was refused leaves no file behind.
             if is_new and not os.fstat(journal.fileno()).st_size:
                 file.unlink(missing_ok=True)
+
+
+def _open_locked(path: PathLike) -> BinaryIO:
+    """Open a file to append to, once no other process is writing to it."""
+    import fcntl
+
+    for _ in range(_LOCK_ATTEMPTS):
+        # It is opened anew each time, because a writer may replace or remove it as it ends.
+        journal = Path(path).open("a+b", buffering=0)  # noqa: SIM115
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            journal.close()
+            time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+            continue
+        except OSError:  # Some network file systems have no locks.
+            pass
+        return journal
+    raise InputError(f"{path}: another process is writing to it")
 
 
 def _repair(journal: BinaryIO, is_torn: bool) -> None:
