@@ -1,6 +1,6 @@
 """Turns the comparisons along a range of commits into a trend, its steps and its creep."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from thermosat.analysis.rule import CPU_TIME, INSTRUCTIONS
@@ -11,7 +11,7 @@ from thermosat.support.lists import group_by
 
 # Gives the findings on a base commit, a head commit and some configurations.
 Compare = Callable[[str, str, Sequence[str]], list[Finding]]
-_COSTS = (None, INSTRUCTIONS.name, CPU_TIME.name)  # An unchanged configuration has no measure.
+_MAIN_MEASURES = (INSTRUCTIONS.name, CPU_TIME.name)  # As opposed to memory and waiting.
 
 
 class UnmeasurableError(Exception):
@@ -22,6 +22,55 @@ class UnmeasurableError(Exception):
         self.commit = commit
 
 
+def follow_trend(entries: Sequence[LogEntry], labels: Sequence[str], compare: Compare) -> History:
+    """Compare each commit with the last one before it in which a configuration worked.
+
+    A step is a change that one such comparison finds. Creep is a slowdown over a stretch of commits
+    that has no step.
+    """
+    trends = {label: _Trend(entries[0].commit) for label in labels}
+    faults: dict[str, str] = {}  # By the commit.
+    steps: list[Move] = []
+    measure = INSTRUCTIONS  # Until some configuration is compared on CPU time.
+    for head in [entry.commit for entry in entries[1:]]:
+        for base, group in group_by(labels, lambda label: trends[label].base).items():
+            try:
+                findings = compare(base, head, group)
+            except UnmeasurableError as error:
+                faults[error.commit] = str(error)
+                if error.commit == base:  # Nothing can be compared with it, so start afresh.
+                    for label in group:
+                        trends[label].base = head
+                continue
+            if any(f.config and f.measure == CPU_TIME.name for f in findings):
+                measure = CPU_TIME
+            found = [f for f in findings if not f.config and _is_step(f)]  # Those of start-up.
+            for label in group:
+                found += trends[label].follow(head, [f for f in findings if f.config == label])
+            steps += [_move(base, head, finding) for finding in found]
+    creep = [
+        move
+        for label, trend in trends.items()
+        for stretch in trend.stretches
+        for move in _creep(label, stretch, trend.ratios, compare, faults)
+    ]
+    commits = [
+        Commit(
+            commit=entry.commit,
+            date=entry.date,
+            subject=entry.subject,
+            ratios={
+                label: trend.ratios[entry.commit]
+                for label, trend in trends.items()
+                if entry.commit in trend.ratios
+            },
+            fault=faults.get(entry.commit, ""),
+        )
+        for entry in entries
+    ]
+    return History(measure.name, commits, steps, creep)
+
+
 @dataclass
 class _Trend:
     """The course of one configuration.
@@ -29,8 +78,8 @@ class _Trend:
     Attributes:
         base: The last commit at which it worked, with which the next is compared.
         ratios: Its cost at each commit that was compared, over that at the first.
-        stretches: The runs of commits without a step.
-        fault: The step that broke it, if it is still broken.
+        stretches: Those commits, split so that each step begins a new stretch.
+        fault: The message of the step that broke it, if it is still broken.
     """
 
     base: str
@@ -41,67 +90,34 @@ class _Trend:
     def follow(self, head: str, findings: Sequence[Finding]) -> list[Finding]:
         """Take in the findings on the next commit, and return those that are a step."""
         steps = [finding for finding in findings if _is_step(finding)]
-        totals = [
-            f.total for f in findings if f.layer == "time" and f.measure in _COSTS and f.total
-        ]
-        if broken := [f for f in steps if f.result == "fail" and f.ratio is None]:
-            is_new, self.fault = self.fault != broken[0].message, broken[0].message
-            return broken[:1] if is_new else []
+        # A failure that has no ratio is a wrong answer, a lost answer or a refusal.
+        if broken := next((f for f in steps if f.result == "fail" and f.ratio is None), None):
+            if broken.message == self.fault:  # It is a step only where it first appears.
+                return []
+            self.fault = broken.message
+            return [broken]
         self.fault = ""
-        if totals:
-            self.ratios[head] = self.ratios.setdefault(self.base, 1.0) * totals[0]
-            if steps or not self.stretches:
-                self.stretches.append([] if steps else [self.base])
-            self.stretches[-1].append(head)
+        if ratio := _total_ratio(findings):
+            self.ratios[head] = self.ratios.setdefault(self.base, 1.0) * ratio
+            if steps:
+                self.stretches.append([head])
+            elif self.stretches:
+                self.stretches[-1].append(head)
+            else:
+                self.stretches = [[self.base, head]]
         elif steps:  # The commits before it were wrong, so its cost is the first that counts.
             self.ratios, self.stretches = {head: 1.0}, [[head]]
-        if totals or steps or not self.ratios:
+        # A commit that gave no cost is passed over, unless no earlier one gave a cost either.
+        if head in self.ratios or not self.ratios:
             self.base = head
         return steps
 
 
-def follow_trend(entries: Sequence[LogEntry], labels: Sequence[str], compare: Compare) -> History:
-    """Compare each commit with the last one before it in which a configuration worked."""
-    trends = {label: _Trend(entries[0].commit) for label in labels}
-    faults: dict[str, str] = {}
-    steps: list[Move] = []
-    measures: set[str] = set()
-    for head in [entry.commit for entry in entries[1:]]:
-        for base, group in group_by(labels, lambda label: trends[label].base).items():
-            try:
-                findings = compare(base, head, group)
-            except UnmeasurableError as error:
-                faults[error.commit] = str(error)
-                for label in group if error.commit == base else ():
-                    trends[label].base = head
-                continue
-            measures.update(
-                f.measure for f in findings if f.measure in _COSTS and f.measure and f.config
-            )
-            found = [finding for finding in findings if not finding.config and _is_step(finding)]
-            for label in group:
-                found += trends[label].follow(head, [f for f in findings if f.config == label])
-            steps += [_move(base, head, finding) for finding in found]
-    creep = [
-        move
-        for label, trend in trends.items()
-        for stretch in trend.stretches
-        for move in _creep(label, {commit: trend.ratios[commit] for commit in stretch}, compare)
-    ]
-    commits = [
-        Commit(
-            commit=entry.commit,
-            date=entry.date,
-            subject=entry.subject,
-            ratios={
-                k: t.ratios[entry.commit] for k, t in trends.items() if entry.commit in t.ratios
-            },
-            fault=faults.get(entry.commit, ""),
-        )
-        for entry in entries
-    ]
-    measure = CPU_TIME if CPU_TIME.name in measures else INSTRUCTIONS
-    return History(measure.name, commits, steps, creep)
+def _total_ratio(findings: Sequence[Finding]) -> float | None:
+    """Return the head's cost on the whole suite over the base's, if they were compared."""
+    # The finding on an unchanged configuration names no measure.
+    on_cost = [f for f in findings if f.measure in _MAIN_MEASURES or f.measure is None]
+    return next((f.total for f in on_cost if f.layer == "time" and f.total), None)
 
 
 def _is_step(finding: Finding) -> bool:
@@ -124,22 +140,27 @@ def _move(base: str, head: str, found: Finding) -> Move:
     )
 
 
-def _creep(label: str, ratios: dict[str, float], compare: Compare) -> Iterator[Move]:
-    """Yield the greatest slowdown within a run of commits that has no step, if there is one.
+def _creep(
+    label: str,
+    stretch: Sequence[str],
+    ratios: Mapping[str, float],
+    compare: Compare,
+    faults: dict[str, str],
+) -> list[Move]:
+    """Return the greatest slowdown within a stretch of commits, or nothing if there is none.
 
-    It tries the whole run, and the rise from its lowest cost to the highest cost after that.
+    It tries the rise from the lowest cost to the highest cost after that, and the whole stretch. A
+    comparison that cannot be made is added to the `faults`.
     """
-    commits = list(ratios)
-    after_lowest = commits[commits.index(min(commits, key=ratios.__getitem__)) :]
-    spans = [
-        (after_lowest[0], max(after_lowest, key=ratios.__getitem__)),
-        (commits[0], commits[-1]),
-    ]
-    moves = [
-        _move(base, head, found)
-        for base, head in dict.fromkeys(spans)
-        if commits.index(head) - commits.index(base) > 1
-        for found in compare(base, head, [label])
-        if found.config == label and found.result == "fail"
-    ]
-    yield from sorted(moves, key=lambda move: -round(move.ratio, 2))[:1]
+    lowest = min(stretch, key=lambda commit: ratios[commit])
+    highest = max(stretch[stretch.index(lowest) :], key=lambda commit: ratios[commit])
+    moves = []
+    for base, head in dict.fromkeys([(lowest, highest), (stretch[0], stretch[-1])]):
+        if stretch.index(head) - stretch.index(base) > 1:  # Neighbours were compared already.
+            try:
+                failures = [f for f in compare(base, head, [label]) if f.result == "fail"]
+                moves += [_move(base, head, f) for f in failures if f.config == label]
+            except UnmeasurableError as error:
+                faults[error.commit] = f"the creep from {base[:10]} to {head[:10]}: {error}"
+    # Ratios that are printed alike are a tie, which goes to the shorter span.
+    return [max(moves, key=lambda move: round(move.ratio, 2))] if moves else []
