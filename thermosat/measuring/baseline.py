@@ -21,7 +21,7 @@ class RecordedWork(Struct, frozen=True):
     name: str
     answered: bool  # In every shuffle.
     size: dict[str, Count]
-    formula: str
+    formula: str  # One digest of the formulas of all shuffles.
     counters: dict[str, list[Number]]
 
     def is_like(self, today: "RecordedWork") -> bool:
@@ -41,7 +41,9 @@ class RecordedConfig(Struct, frozen=True):
     def does_the_work_of(self, today: "RecordedConfig") -> bool:
         """Return whether nothing shows that the configuration has changed since it was recorded."""
         return all(
-            self.puzzles[k].is_like(w) for k, w in today.puzzles.items() if k in self.puzzles
+            self.puzzles[key].is_like(work)
+            for key, work in today.puzzles.items()
+            if key in self.puzzles
         )
 
 
@@ -64,11 +66,11 @@ def _work(runs: Sequence[Run]) -> RecordedWork:
     answered = all(run.answered for run in runs)
     names = sorted({name for run in runs for name in _counters(run)}) if answered else []
     return RecordedWork(
-        runs[0].puzzle.name,
-        answered,
-        runs[0].measurement.size,
-        digest(repr([run.measurement.formula for run in runs])) if answered else "",
-        {name: [_counters(run).get(name, 0) for run in runs] for name in names},
+        name=runs[0].puzzle.name,
+        answered=answered,
+        size=runs[0].measurement.size,
+        formula=digest(repr([run.measurement.formula for run in runs])) if answered else "",
+        counters={name: [_counters(run).get(name, 0) for run in runs] for name in names},
     )
 
 
@@ -100,13 +102,15 @@ def write_baseline(path: PathLike, baseline: Baseline) -> None:
     """Write JSON with a line for each puzzle, so that a diff shows what has changed."""
     blocks = []
     for label, config in baseline.items():
-        about = json.dumps({name: getattr(config, name) for name in ("spec", "task", "solver")})
-        lines = [
+        about = ", ".join(
+            f'"{name}": {json.dumps(getattr(config, name))}' for name in ("spec", "task", "solver")
+        )
+        puzzles = ",\n".join(
             f'  "{key}": {json.dumps(to_builtins(work))}' for key, work in config.puzzles.items()
-        ]
-        blocks.append(f' {json.dumps(label)}: {about[:-1]}, "puzzles": {{\n' + ",\n".join(lines))
-    header = f'{{"format": "{FORMAT}", "version": {VERSION}, "configs": {{\n'
-    write_file(path, header + "}},\n".join(blocks) + "}}\n}}\n", updating=True)
+        )
+        blocks.append(f" {json.dumps(label)}: " + "{" + about + ', "puzzles": {\n' + puzzles + "}}")
+    header = f'"format": "{FORMAT}", "version": {VERSION}, "configs": '
+    write_file(path, "{" + header + "{\n" + ",\n".join(blocks) + "\n}}\n", updating=True)
 
 
 def read_baseline(path: PathLike) -> Baseline:
@@ -116,10 +120,10 @@ def read_baseline(path: PathLike) -> Baseline:
         try:
             data = json.loads(text)
         except (ValueError, RecursionError) as error:
-            ours = FORMAT in text[:200]
+            is_ours = FORMAT in text[:200]  # The first line names the format.
             raise InputError(
                 f"the baseline is damaged ({error}); delete it and run gate --update"
-                if ours
+                if is_ours
                 else "this is not a thermosat baseline"
             ) from None
         if not isinstance(data, dict) or data.get("format") != FORMAT:
@@ -134,4 +138,4 @@ def read_baseline(path: PathLike) -> Baseline:
 
 
 class _File(Struct):
-    configs: dict[str, object]
+    configs: dict[str, object]  # Each is validated apart, so that an error names its label.

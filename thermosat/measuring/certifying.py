@@ -34,22 +34,21 @@ def gather_evidence(
     call = Call(checked_proof, [puzzle, max_solutions])
     proof = runner.worker.call(call, settings.certify_timeout).value
     if isinstance(proof, Failure):
-        return Evidence([], False, unfinished_check(proof))
+        return Evidence(solutions=[], is_complete=False, failure=unfinished_check(proof))
     if path and proof.text:
         write_file(path, proof.text)
     solutions = [digest("".join(to_rows(puzzle, filled))) for filled in proof.solutions]
-    return Evidence(solutions, proof.text is not None)
+    return Evidence(solutions, is_complete=proof.text is not None)
 
 
 def with_evidence(run: Run, evidence: Evidence) -> Run:
     """Return the run with its claim marked as `certified`, `refuted` or `not checked`."""
     measurement = run.measurement
-    others = [each for each in evidence.solutions if each != measurement.filling]
-    if others:
-        which = "another" if measurement.filling else "one"
-        checked = replace(
-            measurement, certificate="refuted", certificate_reason=f"certifying it found {which}"
-        )
+    other_solutions = [each for each in evidence.solutions if each != measurement.filling]
+    if other_solutions:
+        # It ends the judge's sentence "it claims no solution, but ...", or "one solution, but ...".
+        reason = "certifying it found another" if measurement.filling else "certifying it found one"
+        checked = replace(measurement, certificate="refuted", certificate_reason=reason)
     elif evidence.is_complete and len(evidence.solutions) == CLAIMS[str(measurement.claim)]:
         checked = replace(measurement, certificate="certified", certificate_reason="")
     else:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -28,6 +29,7 @@ from thermosat.support.limits import Launch
 from thermosat.support.lists import listed
 
 MAX_BUILD_LINES = 30  # Of a failed build's output, from its end.
+# A plug-in's decorator up to the name that it declares, such as `@plugin.encoding(name=`.
 _DECLARATION = r"@(\w+\.)*(encoding|strategy|backend)\(\s*(name\s*=\s*)?"
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
@@ -65,11 +67,16 @@ class Checkout(Revision):
             repository.check_out(commit, self.tree)
         else:
             repository.copy_working_tree(self.tree)
-        self._folder = next(filter(Path.is_dir, [self._moved(Path.cwd().resolve()), self.tree]))
+        here = self._in_copy(Path.cwd().resolve())
+        self._working_folder = here if here.is_dir() else self.tree
         self.job = self._built_job(python)
 
     def _built_job(self, python: str | None) -> Job:
-        """Build the copy. What its own suite files say goes before what today's say."""
+        """Build the copy, and return how to start a worker in it.
+
+        For the build command and the solvers, the caller's arguments count first, then the copy's
+        own suite files, and then today's. The plug-ins of all three are loaded.
+        """
         plan, plugins = self._plan, list[Path]()
         for plugin in plan.plugins:
             if isinstance(plugin, PluginFiles):
@@ -77,12 +84,14 @@ class Checkout(Revision):
             plugins.append(Path(plugin).resolve())
         solvers, build = dict(plan.solvers), plan.build
         for path in [self._own(suite.resolve()) for suite in plan.suites]:
-            with suppress(InputError):
+            with suppress(InputError):  # This revision may lack the suite.
                 suite, _ = read_suite(path)
                 plugins += [(path.parent / name).resolve() for name in listed(suite.plugins)]
                 solvers |= suite.solvers
                 build = suite.build or build
-        if build := (build if plan.given_build is None else plan.given_build):
+        if plan.given_build is not None:  # An empty one turns the suite's build off.
+            build = plan.given_build
+        if build:
             self._build(build)
         present = [str(own) for own in dict.fromkeys(map(self._own, plugins)) if own.exists()]
         commands = {k: self._command(text) for k, text in (solvers | plan.given_solvers).items()}
@@ -95,41 +104,46 @@ class Checkout(Revision):
 
     def _build(self, command: str) -> None:
         log.info(f"building {self.name}")
+        # Nothing is written to this pipe. If we are killed, our end closes, and Linux then kills
+        # the build's whole process group, so that no compiler outlives us.
         lifeline, our_end = os.pipe()
         with open(lifeline, "rb"), open(our_end, "wb"):  # noqa: PTH123
             process = subprocess.Popen(
                 command,
                 shell=True,
-                cwd=self._folder,
+                cwd=self._working_folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[lifeline],
                 process_group=0,
             )
-            kill_when_closed(lifeline, -process.pid)
+            kill_when_closed(lifeline, -process.pid)  # A negative id stands for the group.
             try:
                 output = process.communicate()[0].decode(errors="replace").splitlines()
             finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, 9)
+                if process.poll() is None:  # We were interrupted.
+                    os.killpg(process.pid, signal.SIGKILL)
         log.debug("\n".join([f"{command} ended with status {process.returncode}", *output]))
         if process.returncode:
             heading = f"the build of {self.name} failed with status {process.returncode}: {command}"
             raise InputError("\n".join([heading, *output[-MAX_BUILD_LINES:]]))
 
     def _launch(self, python: str | None) -> Launch:
+        our_path = [Path(entry).resolve() for entry in sys.path]
         # An editable install has put folders of the working tree on the path.
-        on_path = [Path(entry).resolve() for entry in sys.path]
-        moved = [self._moved(folder) for folder in on_path if folder.is_relative_to(self._root)]
+        first = [self._in_copy(folder) for folder in our_path if folder.is_relative_to(self._root)]
         projects = {file.parent for name in _PROJECT_FILES for file in self.tree.rglob(name)}
         for project in self.tree, *sorted(projects):
-            moved += [project / "src", project]
-        front = tuple(str(root) for root in dict.fromkeys(moved) if root.is_dir())
-        rest = None if python else tuple(map(str, on_path))
-        return Launch(python or sys.executable, front, rest, self._folder)
+            first += [project / "src", project]
+        return Launch(
+            python=python or sys.executable,
+            front=tuple(str(folder) for folder in dict.fromkeys(first) if folder.is_dir()),
+            path=None if python else tuple(map(str, our_path)),  # Another Python keeps its own.
+            folder=self._working_folder,
+        )
 
-    def _moved(self, path: Path) -> Path:
+    def _in_copy(self, path: Path) -> Path:
         return self.tree / path.relative_to(self._root)
 
     def _own(self, path: Path) -> Path:
@@ -139,14 +153,14 @@ class Checkout(Revision):
         is_versioned = (
             path in self._repository.files or path / "__init__.py" in self._repository.files
         )
-        return self._moved(path) if is_versioned or self._moved(path).exists() else path
+        return self._in_copy(path) if is_versioned or self._in_copy(path).exists() else path
 
     def _command(self, text: str) -> str | None:
         """Return a solver's command with this copy's files, or None if it lacks one of them."""
         words = shlex.split(text)
         words[0] = shutil.which(words[0]) or words[0]
         for place, word in enumerate(words):
-            before, equals, name = word.rpartition("=")
+            before, equals, name = word.rpartition("=")  # As in `--options=FILE`, or `FILE`.
             if os.path.isfile(name):  # noqa: PTH113  # It may be too long for a path.
                 path = Path(name).absolute()
                 own = self._own(path.parent.resolve() / path.name)
@@ -174,14 +188,16 @@ class Checkout(Revision):
 
     def add_renamed_plugins(self, labels: Iterable[str]) -> bool:
         """Add the files that declare these configurations here, and return whether any do."""
+        # A label such as `order:sum=sequential@glucose4` names a method and a solver.
         wanted = {part.partition(":")[0] for label in labels for part in label.split("@")}
         pattern = _DECLARATION + f"""["']({"|".join(map(re.escape, wanted))})["']"""
-        is_library = (self.tree / "thermosat/plugin.py").exists()
+        # In thermosat's own repository, `encodings` holds the built-in methods, which load anyway.
+        is_thermosat = (self.tree / "thermosat/plugin.py").exists()
         found = [
             str(file)
             for file in sorted(self.tree.rglob("*.py"))
             if str(file) not in self.job.plugins
-            and not (is_library and file.parent == self.tree / "encodings")
+            and not (is_thermosat and file.parent == self.tree / "encodings")
             and file.is_file()
             and re.search(pattern.encode(), file.read_bytes())
         ]
@@ -204,6 +220,7 @@ class Checkout(Revision):
             InputError: If a module of another revision is among them.
         """
         shared, installed = [], [*os.get_exec_path(), sys.prefix, sys.base_prefix, str(PACKAGE)]
+        # An input inside the copy has a relative name.
         for name in [name for name in inputs if name.startswith("/") and Path(name).is_file()]:
             path, origin = Path(name), unquote(urlparse(installed_from(name)).path)
             if path.suffix == ".py" and path in self._repository.files:
@@ -213,11 +230,11 @@ class Checkout(Revision):
                     f"{self.name} imported {name}, which was installed from this repository and is "
                     "not where a project's sources lie; install it with pip install -e"
                 )
-            is_own = path.is_relative_to(self._root) or name.startswith(self.job.plugins)
+            is_local = path.is_relative_to(self._root) or name.startswith(self.job.plugins)
             is_program = os.access(path, os.X_OK) and path.suffix not in (".py", ".so")
             is_installed = "-packages/" in name or any(map(path.is_relative_to, _real(installed)))
-            if (is_own or is_program) and not is_installed:
-                shared.append(os.path.relpath(path) if is_own else name)
+            if (is_local or is_program) and not is_installed:
+                shared.append(os.path.relpath(path) if is_local else name)
         return shared
 
 

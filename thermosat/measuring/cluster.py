@@ -15,7 +15,7 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from thermosat.measuring.executor import LocalExecutor, T, Work
+from thermosat.measuring.executor import LocalExecutor, Work
 from thermosat.measuring.inputs import SHIPPED
 from thermosat.measuring.runner import Job
 from thermosat.support import log
@@ -26,6 +26,7 @@ MAX_IN_FLIGHT = 2000  # Blocks that are submitted at once. It bounds the memory 
 IDLE_SECONDS = 3  # A client may die without notice, so an idle executor closes after this long.
 PATIENCE_SECONDS = 2  # How long to wait for a result before looking whether there are workers.
 
+# On a Dask worker, the executors that are between tasks, each with the timer that will close it.
 # Popping is atomic, so an executor goes either to a task or to its timer.
 _idle: dict["_RemoteExecutor", threading.Timer] = {}
 
@@ -52,11 +53,11 @@ class DaskExecutor(ExitStack):
             logger.setLevel(logging.CRITICAL + 1)
         self.callback(self._disconnect)
 
-    def run(self, blocks: Sequence[Sequence[Work[T]]]) -> Iterator[tuple[Work[T], T]]:
+    def run(self, blocks: Sequence[Sequence[Work[Any]]]) -> Iterator[tuple[Work[Any], Any]]:
         """Yield each piece of work with its value, as soon as its block has ended."""
         finished: SimpleQueue[Any] = SimpleQueue()
-        waiting, in_flight = iter(blocks), dict[Any, Sequence[Work[T]]]()
-        for _ in blocks:
+        waiting, in_flight = iter(blocks), dict[Any, Sequence[Work[Any]]]()
+        for _ in blocks:  # Each turn tops up the cluster, and collects one finished block.
             for block in islice(waiting, MAX_IN_FLIGHT - len(in_flight)):
                 future = self._ask(self._client.submit, _run_block, _Block(block), pure=False)
                 in_flight[future] = block
@@ -136,6 +137,7 @@ def _run_block(block: _Block) -> list[Any]:
         raise
     finally:
         done.set()
+    # The next task may take the executor over, and so need not start its workers again.
     timer = threading.Timer(IDLE_SECONDS, _close_if_idle, [executor])
     timer.daemon = True
     _idle[executor] = timer

@@ -22,7 +22,8 @@ def command_line(
     against: str | None = None,
 ) -> str:
     """Return the `bench` command that requests these runs."""
-    words = ["thermosat", "bench", *[f"./{s}" if s[:1] == "-" and s[1:] else s for s in sources]]
+    # A file's name must not look like a flag. A lone dash is the standard input.
+    words = [f"./{name}" if name.startswith("-") and name != "-" else name for name in sources]
     words += [f"--filter={filter}"] if filter else []
     words += [f"--against={against}"] if against else []
     words += [f"--plugin={path}" for path in plugins]
@@ -34,7 +35,7 @@ def command_line(
             words += [flag] if value else ["--no-" + name]
         elif settings.certify or name not in ("certify_timeout", "drat_trim"):
             words += [f"{flag}={value}"] if value not in ("", None) else []
-    return shlex.join(words)
+    return shlex.join(["thermosat", "bench", *words])
 
 
 def plans_by_setup(plans: Iterable[Header]) -> dict[str, Header]:
@@ -51,6 +52,7 @@ def run_command(run: Run, plan: Header) -> str:
         plugins=plan.plugins,
         solvers=plan.solvers,
         filter=f"id={run.puzzle.id}",
+        # A name that ends in a slash is a saved folder, which has no commit.
         against=plan.against if plan.against.endswith("/") else run.config.revision,
     )
 
@@ -74,6 +76,7 @@ def replay(
     for contents in map(read_results, listed(results)):
         plans = plans_by_setup(contents.plans)
         for run in contents.runs:
+            # Fewer characters of a key could match by chance.
             by_key = len(name) >= 6 and run.trial.key.startswith(name)
             if (by_key or run.puzzle.name == name) and (plan := plans.get(run.config.setup)):
                 commands.append(run_command(run, plan))

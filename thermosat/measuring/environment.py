@@ -16,6 +16,9 @@ from thermosat.support.files import PathLike, digest
 from thermosat.support.limits import worker
 
 PYTHON = f"{platform.python_implementation()} {platform.python_version()}"
+# An entry of `git status --porcelain=v2`: 1 for changed, 2 for renamed or u for unmerged, then
+# seven fields of states, modes and hashes, and the path. For 2 and u, `path` has further fields.
+_CHANGED_FILE = re.compile(r"[12u] (?:\S+ ){7}(?P<path>.*)", re.DOTALL)
 
 
 @cache
@@ -38,17 +41,18 @@ def commit(folders: Iterable[Path], out: PathLike | None) -> GitState | None:
 
     The tree counts as clean if no tracked file other than `out` has changed.
     """
-    command = ["--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno", "-z"]
+    status = ["status", "--porcelain=v2", "--branch", "--untracked-files=no", "-z"]
+    own_output = Path(out).name if out else None
     for folder in folders:
         try:
-            entries = git(*command, cwd=folder).split("\0")
+            header, *entries = git("--no-optional-locks", *status, cwd=folder).split("\0")
         except InputError:
             continue
-        if found := re.fullmatch("# branch.oid ([0-9a-f]+)", entries[0]):
-            changed = [entry for entry in entries if entry[:2] in ("1 ", "2 ", "u ")]
-            own_output = Path(out).name if out else None
+        if head := re.fullmatch("# branch.oid (?P<commit>[0-9a-f]+)", header):
+            changes = filter(None, map(_CHANGED_FILE.fullmatch, entries))
             return GitState(
-                found[1], all(Path(e.split(" ", 8)[8]).name == own_output for e in changed)
+                head["commit"],
+                clean=all(Path(change["path"]).name == own_output for change in changes),
             )
     return None
 

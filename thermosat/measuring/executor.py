@@ -23,7 +23,10 @@ class Work(NamedTuple, Generic[T]):
 
 
 class LocalExecutor:
-    """Carries out up to `slots` actions at a time on this machine, and reuses idle runners."""
+    """Carries out up to `slots` actions at a time on this machine, and reuses idle runners.
+
+    Work comes in blocks, each of which a cluster would keep on one host.
+    """
 
     def __init__(self) -> None:
         self.slots = 1
@@ -41,13 +44,13 @@ class LocalExecutor:
         """Start runners in the background, until each of these jobs has so many idle ones."""
         for job in jobs:
             while len(self._idle[job]) < copies:
-                self._idle[job].append(self._new(job))
+                self._idle[job].append(self._new_runner(job))
 
     def call(self, work: Work[T]) -> T:
         """Carry out one action in the calling thread."""
         with self._lock:
             runner = self._idle[work.job].pop(0) if self._idle[work.job] else None
-        runner = runner or self._new(work.job)
+        runner = runner or self._new_runner(work.job)
         value = work.action(runner)
         self._idle[work.job].append(runner)
         return value
@@ -73,7 +76,7 @@ class LocalExecutor:
     def _call_all(self, works: Iterable[Work[T]]) -> list[tuple[Work[T], T]]:
         return [(work, self.call(work)) for work in works]
 
-    def _new(self, job: Job) -> Runner:
+    def _new_runner(self, job: Job) -> Runner:
         with self._lock:
             if self._is_cancelled:
                 raise SolverError("the measurements were cancelled")

@@ -1,4 +1,7 @@
-"""`--filter`: conditions on a puzzle, joined by commas, that must all hold."""
+"""`--filter`: conditions on a puzzle, joined by commas, that must all hold.
+
+In `size>=10, shape=straight|winding`, the second condition has two values, and either may match.
+"""
 
 import operator
 import re
@@ -16,7 +19,7 @@ _TEXTS = ("name", "family", "shape", "kind", "expect", "id")
 _SIZES = ("size", "rows", "columns", "cells")
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _CONDITION = re.compile(r"(\w+)\s*(<=|>=|!=|==|<|>|=)\s*(.*)")
-_SIZE = re.compile(r"([0-9]{1,9})\s*[x×]\s*([0-9]{1,9})", re.IGNORECASE)
+_SIZE = re.compile(r"(?P<rows>[0-9]{1,9})\s*[x×]\s*(?P<columns>[0-9]{1,9})", re.IGNORECASE)
 
 
 def parse_filter(
@@ -28,6 +31,7 @@ def parse_filter(
     """
     numbers = {*_SIZES, *[name for puzzle in puzzles for name in puzzle.parameters]}
     texts: Texts = {name: partial(_text, name) for name in _TEXTS}
+    # A winding puzzle counts as curved too.
     texts["shape"] = lambda p: [p.shape, "curved"] if p.shape == "winding" else [p.shape]
     if answers is not None:
         texts["answer"] = lambda p: [answers[p.id]]
@@ -43,16 +47,21 @@ def _text(field: str, puzzle: PuzzleInfo) -> list[str]:
 
 def _condition(text: str, numbers: Collection[str], texts: Texts) -> Test:
     match = _CONDITION.fullmatch(text)
-    field, relation, values = match.groups() if match else ("", "=", text)
-    field = field if field in numbers else field.lower()
+    field, relation, values = match.groups() if match else ("", "=", text)  # A bare word.
+    field = field if field in numbers else field.lower()  # A parameter may have capitals.
     tests = [_test(field, relation, value.strip(), numbers, texts) for value in values.split("|")]
-    return lambda puzzle: any(test(puzzle) for test in tests) != (relation == "!=")
+    if relation == "!=":
+        return lambda puzzle: not any(test(puzzle) for test in tests)
+    return lambda puzzle: any(test(puzzle) for test in tests)
 
 
 def _test(field: str, relation: str, value: str, numbers: Collection[str], texts: Texts) -> Test:
+    # For `!=` this tests equality, and the caller negates it.
     compare = _ORDERS.get(relation, operator.eq)
     if field in ("size", "") and (size := _SIZE.fullmatch(value)):
-        return lambda p: compare(p.rows, int(size[1])) and compare(p.columns, int(size[2]))
+        return lambda p: (
+            compare(p.rows, int(size["rows"])) and compare(p.columns, int(size["columns"]))
+        )
     if field in numbers and field not in texts:
         if not re.fullmatch(r"-?[0-9]{0,18}\.?[0-9]{1,18}", value):
             raise InputError(f"{field} is compared with a number, not {excerpt(value)}")

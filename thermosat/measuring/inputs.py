@@ -18,9 +18,10 @@ from typing import Any, NamedTuple
 from thermosat.solving.extensions import PluginFiles
 from thermosat.support.files import decode, digest
 
-WHOLE_TREE = "*"
+WHOLE_TREE = "*"  # The input of a run that has started a program, which can read anything.
 SHIPPED = "thermosat-shipped"  # On a cluster, a plug-in lies at its own path below such a folder.
-_IN_A_LIBRARY = re.compile(r"(.*-packages)/([^/]+)")
+# Matches a path as far as its entry in site-packages, such as `/venv/lib/site-packages/pysat`.
+_IN_A_LIBRARY = re.compile(r"(?P<site>.*-packages)/(?P<entry>[^/]+)")
 
 
 class Code(NamedTuple):
@@ -69,10 +70,10 @@ class Inputs:
         if not recorded.startswith("/"):
             return recorded
         found = _IN_A_LIBRARY.match(recorded)
-        if found and library_version(found[0]):
-            return found[0]
-        path = Path(recorded.rpartition(SHIPPED)[2])
-        path = path.parent.resolve() / path.name
+        if found and library_version(found.group()):
+            return found.group()
+        path = Path(recorded.split(SHIPPED)[-1])  # Where the client of a cluster has the file.
+        path = path.parent.resolve() / path.name  # A link to a file keeps its own name.
         name = f"./{path.relative_to(self.root)}" if path.is_relative_to(self.root) else str(path)
         return name + "/" if recorded.endswith("/") else name
 
@@ -88,7 +89,7 @@ class Inputs:
         path = self.root / name
         if name == WHOLE_TREE:
             return self.folder_digest(self.root) if self._is_copy else ""
-        if name.startswith("$"):
+        if name.startswith("$"):  # An environment variable.
             return digest(os.environ[name[1:]]) if name[1:] in os.environ else ""
         if version := library_version(name):
             return version
@@ -119,10 +120,13 @@ class Inputs:
         The bodies of other methods are left out, so that editing one encoding of a file or a
         package does not touch the others. If a run calls one after all, its file is an input.
         """
-        idle = {name: place for name, place in ready["uncalled"].items() if name not in methods}
-        code = Code(self.digests(ready["inputs"]), {name: at[0] for name, at in idle.items()})
+        unused = {name: place for name, place in ready["uncalled"].items() if name not in methods}
+        code = Code(
+            self.digests(ready["inputs"]),
+            watched={name: file for name, (file, _line) in unused.items()},
+        )
         for file in set(code.watched.values()):
-            starts = {line for other, line in idle.values() if other == file}
+            starts = {line for its_file, line in unused.values() if its_file == file}
             with suppress(OSError):  # A function from a notebook has no file.
                 source = decode(self._source(self.root / self.name(file)))
                 code.digests[self.name(file)] = digest(_without_bodies(source, starts))
@@ -132,7 +136,7 @@ class Inputs:
 def _without_bodies(source: str, starts: Collection[int]) -> str:
     """Return the source without the bodies of the decorated functions that start on these lines."""
     lines = source.split("\n")
-    for node in reversed(ast.parse(source).body):
+    for node in reversed(ast.parse(source).body):  # From the end, so that line numbers still hold.
         if isinstance(node, ast.FunctionDef) and any(
             d.lineno in starts for d in node.decorator_list
         ):
@@ -144,6 +148,7 @@ def _without_bodies(source: str, starts: Collection[int]) -> str:
 def library_version(path: str) -> str:
     """Return `name==version` if the path is that of a package from an index, and otherwise ""."""
     releases = [record.parent for record in _records_of(path)]
+    # An installer writes this file for a package that came from a folder or a URL (PEP 610).
     if any((release / "direct_url.json").exists() for release in releases):
         return ""
     return " ".join(release.stem.replace("-", "==") for release in releases)
@@ -152,7 +157,7 @@ def library_version(path: str) -> str:
 def installed_from(file: str) -> str:
     """Return the URL from which an installed file came, if it came from no index."""
     found = _IN_A_LIBRARY.match(file)
-    for record in _records_of(found[0]) if found else ():
+    for record in _records_of(found.group()) if found else ():
         with suppress(OSError, ValueError):
             return str(json.loads(record.with_name("direct_url.json").read_text()).get("url", ""))
     return ""
@@ -162,8 +167,9 @@ def _records_of(path: str) -> list[Path]:
     """Return the RECORD files that list an entry of site-packages."""
     if not (found := _IN_A_LIBRARY.fullmatch(path)):
         return []
-    starts = f"\n{found[2]}/", f"\n{found[2]},"
-    records = _records(found[1]).items()
+    # A line of a RECORD is `path,hash,size`, and the entry is either a folder or a single file.
+    starts = f"\n{found['entry']}/", f"\n{found['entry']},"
+    records = _records(found["site"]).items()
     return [file for file, text in records if any(start in text for start in starts)]
 
 

@@ -13,6 +13,7 @@ from thermosat.measuring.records import Claim, Run, Verdict
 from thermosat.support.lists import group_by
 
 CERTIFICATE = "a certificate"  # Stands among the names of methods for a certificate.
+ANSWERS = ("solvable", "unsolvable", "undecided")
 
 
 class Judge:
@@ -20,7 +21,8 @@ class Judge:
 
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         self._finders: dict[str, dict[str, str]] = {}  # By puzzle and filling, who found it.
-        self._several: dict[str, str] = {}
+        self._found_two: dict[str, str] = {}  # By puzzle, who found two fillings in one run.
+        # By puzzle and claim, the built-in methods that made it.
         self._witnesses: defaultdict[tuple[str, Claim], set[str]] = defaultdict(set)
         for run in runs:
             self.learn(run)
@@ -35,7 +37,7 @@ class Judge:
             finders = self._finders.setdefault(run.puzzle.id, {})
             finders.setdefault(run.measurement.filling, run.config.label)
             if run.measurement.unique is False:
-                self._several.setdefault(run.puzzle.id, run.config.label)
+                self._found_two.setdefault(run.puzzle.id, run.config.label)
 
     def judged(self, run: Run) -> Run:
         """Return the run with the verdict that the evidence so far gives."""
@@ -52,24 +54,24 @@ class Judge:
 
     def _objection(self, run: Run) -> str | None:
         finders = self._finders.get(run.puzzle.id, {})
-        expect, claim = run.puzzle.expect, run.measurement
-        if claim.status == "unsolvable":
-            if claim.certificate == "refuted":
-                return f"it claims no solution, but {claim.certificate_reason}"
-            if claim.proof == "refuted":
+        expect, observed = run.puzzle.expect, run.measurement
+        if observed.status == "unsolvable":
+            if observed.certificate == "refuted":
+                return f"it claims no solution, but {observed.certificate_reason}"
+            if observed.proof == "refuted":
                 return "its proof of no solution was refuted"
             if finders:
                 return f"it claims no solution, but {next(iter(finders.values()))} found one"
             # A certificate outweighs a note, as a checked filling does.
-            if expect not in (None, "unsolvable") and claim.certificate != "certified":
+            if expect not in (None, "unsolvable") and observed.certificate != "certified":
                 return f"it claims no solution, but the corpus says {expect}"
-        if claim.status == "solved" and claim.unique:
-            others = [who for filling, who in finders.items() if filling != claim.filling]
-            if other := self._several.get(run.puzzle.id) or next(iter(others), None):
+        if observed.status == "solved" and observed.unique:
+            others = [who for filling, who in finders.items() if filling != observed.filling]
+            if other := self._found_two.get(run.puzzle.id) or next(iter(others), None):
                 return f"it claims one solution, but {other} found another"
-            if claim.certificate == "refuted":
-                return f"it claims one solution, but {claim.certificate_reason}"
-            if expect == "multiple" and claim.certificate != "certified":
+            if observed.certificate == "refuted":
+                return f"it claims one solution, but {observed.certificate_reason}"
+            if expect == "multiple" and observed.certificate != "certified":
                 return "it claims one solution, but the corpus says multiple"
         return None
 
@@ -78,18 +80,15 @@ def corpus_errors(runs: Iterable[Run]) -> list[str]:
     """Return a note for each puzzle whose `expect` is disproved by checked evidence."""
     errors = {}
     for run in runs:
-        name, expect, claim = run.puzzle.name, run.puzzle.expect, run.measurement
-        if claim.status == "solved" and (
-            expect == "unsolvable" or (expect == "unique" and claim.unique is False)
+        name, expect, observed = run.puzzle.name, run.puzzle.expect, run.measurement
+        if observed.status == "solved" and (
+            expect == "unsolvable" or (expect == "unique" and observed.unique is False)
         ):
             errors[name] = f"the corpus calls {name} {expect}, but checked fillings disprove it"
-        agrees = ("unique", "solvable") if claim.unique else ("unsolvable",)
-        if claim.certificate == "certified" and expect not in (None, *agrees):
+        compatible = ("unique", "solvable") if observed.unique else ("unsolvable",)
+        if observed.certificate == "certified" and expect not in (None, *compatible):
             errors[name] = f"the corpus calls {name} {expect}, but a certificate disproves it"
     return list(errors.values())
-
-
-ANSWERS = ("solvable", "unsolvable", "undecided")
 
 
 def known_answers(runs: Iterable[Run]) -> dict[str, str]:

@@ -138,12 +138,11 @@ def merge(
             By default they are kept if every configuration has some.
         witnesses: Further results, which serve only as evidence.
     """
-    study = Study([], [])
+    study = Study(runs=[], plans=[])
     files = [_contents(source, study.notes) for source in listed(sources)]
     study.plans = [plan for file in files for plan in file.plans]
-    at_hand = [
-        run for file in [*(_contents(w, []) for w in witnesses), *files] for run in file.runs
-    ]
+    witness_files = [_contents(source, notes=[]) for source in witnesses]
+    at_hand = [run for file in witness_files + files for run in file.runs]
     judge = Judge(at_hand)
     expected = {run.puzzle.id: run.puzzle.expect for run in at_hand if run.puzzle.expect}
     task = task or (study.plans[-1].settings.task if study.plans else "solve")
@@ -152,8 +151,9 @@ def merge(
         has_counts = {_version(run.config) for run in ranked if run.trial.meter == "instructions"}
         counted = has_counts == {_version(run.config) for run in ranked}
 
+    # By the version, the puzzle and the repeat. A later file's run replaces an earlier file's.
     slots: dict[tuple[Any, ...], Run] = {}
-    code: dict[Version, str] = {}
+    code: dict[Version, str] = {}  # The digest of the code that each configuration last ran.
     left_out = Counter(task=sum(run.trial.task != task for run in ranked))
     for file in files:
         runs = [run for run in file.runs if run.trial.role == "run" and run.trial.task == task]
@@ -184,7 +184,8 @@ def evidence_for(runs: Sequence[Run], at_hand: Iterable[Run]) -> list[Run]:
     def testimony(run: Run) -> tuple[object, ...]:
         seen = run.measurement
         witness = run.config.encoding, run.config.built_in, seen.certificate
-        return run.puzzle.id, seen.filling, seen.unique, seen.claim and witness
+        # It matters who made a claim, but not who found a filling.
+        return run.puzzle.id, seen.filling, seen.unique, witness if seen.claim else None
 
     claimed = {run.puzzle.id for run in runs if run.measurement.claim}
     found = {testimony(r): r for r in at_hand if r.puzzle.id in claimed and r.measurement.answered}
@@ -218,23 +219,26 @@ def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tu
     A run under other limits or seeds stays until one under the latest replaces it.
     """
     plans = [plan for plan in plans if plan.settings.task == task]
-    latest = {config.setup: number for number, plan in enumerate(plans) for config in plan.configs}
+    last_plan = {config.setup: n for n, plan in enumerate(plans) for config in plan.configs}
     limits = {(config.setup, plan.settings.limits) for plan in plans for config in plan.configs}
-    variants = Counter(setup for setup, _ in limits)
-    named = [*[run.config for run in runs], *[config for plan in plans for config in plan.configs]]
+    number_of_limits = Counter(setup for setup, _ in limits)
+    # In these two dictionaries a later mention overwrites an earlier one, and the plans come last.
+    named = [run.config for run in runs] + [config for plan in plans for config in plan.configs]
     code = {_version(config): config.code for config in named}
     wanted = set({config.label: _version(config) for config in named}.values())
     candidates = []
     for place, run in enumerate(runs):
         version = _version(run.config)
         if version in wanted and code[version] == run.config.code:
-            number, restated = latest.get(run.config.setup, -1), None
-            if variants[run.config.setup] > 1:
-                restated = run.under(plans[number].settings)
-            candidates.append(((number, restated is not None), place, restated or run))
-    candidates.sort(key=lambda candidate: candidate[0])
-    chosen = {(*_version(run.config), *run.slot): (place, run) for _, place, run in candidates}
-    return {slot: run for slot, (_, run) in sorted(chosen.items(), key=lambda item: item[1][0])}
+            plan_number, restated = last_plan.get(run.config.setup, -1), None
+            if number_of_limits[run.config.setup] > 1:
+                restated = run.under(plans[plan_number].settings)
+            candidates.append((plan_number, restated is not None, place, restated or run))
+    # In each slot the run of the latest plan wins, then one that fits its limits, then the last.
+    best = {
+        (_version(run.config), run.slot): (place, run) for _, _, place, run in sorted(candidates)
+    }
+    return {(*_version(run.config), *run.slot): run for _, run in sorted(best.values())}
 
 
 def _with_the_latest_inputs(runs: Sequence[Run]) -> list[Run]:
@@ -268,13 +272,15 @@ def _relabelled(runs: Sequence[Run]) -> list[Run]:
 
 def _gaps(study: Study, task: str | None) -> list[str]:
     versions = {_version(run.config) for run in study.runs}
+    # By the command and its number of shards, those that some file holds.
     shards: defaultdict[tuple[str, int], set[int]] = defaultdict(set)
-    latest: dict[str, Header] = {}
+    latest: dict[str, Header] = {}  # By the command.
     for plan in study.plans:
         if plan.settings.task == task and not plan.racing:
-            shards[plan.command, plan.shard[1]].add(plan.shard[0])
+            shard, total = plan.shard
+            shards[plan.command, total].add(shard)
             latest[plan.command] = plan
-    repeats: dict[tuple[Version, str], int] = {}
+    repeats: dict[tuple[Version, str], int] = {}  # Planned for each configuration and puzzle.
     for plan in latest.values():
         for config in plan.configs:
             is_current = _version(config) in versions or plan is study.plans[-1]

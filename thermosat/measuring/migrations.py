@@ -14,13 +14,24 @@ from thermosat.measuring.records import Amount, Header, Line, check_version, val
 from thermosat.support.files import digest
 
 # The methods whose names no plug-in could take in releases up to 0.3.0.
-_BUILT_IN = {"asp", "auto", "cardnet", "cpsat", "guided", "mip", "native", "order"}
-_BUILT_IN |= {"smt-bv", "smt-levels", "smt-pb"}
+_BUILT_IN = {
+    "asp",
+    "auto",
+    "cardnet",
+    "cpsat",
+    "guided",
+    "mip",
+    "native",
+    "order",
+    "smt-bv",
+    "smt-levels",
+    "smt-pb",
+}
 
 
 def upgraded_run(line: Line, plan: Header | None) -> Line:
     """Return a run of release 0.3.0 or earlier, given the plan that made it, in today's form."""
-    if "invocation" in line:
+    if "invocation" in line:  # Only today's runs have this key.
         return line
     line = dict(line)
     if "observed" not in line:
@@ -71,7 +82,7 @@ def history_runs(data: Line) -> Iterator[Line]:
     for label, costs in line.costs.items():
         meter = "instructions" if line.measure == "instructions" else "cpu"
         for puzzle, cost in costs.items():
-            yield _run(line, label, puzzle, 0, meter, _solved(meter, cost.phases))
+            yield _run(line, label, puzzle, _solved(meter, cost.phases), meter)
     for key, value in line.measurements.items():
         yield from _version_two_runs(line, key, value)
 
@@ -82,19 +93,28 @@ def _version_two_runs(line: _HistoryLine, key: str, value: Any) -> Iterator[Line
     def puzzle(index: int) -> str:
         return f"{line.circumstances[:6]}-{index + 1}"
 
-    if found := re.fullmatch(r"runs (\S+)", key):
+    # Such as `runs order`, with a run for each puzzle.
+    if found := re.fullmatch(r"runs (?P<label>\S+)", key):
         for index, fields in enumerate(validated(value, list[Line])):
-            yield _run(line, found[1], puzzle(index), 0, "cpu", fields)
-    elif found := re.fullmatch(r"instructions (\S+) (\[(\(\d+, \d+\)(, )?)*\])", key):
-        slots = ast.literal_eval(found[2])
+            yield _run(line, found["label"], puzzle(index), fields, meter="cpu")
+    # Such as `instructions order [(0, 0), (0, 1)]`, with a run for each puzzle and repeat listed.
+    elif found := re.fullmatch(
+        r"instructions (?P<label>\S+) (?P<slots>\[(\(\d+, \d+\)(, )?)*\])", key
+    ):
+        slots = ast.literal_eval(found["slots"])
         for (index, repeat), fields in zip(slots, validated(value, list[Line])):
-            yield _run(line, found[1], puzzle(index), repeat, "instructions", fields)
-    elif found := re.fullmatch(r"turns with \S+ (\S+) ([12]) (\d{1,2})", key):
+            yield _run(line, found["label"], puzzle(index), fields, "instructions", repeat)
+    # Such as `turns with COMMIT order 1 7`. Of the two values, the second has this commit's costs.
+    elif found := re.fullmatch(
+        r"turns with \S+ (?P<label>\S+) (?P<series>[12]) (?P<turn>\d{1,2})", key
+    ):
         _, own = validated(value, tuple[Any, list[dict[str, Amount] | None]])
-        repeat = 100 * (int(found[2]) - 1) + int(found[3])
+        repeat = 100 * (int(found["series"]) - 1) + int(found["turn"])  # A turn is below 100.
         for index, costs in enumerate(own):
-            if costs and found[1] not in ("start-up", "outside"):
-                yield _run(line, found[1], puzzle(index), repeat, "cpu", _solved("cpu", costs))
+            if costs and found["label"] not in ("start-up", "outside"):
+                yield _run(
+                    line, found["label"], puzzle(index), _solved("cpu", costs), "cpu", repeat
+                )
 
 
 def _solved(meter: str, costs: dict[str, float]) -> Line:
@@ -103,8 +123,9 @@ def _solved(meter: str, costs: dict[str, float]) -> Line:
 
 
 def _run(
-    line: _HistoryLine, label: str, puzzle: str, repeat: int, meter: str, fields: Line
+    line: _HistoryLine, label: str, puzzle: str, fields: Line, meter: str, repeat: int = 0
 ) -> Line:
+    # What a history did not record, such as the size and the time limit, gets a placeholder.
     setup = digest(f"{line.commit} {line.circumstances} {label} {meter}")
     return {
         **fields,

@@ -58,6 +58,10 @@ def make_plan(
 
     Of the `keywords`, this takes the `Settings` and `filter`, `format`, `plugins`, `solvers` and
     `build`. A setting that is None has the suite's value, else its fallback, else its default.
+
+    A conflict limit raises the time limit to `BACKSTOP_SECONDS`, so that load decides no status.
+    Only a `timeout` that the caller gives prevents that. If the conflict limit is the suite's, then
+    so does the suite's `timeout`, which was chosen to go with it.
     """
     require_posix("measuring")
     selection = select(sources := listed(sources), keywords.get("filter"), keywords.get("format"))
@@ -65,6 +69,7 @@ def make_plan(
     settings = {**(fallbacks or {}), **selection.suite_settings, **given}
     if "conflicts" in given or ("conflicts" in settings and "timeout" not in settings):
         settings["timeout"] = given.get("timeout", BACKSTOP_SECONDS)
+    # A limit of 10 and one of 10.0 must be recorded alike.
     settings |= {name: float(value) for name, value in settings.items() if "timeout" in name}
     if (program := settings.get("drat_trim")) and not shutil.which(program):
         raise InputError(f"no program {program!r} was found")

@@ -21,7 +21,7 @@ Line = dict[str, Any]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Number = Annotated[int, Meta(ge=-(2**62), le=2**62)] | Annotated[float, Meta(ge=-1e18, le=1e18)]
-Side = Annotated[int, Meta(ge=1, le=10**6)]
+Positive = Annotated[int, Meta(ge=1, le=10**6)]
 Options = dict[str, bool | int | float | str]
 Check = Literal["certified", "refuted", "not checked"]
 Meter = Literal["wall", "cpu", "instructions"]
@@ -36,6 +36,7 @@ def validated(data: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(data, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
+        # "Expected `int`, got `str` - at `$.rows`" becomes "rows: expected int, got str".
         cause, _, place = str(error).partition(" - at `$")
         cause = cause.replace("`", "").replace("Object missing required field", "it has no")
         raise InputError(
@@ -101,8 +102,8 @@ class PuzzleInfo(Struct, frozen=True, kw_only=True):
     name: str = field(name="puzzle")
     id: str = field(name="puzzle_id")
     family: str
-    rows: Side
-    columns: Side
+    rows: Positive
+    columns: Positive
     expect: Literal["unique", "multiple", "solvable", "unsolvable"] | None = None
     origin: str  # The file or suite to name in order to find it again.
     shape: str = ""
@@ -140,8 +141,9 @@ class PuzzleInfo(Struct, frozen=True, kw_only=True):
 class ConfigRecord(Struct, frozen=True, kw_only=True):
     """What a run records about its configuration.
 
-    `code` is a digest of what its worker has loaded. `setup` is one of the run's whole identity
-    apart from the puzzle and the repeat. `revision` is a commit, or empty for the working tree.
+    `label` is its name in reports, and `spec` is the configuration fully resolved. `code` is a
+    digest of what its worker has loaded. `setup` is a digest of the run's whole identity apart from
+    the puzzle and the repeat. `revision` is a commit, or empty for the working tree.
     """
 
     label: str = field(name="config")
@@ -306,7 +308,7 @@ class Run(Struct, frozen=True):
         line: Line = {"type": self.trial.role, "size": {}}
         for part in self.puzzle, self.config, self.trial, measurement.pop("measures"), measurement:
             line |= msgspec.to_builtins(part)
-        line["status"] = self.verdict.status
+        line["status"] = self.verdict.status  # The run's own status is under `observed`.
         if self.verdict.message:
             line["message"] = self.verdict.message
         if self.verdict.confirmed is not None:
@@ -322,6 +324,7 @@ class Run(Struct, frozen=True):
     def from_line(cls, line: Line) -> "Run":
         stated = validated(line, Verdict)
         measures = validated(line, _measures_type(tuple(line)))
+        # Where the judge overruled the status, the line's message is the judge's and not the run's.
         message = stated.message if line.get("observed") == stated.status else ""
         measurement = validated(line | {"message": message, "measures": measures}, Measurement)
         return cls(
@@ -356,7 +359,7 @@ class Header(Struct, frozen=True, kw_only=True, tag_field="type", tag="plan"):
     command: str
     settings: Settings
     jobs: int = 1
-    shard: tuple[Side, Side]
+    shard: tuple[Positive, Positive]  # Such as (2, 3) for the second of three.
     scheduler: str | None = None
     plugins: list[str]
     functions: dict[str, str] = {}  # The source of each plug-in that was made from a function.

@@ -11,6 +11,7 @@ from thermosat.support.errors import InputError, located
 from thermosat.support.files import digest
 
 _SUBMODULE = "160000"  # The mode of a submodule in git's index.
+# Options for git that turn the filter of Git LFS off, so that pointers stay pointers.
 _WITHOUT_LFS = [
     word
     for setting in ("process=", "smudge=", "clean=", "required=false")
@@ -21,9 +22,8 @@ _WITHOUT_LFS = [
 def git(*arguments: str, cwd: Path | None = None, index: Path | None = None) -> str:
     """Return what git prints, or raise an `InputError` with its own message."""
     # A hook's own GIT_DIR would send every command, a submodule's too, to one repository.
-    kept = {
-        k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE") or not cwd
-    }
+    dropped = ("GIT_DIR", "GIT_INDEX_FILE") if cwd else ()
+    kept = {name: value for name, value in os.environ.items() if name not in dropped}
     environment = kept | ({"GIT_INDEX_FILE": str(index)} if index else {})
     try:
         done = subprocess.run(
@@ -105,14 +105,16 @@ class Repository:
             if dots
             else [self.commit(span)]
         )
+        # Each line is the hashes of a commit and of its parents, its date, and its subject.
         log = "log", "--no-show-signature", "--first-parent", "--format=%H %P%x00%cs%x00%s"
         lines = git(*log, "--reverse", *tips, "--").split("\n")  # A subject may hold U+2028.
         if not lines[0]:
             raise InputError(f"the range {span} holds no commit")
-        if parents := lines[0].partition("\0")[0].split()[1:]:
-            lines.insert(0, git(*log, "-1", parents[0], "--"))
+        if parents := lines[0].partition("\0")[0].split()[1:]:  # Those of the oldest commit.
+            lines.insert(0, git(*log, "--max-count=1", parents[0], "--"))
         return [
-            LogEntry(ids.split()[0], *rest) for ids, *rest in (line.split("\0") for line in lines)
+            LogEntry(hashes.split()[0], date, subject)
+            for hashes, date, subject in (line.split("\0") for line in lines)
         ]
 
     def check_out(self, commit: str, tree: Path) -> None:
@@ -160,8 +162,8 @@ def _check_out(root: Path, commit: str, tree: Path) -> None:
     entries = git("ls-files", "--stage", "-z", cwd=root, index=index).split("\0")
     index.unlink()
     for entry in entries:
-        about, _, name = entry.partition("\t")
-        # One that was never checked out here is not in the working tree's side either.
+        about, _, name = entry.partition("\t")  # `about` is the mode, the hash and the stage.
+        # A submodule that was never checked out here is not in the working tree's side either.
         if about.startswith(_SUBMODULE) and (root / name / ".git").exists():
             _fetch_if_absent(root / name, wanted := about.split()[1])
             _check_out(root / name, wanted, tree / name)
@@ -179,6 +181,7 @@ def _fetch_if_absent(submodule: Path, commit: str) -> None:
 def _has_lfs_content(root: Path) -> bool:
     """Return whether the working tree holds the real files of Git LFS, and not their pointers."""
     listing = git("ls-files", "-z", ":(attr:filter=lfs)", cwd=root).split("\0")
+    # Git LFS keeps a pointer under 1024 bytes.
     small = [f for f in map(root.joinpath, listing) if f.is_file() and f.stat().st_size < 1024]
     has_pointers = any(file.read_bytes().startswith(b"version https://git-lfs") for file in small)
     return bool(shutil.which("git-lfs")) and not has_pointers

@@ -95,7 +95,7 @@ class Request:
 
     @property
     def symmetry(self) -> int:
-        return self.repeat if self.conditions.symmetries else 0
+        return self.repeat if self.conditions.symmetries else 0  # 0 leaves the puzzle as it is.
 
     def capped_at(self, seconds: float) -> "Request":
         """Return the request under a time limit below its plan's."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from thermosat import entry_point
 from thermosat.measuring.inputs import Code, Inputs
-from thermosat.measuring.records import ConfigRecord, T, validated
+from thermosat.measuring.records import ConfigRecord, validated
 from thermosat.measuring.runner import Job, harness_call
 from thermosat.solving.config import configure
 from thermosat.solving.extensions import Extensions, Plugin
@@ -84,7 +84,7 @@ class Revision:
         folders = [Path(plugin.folder) for plugin in extensions.plugins]
         return cls(
             name="the working tree",
-            job=Job((), pickle.dumps(extensions), solvers=extensions.solvers),
+            job=Job(labels=(), snapshot=pickle.dumps(extensions), solvers=extensions.solvers),
             inputs=Inputs(Path.cwd(), extensions.plugins),
             folders=[*folders, *_OWN_FOLDERS],
         )
@@ -111,12 +111,15 @@ class Revision:
         described = self.describe(configs, added)
         if described.configs is None:
             raise InputError(f"{self.name} has an older thermosat; run the command with that one")
-        for refusal in described.refused.values():
-            raise InputError(refusal.message)
+        if refusals := list(described.refused.values()):
+            raise InputError(refusals[0].message)
         return described.configs
 
     def describe(self, configs: Sequence[str], added: Collection[str] | None = None) -> Described:
-        """Resolve configurations or sweeps, as the entry point's `describe` does."""
+        """Resolve configurations or sweeps, as the entry point's `describe` does.
+
+        Unless `added` is None, the plug-ins' methods and the solvers that it names are included.
+        """
         job = self.job.to_data() | {"configs": list(configs), "added": added}
         if self.launch is None:
             return validated(entry_point.describe(job), Described)
@@ -150,5 +153,7 @@ class Subject(NamedTuple):
         return Call(_with_config, [function, self.job.snapshot, self.label, *arguments])
 
 
-def _with_config(function: Callable[..., T], snapshot: bytes, label: str, *arguments: object) -> T:
+def _with_config(
+    function: Callable[..., object], snapshot: bytes, label: str, *arguments: object
+) -> object:
     return function(configure(label, registry_for(pickle.loads(snapshot))), *arguments)

@@ -30,7 +30,7 @@ CACHEGRIND = (
 MAX_SUSPENSIONS = 5  # If a run is suspended this often, it is probably suspending itself.
 MAX_WARM_UPS = 8  # For wall time. The other meters are less sensitive, and get one.
 HANG_SECONDS = 3600  # For a call that has no limit of its own. Only a hang should reach it.
-START_UP_PUZZLE = staircase(20, False)
+START_UP_PUZZLE = staircase(20, ambiguous=False)
 MIN_INSTRUCTIONS = 1000  # Starting and stopping the clock alone takes more than this.
 METER_SLACK_SECONDS = 0.002  # A generous bound on the CPU time that reading the meter takes.
 
@@ -80,7 +80,8 @@ def harness_call(function: str, *arguments: object) -> Call:
 @contextmanager
 def start_valgrind(launch: Launch | None) -> Iterator[Worker]:
     """Start a Python under valgrind, which takes seconds, to fork counting workers from."""
-    bare = launch and Launch(launch.python, (), None, Path("/"))
+    # It has no revision on its path, so that the workers of any revision can be forked from it.
+    bare = Launch(launch.python, front=(), path=None, folder=Path("/")) if launch else None
     with Worker(harness_call("import_standard_modules"), bare, prefix=CACHEGRIND) as worker:
         worker.setup  # noqa: B018  # This waits for it.
         yield worker
@@ -97,7 +98,7 @@ class Runner:
         self.verified: set[str] = set()  # The digests of the code that it is known to have.
         self._cannot_warm_up: set[str] = set()
         data = job.to_data() | {
-            "warm_ups": list(map(puzzle_arguments, warm_up_puzzles(job.counts)))
+            "warm_ups": list(map(puzzle_arguments, warm_up_puzzles(small=job.counts)))
         }
         log.debug(f"starting a worker for {', '.join(job.labels)}")
         self.worker = Worker(harness_call("prepare", data), job.launch, origin=valgrind)
@@ -116,14 +117,15 @@ class Runner:
                 break
         results = reply.value
         if isinstance(results, Failure):
-            results = [_remains(reply)] * len(batch.runs)
+            results = [_unfinished_run(reply)] * len(batch.runs)
         if reply.was_suspended:
             results[-1].setdefault("notes", []).append("it was suspended every time it was tried")
+        # The process sends a text as a note for each input, and a dictionary for a partial result.
         inputs = {note: "" for note in reply.notes if isinstance(note, str)}
         return [_measurement(fields | {"inputs": inputs}, batch) for fields in results]
 
     def _measure(self, batch: Batch) -> Reply:
-        settings, first = batch.settings, batch.runs[0][0]
+        settings, (first_puzzle, _seed) = batch.settings, batch.runs[0]
         turns = MAX_WARM_UPS if batch.meter == "wall" else 1
         if batch.label in self._cannot_warm_up:
             turns = 0
@@ -148,7 +150,7 @@ class Runner:
             "watched": dict(batch.watched),
             "phases": batch.meter != "wall",
             "describe": not self.job.counts,
-            "warm_ups": warm_up_order(first, turns, small=self.job.counts),
+            "warm_ups": warm_up_order(first_puzzle, turns, small=self.job.counts),
             # When a collection happens is a matter of chance, and its cost would land on one phase.
             "disable_gc": batch.meter != "wall",
         }
@@ -157,7 +159,7 @@ class Runner:
             reply = self.worker.call(call, settings.timeout)
         else:
             # The time for warming up and building the puzzle. The figures are chosen by trial.
-            allowance = min(max(settings.timeout, 2), 20) + len(first.cells) / 20_000
+            allowance = min(max(settings.timeout, 2), 20) + len(first_puzzle.cells) / 20_000
             reply = self.worker.call(call, allowance, settings.memory)
         if turns and not _partial_results(reply) and not reply.was_suspended:
             self._cannot_warm_up.add(batch.label)  # It died in the warm-up, before its real run.
@@ -189,7 +191,7 @@ def _partial_results(reply: Reply) -> list[Data]:
     return [note for note in reply.notes if isinstance(note, dict)]
 
 
-def _remains(reply: Reply) -> dict[str, Any]:
+def _unfinished_run(reply: Reply) -> dict[str, Any]:
     """Return what is known of a run whose process did not return a result."""
     failure, notes = reply.value, _partial_results(reply)
     known = notes[-1] if notes else {}

@@ -68,7 +68,7 @@ class Scheduler(ExitStack):
             self.store = self.enter_context(open_store(out))
         self.copies = self.enter_context(ExitStack())
         self.local = self.enter_context(closing(LocalExecutor()))
-        self.push(self._update_verdicts)
+        self.push(self._update_verdicts)  # On exit, while the file is still locked.
 
     def subjects(self, revision: Revision, descriptions: Sequence[Description]) -> list[Subject]:
         """Start workers for these configurations of a revision, and find out what they load.
@@ -109,7 +109,7 @@ class Scheduler(ExitStack):
         self.local.retire(lambda job: job.launch == revision.launch)
 
     def release_generations(self, but: int) -> None:
-        """End the workers that were started anew for earlier rounds."""
+        """End the workers that were started for earlier rounds. Those of generation 0 stay."""
         self.local.retire(lambda job: job.generation not in (0, but))
 
     def recorded(self, request: Request) -> Run | None:
@@ -148,20 +148,21 @@ class Scheduler(ExitStack):
     def _measure(self, blocks: Sequence[Sequence[Request]]) -> list[Run]:
         runs: dict[int, Run] = {}  # By the request's `id`, since equal ones may come twice.
         batches: dict[Work[Measured], list[Request]] = {}
-        works = []
+        work_blocks = []
         for block in blocks:
             for request in block:
                 if not request.conditions.profile and (run := self.recorded(request)):
                     log.debug(f"reused {_describe(run)}")
                     runs[id(request)] = run
             if missing := [request for request in block if id(request) not in runs]:
-                own = {self._work(batch): batch for batch in _batches(missing)}
-                works.append(list(own))
-                batches |= own
-        if works and self.header:
+                its_batches = {self._work(batch): batch for batch in _batches(missing)}
+                work_blocks.append(list(its_batches))
+                batches |= its_batches
+        if work_blocks and self.header:
             self.store.add_plan(self.header)
             self.header = None
-        measured = self._carry_out(works, blocks[0][0].conditions) if works else ()
+        # All requests of one call have the same meter and role, so the first stands for them.
+        measured = self._carry_out(work_blocks, blocks[0][0].conditions) if work_blocks else ()
         for work, (host, measurements) in measured:
             for request, measurement in zip(batches[work], measurements):
                 run = runs[id(request)] = request.run(measurement, host, self.invocation)
@@ -176,7 +177,8 @@ class Scheduler(ExitStack):
         subject, conditions = requests[0].subject, requests[0].conditions
         if conditions.role == "start-up":
             return Work(subject.job, partial(_start_up, subject.command, conditions))
-        expected = (subject.description, subject.record.code) if self.address else None
+        # The subject's record has the digest of the code, which a Dask worker must match.
+        expected = replace(subject.description, record=subject.record) if self.address else None
         return Work(subject.job, partial(_measure_batch, batch_of(requests), expected))
 
     def _carry_out(
@@ -199,46 +201,50 @@ class Scheduler(ExitStack):
 
     def _ask_the_reference(self, requests: Sequence[Request], runs: Sequence[Run]) -> None:
         """Have a built-in method solve each puzzle on which a claim has no evidence yet."""
-        pairs = [
-            (request, run)
-            for request, run in zip(requests, runs)
+        entries = {request.entry.info.id: request.entry for request in requests}
+        doubted = [
+            run
+            for run in runs
             if run.trial.meter != "instructions" and self.judged(run).is_unconfirmed
         ]
-        doubted = group_by(pairs, lambda p: (p[1].puzzle.id, reference_for(p[1].config.encoding)))
+        groups = group_by(doubted, lambda run: (run.puzzle.id, reference_for(run.config.encoding)))
         questions = []
-        for (_, label), claims in doubted.items():
-            is_about_uniqueness = any(run.measurement.claim == "unique" for _, run in claims)
+        for (puzzle, label), claims in groups.items():
+            is_about_uniqueness = any(run.measurement.claim == "unique" for run in claims)
             settings = Settings(
                 task="unique" if is_about_uniqueness else "solve",
-                timeout=reference_seconds(max(run.seconds for _, run in claims)),
+                timeout=reference_seconds(max(run.seconds for run in claims)),
             )
             conditions = Conditions(settings, role="reference")
-            questions.append([Request(self._reference(label), claims[0][0].entry, conditions)])
+            questions.append([Request(self._reference(label), entries[puzzle], conditions)])
         if count := sum(not self.recorded(question) for [question] in questions):
             log.debug(f"asking the reference solver about {plural(count, 'puzzle')}")
             self._measure(questions)
 
     def _certify(self, requests: Sequence[Request], runs: list[Run]) -> None:
         """Certify the claims for which that is asked, once for each puzzle, and amend the runs."""
-        wanted = [n for n, request in enumerate(requests) if request.conditions.settings.certify]
-        claims = group_by(
-            [n for n in wanted if runs[n].measurement.claim], lambda n: runs[n].puzzle.id
-        )
+        claims = [
+            place
+            for place, (request, run) in enumerate(zip(requests, runs))
+            if request.conditions.settings.certify and run.measurement.claim
+        ]
         works = {}
-        for puzzle, places in claims.items():
+        for puzzle, places in group_by(claims, lambda place: runs[place].puzzle.id).items():
             request, path = requests[places[0]], certificate_path(self.certificates, puzzle)
             outcomes = {runs[place].measurement.certificate for place in places}
+            # A claim has not been tried yet, or its certificate is to be kept and is not there.
             if None in outcomes or ("certified" in outcomes and path and not path.exists()):
                 most = max(CLAIMS[str(runs[place].measurement.claim)] for place in places)
                 settings = request.conditions.settings
                 action = partial(gather_evidence, request.entry.puzzle, most, path, settings)
-                works[Work(Job(("native", "asp")), action)] = places
+                # A worker for these two has loaded the solvers that a proof needs.
+                works[Work(Job(labels=("native", "asp")), action)] = places
         for work, evidence in self.local.run([list(works)]):  # The files belong on this machine.
             for place in works[work]:
                 runs[place] = with_evidence(runs[place], evidence)
                 self.store.amend(runs[place].trial.key, partial(with_evidence, evidence=evidence))
 
-    def _update_verdicts(self, error: object, *details: object) -> None:
+    def _update_verdicts(self, error: object, *_details: object) -> None:
         if error is None:  # An interrupt cannot wait for this.
             self.store.update_verdicts(self.judged)
 
@@ -258,14 +264,12 @@ def _describe(run: Run) -> str:
     return f"{what}: {run.measurement.status} in {run.seconds:.4f} s"
 
 
-def _measure_batch(
-    batch: Batch, expected: tuple[Description, str] | None, runner: Runner
-) -> Measured:
+def _measure_batch(batch: Batch, expected: Description | None, runner: Runner) -> Measured:
     """Measure a batch on the host that has the runner, if that has the `expected` code."""
-    if expected and expected[1] not in runner.verified:
-        plugins = pickle.loads(expected[0].snapshot).all_plugins
-        code = Inputs(Path.cwd(), plugins).code(runner.ready(), expected[0].methods)
-        if code.digest != expected[1]:
+    if expected and expected.record.code not in runner.verified:
+        plugins = pickle.loads(expected.snapshot).all_plugins
+        code = Inputs(Path.cwd(), plugins).code(runner.ready(), expected.methods)
+        if code.digest != expected.record.code:
             raise InputError(f"a Dask worker has other code or libraries for {batch.label}")
         runner.verified.add(code.digest)
     return platform.node(), runner.measure(batch)

@@ -30,12 +30,13 @@ def read_results(path: PathLike) -> "Contents":
     with located(display_name(path)):
         lines = _numbered_lines(path)
         for number, line in lines:
-            is_first = number == lines[0][0]
+            is_first, is_last = (number, line) == lines[0], (number, line) == lines[-1]
             try:
                 value = _decode(line)
             except (ValueError, RecursionError):
-                is_ours = not is_first or any(o.startswith(line[: len(o)]) for o in OPENINGS)
-                if is_ours and number == lines[-1][0]:
+                # A crash can cut the last line short, even if that is also the first.
+                opens_as_ours = any(line.startswith(o) or o.startswith(line) for o in OPENINGS)
+                if is_last and (opens_as_ours or not is_first):
                     return replace(contents, torn=True)
                 value = None
             if is_first and not (isinstance(value, dict) and value.get("format") in FORMATS):
@@ -66,6 +67,7 @@ def open_store(path: PathLike) -> Iterator["Store"]:
     is_new = not file.exists()
     with _open_locked(path) as journal:
         try:
+            # Here a dash is a file's name, and not the standard input.
             contents = read_results(file.absolute() if os.fspath(path) == "-" else path)
             _repair(journal, contents.torn)
         except InputError as error:
@@ -78,7 +80,6 @@ def open_store(path: PathLike) -> Iterator["Store"]:
 
 
 def _open_locked(path: PathLike) -> BinaryIO:
-    """Open a file to append to, once no other process is writing to it."""
     import fcntl
 
     for _ in range(_LOCK_ATTEMPTS):
@@ -117,7 +118,7 @@ class Contents:
     plans: list[Header] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     torn: bool = False
-    _plan_of: dict[str, Header] = field(default_factory=dict)
+    _plan_of: dict[str, Header] = field(default_factory=dict)  # By a configuration's setup.
 
     def parse(self, line: object) -> None:
         """Add what one line of the file holds."""
@@ -141,8 +142,9 @@ class Store:
     def __init__(self, contents: Contents, journal: BinaryIO | None = None) -> None:
         self._journal = journal
         self.plans, self.runs, self.judge = contents.plans, contents.runs, Judge(contents.runs)
+        # For each key, the places in `runs` of the runs that have it.
         self._by_key = group_by(range(len(self.runs)), lambda place: self.runs[place].trial.key)
-        self._as_written = list(self.runs)
+        self._as_written = list(self.runs)  # Each with the verdict that stands in the file.
 
     def with_key(self, key: str) -> list[Run]:
         """Return the runs that have this key, with the latest first."""
@@ -165,7 +167,7 @@ class Store:
         if self._journal:
             data = json.dumps(record.to_line()).encode() + b"\n"
             try:
-                while data:
+                while data:  # An unbuffered write may take only a part.
                     data = data[self._journal.write(data) :]
             except OSError as error:
                 raise OSError(error.errno, error.strerror, self._journal.name) from None
@@ -184,14 +186,15 @@ class Store:
         pairs = [(old, judged(run)) for old, run in zip(self._as_written, self.runs)]
         if not self._journal or all(old == new for old, new in pairs):
             return
-        remaining = iter(pairs)
+        remaining = iter(pairs)  # They are in the order of the file, and are used up line by line.
 
         def updated(line: Line) -> Any:
-            if "format" in line:  # A plan, or the runs of an old history.
-                for _ in history_runs(line) if "commit" in line else ():
+            if "format" in line:  # A plan, or a line of an old history. Both stay as they are.
+                for _ in history_runs(line) if "commit" in line else ():  # Skip the history's runs.
                     next(remaining)
                 return line
             old, new = next(remaining)
+            # An earlier release's line has no `invocation`. It is rewritten only for a new status.
             if old == new or (
                 old.verdict.status == new.verdict.status and "invocation" not in line
             ):

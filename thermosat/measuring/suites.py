@@ -19,7 +19,7 @@ from thermosat.support.errors import InputError, excerpt, located, plural, unkno
 from thermosat.support.files import STANDARD_INPUT, PathLike, bundled, decode, read_text
 from thermosat.support.lists import listed
 
-_Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+_Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]  # No path can hold a NUL.
 
 
 class Suite(Struct, frozen=True):
@@ -100,7 +100,7 @@ def select(
     distinct: dict[str, Entry] = {}
     for entry in matching:
         kept = distinct.setdefault(entry.puzzle.id, entry)
-        if entry.puzzle.expect and not kept.puzzle.expect:
+        if entry.puzzle.expect and not kept.puzzle.expect:  # Prefer a copy that knows its answer.
             distinct[entry.puzzle.id] = entry
     if copies := len(matching) - len(distinct):
         selection.notes.append(f"left out {plural(copies, 'puzzle')} equal to another in content")
@@ -124,7 +124,7 @@ def _add_source(selection: Selection, source: str, format: str | None) -> None:
         with located(path):
             _add_suite(selection, path, source, format)
     else:
-        selection.entries += _entries(path, format, None)
+        selection.entries += _entries(path, format, origin=None)
 
 
 def _entries(path: Path, format: str | None, origin: str | None) -> Iterator[Entry]:
@@ -147,9 +147,9 @@ def _may_hold_puzzles(file: Path, folder: Path) -> bool:
         start = stream.read(4096)
     try:
         text = decode(start)
-    except InputError:
+    except InputError:  # Loading it will say what is wrong.
         return True
-    is_solution = bool(text.strip()) and not text.strip("xX.? \t\n")
+    is_solution = bool(text.strip()) and set(text) <= set("xX.? \t\n")
     return not is_solution and '"format": "thermosat-' not in text[:100]
 
 
@@ -188,17 +188,18 @@ def read_suite(path: Path) -> tuple[Suite, dict[str, Any]]:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from None
-    for key, value in data.items():
-        line = re.search(rf"(?m)^[ \t\[\"']*{re.escape(key)}\b", text)
-        with located(f"line {text.count(chr(10), 0, line.start()) + 1}" if line else key):
+    for key, value in data.items():  # One at a time, so that an error can name its line.
+        # The key may be quoted, or be the name of a table in brackets.
+        start = rf"""[ \t\["']*{re.escape(key)}\b"""
+        numbers = [n for n, line in enumerate(text.split("\n"), 1) if re.match(start, line)]
+        with located(f"line {numbers[0]}" if numbers else key):
             if key in Settings.__struct_fields__:
                 validated({key: value}, Settings)
             elif key not in Suite.__struct_fields__:
                 raise unknown("key", key, Suite.__struct_fields__ + Settings.__struct_fields__)
-            part = validated({key: value}, Suite)
-            if any(
-                "**" in piece != "**" for name in listed(part.puzzles) for piece in name.split("/")
-            ):
+            patterns = listed(validated({key: value}, Suite).puzzles)
+            pieces = [piece for pattern in patterns for piece in pattern.split("/")]
+            if any("**" in piece and piece != "**" for piece in pieces):
                 raise InputError("puzzles: ** stands alone between slashes, as in **/*.json")
     if not data.get("puzzles"):
         raise InputError('a suite needs puzzles = ["FILE", ...]')

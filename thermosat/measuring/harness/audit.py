@@ -12,8 +12,10 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
+# These three are beginnings of paths. Code without a file has a name such as `<frozen os>`, and no
+# real path begins like that.
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<")
-_HARNESS = (__file__.rpartition("/")[0], sys.argv[0].rpartition("/")[0])
+_HARNESS = (__file__.rpartition("/")[0], sys.argv[0].rpartition("/")[0])  # Ours and the worker's.
 _NO_INPUTS = ("/proc/", "/sys/", "/dev/", os.environ.get("TMPDIR", "<"), *_HARNESS)
 # What Python and Numba derive from source files, and the records of installed packages.
 _DERIVED = ("/__pycache__/", ".pyc", ".nbi", ".nbc", ".dist-info", ".egg")
@@ -68,7 +70,7 @@ class Recorder:
             self.on_new(name)
 
     def _file(self, path: object, ending: str = "") -> None:
-        if not isinstance(path, str | bytes | os.PathLike) or os.fsdecode(path)[:1] in "<":
+        if not isinstance(path, str | bytes | os.PathLike) or os.fsdecode(path)[:1] in ("", "<"):
             return
         name = os.path.abspath(os.fsdecode(path))  # noqa: PTH100  # Much quicker than pathlib.
         is_derived = any(part in name for part in _DERIVED)
@@ -81,11 +83,12 @@ class Recorder:
 
     def _listed(self, folder: object) -> None:
         if _is_asked_by_a_plugin():
-            self._file(folder or ".", "/")
+            self._file(folder or ".", ending="/")
 
     def _started(self, program: Any, arguments: Iterable[Any], *rest: object) -> None:
         self._add("*")
         self._file(shutil.which(os.fsdecode(program)))
+        # Any word of its command may name a file, even as in `--options=FILE`.
         for argument in map(os.fsdecode, arguments):
             for word in argument.replace("=", " ").split():
                 if os.path.isfile(word):  # noqa: PTH113  # It may be too long for a path.

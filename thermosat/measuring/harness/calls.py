@@ -81,6 +81,7 @@ def prepare(job: Data) -> Data:
     """Get the process ready from which every run is forked, and return what it has loaded."""
     recorder, readings = _recorder(), []
     read = _sibling("meters").READINGS["instructions" if job["counts"] else "process"]
+    # The only event is `loaded`, so this reads the meter once, when the plug-ins are in.
     refused = _entry_point().prepare(job, lambda *event: readings.append(read()))
     if not job["counts"]:
         # Such a run ends by hashing its formula. Loading OpenSSL each time would cost 6 ms a run.
@@ -139,13 +140,14 @@ class _Observer:
         self._meter = _new_meter(request["meter"], request["profile"])
 
     def report(self, event: str, value: Any) -> None:
+        # The docstring of `entry_point` lists the events and their values.
         link = self._link
         if event == "phase":
             # What a strategy encodes after its first search depends on the course of that search.
             self._has_searched |= value == "load"
             self._meter.switch("solve" if value == "encode" and self._has_searched else value)
         elif event == "resume":
-            if not value:
+            if not value:  # No seconds are used yet, so this is the start.
                 link.note({})  # The parent learns that the warm-up is over.
             link.allow(self._timeout - value + GRACE_SECONDS)
         elif event == "pause":
@@ -157,6 +159,7 @@ class _Observer:
             self._reaped_seconds = self._meters.reaped_cpu_seconds() - self._reaped_at_start
             self._unreaped_seconds = self._meters.unreaped_cpu_seconds() - self._unreaped_at_start
         elif event == "partial":
+            # A result with a status is whole, and only the check of its proof is still to come.
             link.note(self.completed(value) if "observed" in value else value)
         elif event == "check":
             link.allow(value + 1, any_memory=True)
@@ -186,7 +189,7 @@ def measure_command(meter: str, command: list[str], stdin: str) -> float:
     before = meters.reaped_cpu_seconds()
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
+        raise RuntimeError(done.stderr.strip().split("\n")[-1])
     if meter == "instructions":  # A forked child continues its parent's count.
         files = Path(os.environ["TMPDIR"]).glob("*.count")
         return float(max(meters.read_count(str(file)) for file in files))

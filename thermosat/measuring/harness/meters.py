@@ -73,7 +73,7 @@ def _await_count(child: int) -> int:
 def read_count(path: str) -> int:
     """Return the total on the last line of a cachegrind output file, and delete the file."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123  # pathlib would add to the count.
-        file.seek(-40, os.SEEK_END)
+        file.seek(-40, os.SEEK_END)  # Far enough for the line `summary: COUNT`.
         count = int(file.read().rpartition(b"summary:")[2])
     os.unlink(path)  # noqa: PTH108
     return count
@@ -92,7 +92,7 @@ def reaped_cpu_seconds() -> float:
 
 def unreaped_cpu_seconds() -> float:
     """Return the CPU time of the descendants that still run, or ended without being waited for."""
-    try:
+    try:  # This reaps nothing. It only asks, more cheaply than /proc, whether there is a child.
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except (ChildProcessError, AttributeError):  # There is no child, or this is macOS.
         return 0.0
@@ -114,7 +114,7 @@ def _ticks_below(process: int) -> int:
 
 def queued_seconds() -> float:
     """Return how long this thread has waited for a processor, or 0 where that is not recorded."""
-    try:
+    try:  # The file gives nanoseconds on a processor, and then nanoseconds waiting for one.
         return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
     except OSError:
         return 0.0

@@ -23,6 +23,7 @@ class Profiler:
 
     def __init__(self, read: Callable[[], float], folders: Sequence[str]) -> None:
         self._read, self._folders = read, tuple(folders)
+        # The watched calls in progress. The last is the function, and the one before it the caller.
         self._stack: list[CodeType | None] = [None, None]
         self._costs: dict[Key, float] = {}
         self._calls: Counter[Key] = Counter()
@@ -48,11 +49,16 @@ class Profiler:
         """Stop, and return a record for each phase, function and caller."""
         sys.settrace(None)
         return [
-            {"phase": key[0], "cost": cost, "calls": self._calls[key]}
-            | ({"file": key[1].co_filename, "line": key[1].co_firstlineno} if key[1] else {})
-            | {"name": key[1].co_qualname if key[1] else ""}
-            | {"caller": key[2].co_qualname if key[2] else ""}
-            for key, cost in self._costs.items()
+            {
+                "phase": phase,
+                "name": code.co_qualname if code else "",
+                "caller": caller.co_qualname if caller else "",
+                "cost": cost,
+                "calls": self._calls[phase, code, caller],
+                "file": code.co_filename if code else "",
+                "line": code.co_firstlineno if code else 0,
+            }
+            for (phase, code, caller), cost in self._costs.items()
         ]
 
     def _watches(self, file: str) -> bool:
