@@ -1,5 +1,6 @@
 """`bench`: measures every configuration on every puzzle, and records the runs."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
@@ -78,11 +79,12 @@ def bench(
         if certify is False:
             raise InputError("--certificates needs --certify, which is turned off")
         certify = True
-        check_outputs(certificate_path(certificates, "any"))
+        check_outputs(certificate_path(certificates, puzzle_id="any"))
     if not 1 <= shard[0] <= shard[1] <= 10**6:
         raise InputError(f"shard {shard[0]}/{shard[1]} does not exist; shards count from 1")
+    # `make_plan` picks the settings out of this function's arguments by their names.
     plan = make_plan("default" if sources == () else sources, configs, locals())
-    with Scheduler(out, scheduler, dry_run) as runner:
+    with Scheduler(out, address=scheduler, dry_run=dry_run) as runner:
         experiment = Experiment(plan, runner, jobs, against)
         if rank_by is not None:
             _check_ranking(experiment, rank_by)
@@ -97,7 +99,11 @@ def bench(
             )
         pending = len(recorded) - len(reused)
         if dry_run:
-            return Results([], [], [*experiment.notes, _estimate(experiment, pending, len(reused))])
+            return Results(
+                runs=[],
+                plans=[],
+                notes=[*experiment.notes, _estimate(experiment, pending, len(reused))],
+            )
         log.info(
             f"{plural(pending, 'run')} to do" + (f", {len(reused):,} recorded" if reused else ""),
             pending=pending,
@@ -109,7 +115,8 @@ def bench(
         if pending or _changes_what_is_current(header, runner.store.plans):
             runner.store.add_plan(header)
         earlier = list(runner.store.runs)
-        runner.on_run = lambda run: progress and progress(run.to_line())
+        if progress:
+            runner.on_run = lambda run: progress(run.to_line())
         runs = runner.run(blocks)
         notes = (
             experiment.notes + corpus_errors(runs) + list(map(edit_sentence, edits(earlier, runs)))
@@ -135,8 +142,8 @@ def _specs_to_rerun(experiment: Experiment, texts: Sequence[str]) -> set[str]:
     if "*" in texts:
         return planned
     specs = {each.record.spec for each in experiment.revision.resolve(texts)}
-    for spec in specs - planned:
-        raise InputError(f"--rerun names {spec}, which is not among the configurations")
+    if unplanned := specs - planned:
+        raise InputError(f"--rerun names {min(unplanned)}, which is not among the configurations")
     return specs
 
 
@@ -152,16 +159,19 @@ def _blocks(experiment: Experiment, shard: tuple[int, int]) -> list[list[Request
     rng.shuffle(slots)
     return [
         [experiment.request(subject, *slot) for subject in rng.sample(subjects, len(subjects))]
-        for slot in slots[shard[0] - 1 :: shard[1]]
+        for slot in slots[shard[0] - 1 :: shard[1]]  # Shard (2, 3) is every third from the second.
     ]
 
 
 def _estimate(experiment: Experiment, pending: int, reused: int) -> str:
     """Return a sentence on how many runs are left to do, and how long they can take."""
     plan = experiment.plan
-    counts = [(len(plan.entries), "puzzle"), (len(experiment.subjects), "configuration")]
-    extent = ", ".join(plural(*count) for count in [*counts, (plan.settings.repeats, "repeat")])
-    seconds = -(-pending // experiment.jobs) * plan.settings.timeout
+    extent = (
+        f"{plural(len(plan.entries), 'puzzle')}, "
+        f"{plural(len(experiment.subjects), 'configuration')}, "
+        f"{plural(plan.settings.repeats, 'repeat')}"
+    )
+    seconds = math.ceil(pending / experiment.jobs) * plan.settings.timeout
     bound = f"at worst {seconds:,.10g} s" + (
         f" ({seconds / 3600:.1f} h)" if seconds >= 3600 else ""
     )

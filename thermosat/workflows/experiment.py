@@ -55,6 +55,7 @@ class Experiment:
         self.jobs = jobs if scheduler.address else self._jobs_that_fit(jobs, descriptions)
         scheduler.local.slots = 1 if scheduler.address else self.jobs
         self.subjects = scheduler.subjects(self.revision, descriptions)
+        # By the label. They differ only if a revision is measured too.
         self._conditions = defaultdict[str, Conditions](lambda: Conditions(plan.settings))
         if against is not None:
             self._add_revision(against)
@@ -97,11 +98,9 @@ class Experiment:
 
     def _jobs_that_fit(self, jobs: int, descriptions: Sequence[Description]) -> int:
         """Return how many runs to do at a time, so that parallel solvers get all their cores."""
-        widest, available = (
-            max((d.record for d in descriptions), key=lambda r: r.cores),
-            usable_cores(),
-        )
-        needed, cores = widest.cores, plural(available, "core")
+        widest = max((each.record for each in descriptions), key=lambda record: record.cores)
+        needed, available = widest.cores, usable_cores()
+        cores = plural(available, "core")
         if needed > available:
             raise InputError(f"{widest.label} needs {needed} cores, and this process has {cores}")
         if needed > 1 and jobs * needed > available:
@@ -124,6 +123,7 @@ class Experiment:
             self._conditions[subject.record.label].record(subject) for subject in self.subjects
         ]
         header = plan_header(self.plan, records, self.against, self.scheduler.out)
+        # Reversed, so that the working tree's version of a solver overwrites a revision's.
         versions = {s.record.backend: s.description.solver_version for s in reversed(self.subjects)}
         for name in {name for subject in self.subjects for name in subject.code.digests}:
             for release in library_version(name).split():
@@ -156,7 +156,7 @@ def plan_header(
         settings=plan.settings,
         shard=(1, 1),
         plugins=paths,
-        functions={plugin.entry: plugin.files[0][1].decode() for plugin in functions},
+        functions={plugin.entry: dict(plugin.files)[plugin.entry].decode() for plugin in functions},
         solvers=plan.solvers,
         versions={
             "thermosat": thermosat.__version__,

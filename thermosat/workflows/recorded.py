@@ -37,11 +37,13 @@ def reloaded(
     with in_folder_of(plan), Scheduler() as scheduler:
         if records[0].revision:
             keywords = {"plugins": plan.plugins, "solvers": plan.solvers, "build": plan.build}
+            # A name that ends in a slash is a saved folder, which has no commit.
             source, commit = source_of(
                 plan.against if plan.against.endswith("/") else records[0].revision
             )
-            request = make_plan(START_UP_PUZZLE, (), keywords)
-            revision: Revision = Checkout(scheduler.copies, request, source, commit)
+            # A copy is built from a plan, which needs some puzzle although none is run.
+            build_plan = make_plan(START_UP_PUZZLE, configs=(), keywords=keywords)
+            revision: Revision = Checkout(scheduler.copies, build_plan, source, commit)
         else:
             functions = [PluginFiles.generated(*entry) for entry in plan.functions.items()]
             revision = Revision.running([*plan.plugins, *functions], plan.solvers)

@@ -72,7 +72,7 @@ def working_side(scheduler: Scheduler, plan: Plan, repository: Repository) -> Si
         subjects = scheduler.subjects(checkout, planned(checkout, plan))
     except StartError as error:
         raise checkout.cannot_run(error.cause) from None
-    except InputError as error:
+    except InputError as error:  # Name the user's files, and not their temporary copies.
         raise InputError(str(error).replace(f"{checkout.tree}/", "")) from None
     return Side(checkout, {s.label: s for s in subjects})
 
@@ -90,7 +90,11 @@ def matching_side(
     labels = [subject.label for subject in wanted]
 
     def describe() -> Described:
-        described = checkout.describe([*labels, *(own.configs if own else ())], [] if own else None)
+        described = (
+            checkout.describe([*labels, *own.configs], added=[])  # And its plug-ins' methods.
+            if own
+            else checkout.describe(labels)
+        )
         if described.configs is not None:
             return described
         # The entry point of release 0.3.0 can only refuse a configuration, not describe it.
@@ -105,14 +109,14 @@ def matching_side(
         if described.refused and checkout.add_renamed_plugins(described.refused):
             described = describe()
         found = {each.record.label: each for each in described.configs or ()}
-        subjects = scheduler.subjects(checkout, [found.pop(k) for k in labels if k in found])
+        subjects = scheduler.subjects(checkout, [found[k] for k in labels if k in found])
     except StartError as error:
         raise checkout.cannot_run(error.cause) from None
     for refusal in described.refused.values():
         if refusal.missing_library:
             raise checkout.cannot_run(refusal.message)
     by_label = {subject.label: subject for subject in subjects}
-    return Side(checkout, by_label, described.refused, list(found))
+    return Side(checkout, by_label, described.refused, others=[k for k in found if k not in labels])
 
 
 def both_sides(

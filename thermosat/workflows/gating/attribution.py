@@ -13,11 +13,11 @@ from thermosat.measuring.revision import Subject
 from thermosat.measuring.scheduler import Scheduler
 from thermosat.measuring.suites import Entry
 from thermosat.rendering.findings import Finding, from_to, with_function, with_remark
-from thermosat.workflows.gating.sampling import Pair, Sampler
+from thermosat.workflows.gating.sampling import Pair, Sampler, run_back_to_back
 
 PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
-# A profile is repeated this often, or until this many seconds have passed. Chosen by trial.
-REPEATS, REPEAT_SECONDS, MIN_REPEATS = 31, 4, 3
+# A profile is repeated 31 times, or at least 3 times if 4 seconds have passed. Chosen by trial.
+REPEATS, MIN_REPEATS, REPEAT_SECONDS = 31, 3, 4
 PATIENCE = 6  # If no function is seen to have grown, a second try takes this many times as long.
 
 
@@ -32,12 +32,13 @@ def profiles(
     """Profile some subjects in turns, and return the functions of each, in one phase or in all."""
     conditions = conditions.with_settings(timeout=PROFILER_SLOWDOWN * conditions.settings.timeout)
     requests = [Request(subject, entry, conditions) for subject in subjects]
-    rounds: list[list[list[FunctionCost]]] = []
-    deadline, step = monotonic() + patience * REPEAT_SECONDS, 1
+    rounds: list[list[list[FunctionCost]]] = []  # In each round, the profile of each subject.
+    deadline = monotonic() + patience * REPEAT_SECONDS
     while len(rounds) < (patience * REPEATS if monotonic() < deadline else MIN_REPEATS):
-        runs = scheduler.run([requests[::step]])[::step]
+        # The one that goes second finds the caches warmer, so they take turns at that.
+        runs = run_back_to_back(scheduler, requests, reverse=len(rounds) % 2 == 1)
         rounds.append([run.measurement.functions for run in runs])
-        step = -step  # The one that goes second finds the caches warmer.
+    # A round is left out if one of its runs failed, and so has no profile.
     return [
         by_function([each[side] for each in rounds if all(each)], subject.revision.roots, phase)
         for side, subject in enumerate(subjects)
@@ -59,14 +60,16 @@ def with_cause(finding: Finding, sampler: Sampler, index: int, reading: str) -> 
         functions = compare_functions(*both)
         if any(function.share for function in functions):
             break
-    for top in functions[:1]:
+    if functions:
+        top = functions[0]
         # If thermosat itself is profiled, the solver's time lands in its backend's wrapper.
         if first.search_differs and (top.file or "").startswith("thermosat/backends/"):
-            top = ProfiledFunction(SOLVER, None, None, share=top.share)
+            top = ProfiledFunction(SOLVER, file=None, line=None, share=top.share)
         if top.share:
             finding = with_function(finding, top)
     if changes := search_changes(first):
         finding = with_remark(finding, f"on {entry.info.name}: {from_to(changes)}")
+    # This is only the filter. `gate` knows the other arguments, and completes the command.
     return replace(finding, profile_command=f"id={entry.info.id}")
 
 

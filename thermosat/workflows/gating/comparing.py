@@ -98,15 +98,17 @@ class RevisionComparison:
     head: Side
     policy: Policy
     occasion: str
+    # By label, one run of each side on each puzzle. They are judged before any cost is compared.
     _first: dict[str, list[Pair]] = field(default_factory=dict)
-    _changed: list[str] = field(default_factory=list)
+    _changed: list[str] = field(default_factory=list)  # The labels whose code or inputs differ.
 
     def __post_init__(self) -> None:
-        # An answer that came close to the limit before must not be lost by chance.
+        # The limit is doubled, so that an answer that came close to it is not lost by chance.
         self._conditions = Conditions(self.plan.settings, "cpu").with_settings(
             timeout=2 * self.plan.settings.timeout, shuffle=False, certify=False
         )
-        self._core = Random().randrange(10**6)  # Both sides share it, but two gates should not.
+        # Any number picks a core. Both sides share it, but two gates on one machine should not.
+        self._core = Random().randrange(10**6)
 
     def findings(self, labels: Sequence[str]) -> list[Finding]:
         """Measure both sides as far as needed, and return what was found."""
@@ -118,17 +120,16 @@ class RevisionComparison:
             self._first[label] = [Pair(*map(self.scheduler.judged, pair)) for pair in zip(old, new)]
             if not old or not all(map(_is_the_same_run, old, new)):
                 self._changed.append(label)
-        found = [f for label, (_, new) in runs.items() for f in self._configuration(label, new)]
+        found = [f for label, (_, new) in runs.items() for f in self._findings_on(label, new)]
         return found + list(self._start_up())
 
     @property
     def runs_its_own_files(self) -> bool:
         """Whether anything that the head has run comes from the repository."""
         inputs = [name for subject in self.head.subjects.values() for name in subject.code.digests]
-        inputs += [
-            k for pairs in self._first.values() for p in pairs for k in p.head.measurement.inputs
-        ]
-        return any(name.startswith("./") for name in inputs)
+        runs = [pair.head for pairs in self._first.values() for pair in pairs]
+        inputs += [name for run in runs for name in run.measurement.inputs]
+        return any(name.startswith("./") for name in inputs)  # So `Inputs` names a copy's files.
 
     def _first_runs(self, side: Side, label: str) -> list[Run]:
         if (subject := side.subjects.get(label)) is None:
@@ -137,10 +138,10 @@ class RevisionComparison:
             [[Request(subject, e, self._conditions) for e in self.plan.entries]]
         )
 
-    def _configuration(self, label: str, runs: Sequence[Run]) -> list[Finding]:
+    def _findings_on(self, label: str, runs: Sequence[Run]) -> list[Finding]:
         if label not in self.head.subjects:
-            refusal = self.head.refused.get(label)
-            message = f"{self.head.revision.name} refuses it: {refusal and refusal.message}"
+            reason = self.head.refused[label].message if label in self.head.refused else None
+            message = f"{self.head.revision.name} refuses it: {reason}"
             return [Finding("time", label, "fail", message)] if label in self.base.subjects else []
         subject = self.head.subjects[label]
         answers = answers_finding(label, list(map(self.scheduler.judged, runs)))
@@ -155,7 +156,7 @@ class RevisionComparison:
         costs = list(self._against_the_base(label))
         if self.policy.checks and any(f.result == "fail" and f.ratio for f in costs):
             costs = self._unless_the_base_is_faulty(label, costs)
-        if answers.change == "inconclusive":
+        if answers.change == "inconclusive":  # An unconfirmed claim must not earn a "faster".
             costs = [
                 replace(f, change="no slower", message=f.message.replace("faster", "no slower", 1))
                 if f.change == "faster"
@@ -177,7 +178,8 @@ class RevisionComparison:
         if wrong := sum(pair.base.verdict.status == "wrong" for pair in pairs):
             yield _repair(label, f"wrong answers on {plural(wrong, 'puzzle')}")
             return
-        for old, new in [pair for pair in pairs if lost_answer(*pair)][:1]:
+        if lost := [pair for pair in pairs if lost_answer(*pair)]:
+            old, new = lost[0]
             place = new.puzzle
             message = f"a new {new.verdict.status} on {place.name}, which took {old.seconds:.3g} s"
             yield Finding("time", label, "fail", message, family=place.family, puzzle=place.name)
@@ -196,7 +198,7 @@ class RevisionComparison:
         answered = [n for n, pair in enumerate(pairs) if pair.base.answered and pair.head.answered]
         if answered and label not in self._changed:
             message = "unchanged: it runs the same code on both sides"
-            yield Finding("time", label, "pass", message, 1.0, total=1.0, change="unchanged")
+            yield Finding("time", label, "pass", message, ratio=1.0, total=1.0, change="unchanged")
         elif answered:
             self.policy.progress(f"comparing {label}")
             yield from self._costs(label, answered)
@@ -210,11 +212,11 @@ class RevisionComparison:
             head=head,
             entries=[self.plan.entries[n] for n in answered],
             first=first,
-            conditions=self._timed(head.record.cores),
-            alpha=ALPHA / len(self.head.subjects),
+            conditions=self._timed_conditions(head.record.cores),
+            alpha=ALPHA / len(self.head.subjects),  # Bonferroni's correction.
             counting=(self._counting(base, self.base), self._counting(head, self.head)),
         )
-        measure: Measure = INSTRUCTIONS
+        measure: Measure = INSTRUCTIONS  # CPU time is the fallback, if there is an obstacle.
         if not (obstacle := self._obstacle_to_counting(first)):
             try:
                 taken = sampler.sample(measure, thresholds.fail_at)
@@ -231,6 +233,7 @@ class RevisionComparison:
                 yield Finding("time", label, "notice", f"compared on CPU time, since {obstacle}")
             measure = CPU_TIME
             taken = sampler.sample(measure, thresholds.fail_at)
+        # The further rounds are shuffled, which can show faults that the first runs did not.
         later = answers_finding(label, [pair.head for pairs in taken for pair in pairs])
         if later.result == "fail":
             yield later
@@ -246,7 +249,7 @@ class RevisionComparison:
         ):
             yield Finding("work", label, "notice", f"the formulas have changed: {from_to(sizes)}")
 
-    def _timed(self, cores: int) -> Conditions:
+    def _timed_conditions(self, cores: int) -> Conditions:
         core = self._core if cores == 1 else None
         return replace(self._conditions, occasion=self.occasion, core=core)
 
@@ -266,7 +269,10 @@ class RevisionComparison:
         return subject._replace(job=side.revision.job._replace(labels=labels, counts=True))
 
     def _never_same_if_shared(self, label: str, costs: list[Finding]) -> list[Finding]:
-        """Return the findings, which say nothing of a file that lies outside both revisions."""
+        """Return the findings, with a warning in place of "same" if both sides ran one file.
+
+        A change to a file that lies outside both copies cannot show in the comparison.
+        """
         shared = []
         for number, side in enumerate([self.base, self.head]):
             late = {name for pair in self._first[label] for name in pair[number].measurement.inputs}
@@ -282,12 +288,16 @@ class RevisionComparison:
 
     def _start_up(self) -> Iterator[Finding]:
         labels = [k for k, pairs in self._first.items() if any(p.head.answered for p in pairs)]
-        for label in sorted(labels, key=lambda label: label not in self._changed)[:1]:
+        if labels:  # One configuration stands for all, and preferably one that has changed.
+            label = next((label for label in labels if label in self._changed), labels[0])
             base, head = self.base.subjects[label], self.head.subjects[label]
             counting = None
             if self.policy.measure != "time" and shutil.which("valgrind"):
                 counting = self._counting(base, self.base), self._counting(head, self.head)
-            conditions, thresholds = self._timed(1), self.policy.thresholds(START_UP)
+            conditions, thresholds = (
+                self._timed_conditions(cores=1),
+                self.policy.thresholds(START_UP),
+            )
             is_changed = label in self._changed
             yield from start_up_finding(
                 self.scheduler, (base, head), counting, is_changed, conditions, thresholds

@@ -12,7 +12,9 @@ from thermosat.workflows.gating.sampling import Pair, Sampler, Taken, metered
 from thermosat.workflows.gating.waivers import WAIVERS, Waiver
 
 MIN_PHASE_SHARE = 0.05  # A phase below this share of every run gets no warning of its own.
-# Each with what the profiler reads to explain it.
+# A suggested waiver is 110% of the growth and one point more, as room for the next run's noise.
+WAIVED_PERCENT_OF_GROWTH = 110
+# The costs beside the main measure, each with what the profiler reads to explain it.
 _OTHER_COSTS: list[tuple[Layer, Measure, str]] = [
     ("memory", MEMORY, "memory"),
     ("time", WAITING, "wall"),
@@ -35,9 +37,9 @@ def judged(layer: Layer, label: str, assessment: Assessment, thresholds: Thresho
         return finding
     if finding.result == "fail":
         growth = max(change.measured for change in assessment.slower(fail_at)) - 1
-        percent = math.ceil(110 * growth) + 1  # With room for the noise of the next run.
-        beyond = waiver and f"that is beyond the {waiver.percent:g}% that {WAIVERS} grants"
-        return with_remark(finding, beyond or "", waiver=f"{finding.subject} {percent}% REASON")
+        percent = math.ceil(WAIVED_PERCENT_OF_GROWTH * growth) + 1
+        beyond = f"that is beyond the {waiver.percent:g}% that {WAIVERS} grants" if waiver else ""
+        return with_remark(finding, beyond, waiver=f"{finding.subject} {percent}% REASON")
     if waiver:
         return with_remark(finding, f"waived within {waiver.percent:g}%: {waiver.reason}")
     if not assessment.slower(fail_at):
@@ -63,19 +65,24 @@ def cost_findings(
         yield from _slower_phase(sampler, total, phases, thresholds.warn_at, reading)
     yield from (figures("time", label, total, change) for change in total.changes)
 
-    for layer, measure, reading in _OTHER_COSTS:
-        assessment = sampler.assess(measure, sampler.sample(measure, thresholds.fail_at))
+    for layer, other, its_reading in _OTHER_COSTS:
+        assessment = sampler.assess(other, sampler.sample(other, thresholds.fail_at))
         finding = judged(layer, label, assessment, thresholds)
         if finding.change == "slower":
-            yield with_cause(finding, sampler, _worst_puzzle(assessment, finding), reading)
+            yield with_cause(finding, sampler, _worst_puzzle(assessment, finding), its_reading)
         else:
             yield replace(finding, is_detail=finding.change not in ("faster", "inconclusive"))
 
 
 def _phases(taken: Taken) -> list[str]:
     """Return the phases that have a fair share of some run of the head."""
-    costs = [pair.head.measurement.costs for pairs in taken for pair in pairs]
-    large = (k for c in costs for k, cost in c.items() if cost >= MIN_PHASE_SHARE * sum(c.values()))
+    of_each_run = [pair.head.measurement.costs for pairs in taken for pair in pairs]
+    large = (
+        phase
+        for costs in of_each_run
+        for phase, cost in costs.items()
+        if cost >= MIN_PHASE_SHARE * sum(costs.values())
+    )
     return list(dict.fromkeys(large))
 
 
@@ -90,7 +97,7 @@ def _worst_puzzle(assessment: Assessment, finding: Finding) -> int:
         for change in assessment.puzzles
         if finding.family in (None, change.family) and finding.puzzle in (None, change.puzzle)
     ]
-    return max(inside, key=lambda change: change.measured).members[0]
+    return max(inside, key=lambda change: change.measured).members[0]  # It has only one member.
 
 
 def _slower_phase(
@@ -106,7 +113,8 @@ def _slower_phase(
         for name, assessment in phases.items()
         if (changes := assessment.slower(threshold))
     }
-    for name in sorted(slower, key=lambda name: -slower[name].measured)[:1]:
+    if slower:
+        name = max(slower, key=lambda name: slower[name].measured)
         finding = figures("time", sampler.head.label, phases[name], slower[name])
         overall = total.suite.measured
         finding = replace(

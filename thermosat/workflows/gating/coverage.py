@@ -17,8 +17,21 @@ from thermosat.support.errors import InputError, plural
 from thermosat.support.files import read_text
 from thermosat.workflows.sides import Side
 
-_LISTS = ("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "requirements/*.txt")
-_OTHERS = ("*.lock", "pylock*.toml", "environment.y*ml", "setup.cfg", "setup.py", ".python-version")
+_REQUIREMENT_LISTS = (
+    "*requirements*.txt",
+    "*requirements*.in",
+    "*constraints*.txt",
+    "requirements/*.txt",
+)
+# Other files that say what is installed. They are not parsed, but compared as a whole.
+_PINNING_FILES = (
+    "*.lock",
+    "pylock*.toml",
+    "environment.y*ml",
+    "setup.cfg",
+    "setup.py",
+    ".python-version",
+)
 
 
 def coverage_findings(plan: Plan, base: Side, head: Side) -> Iterator[Finding]:
@@ -49,8 +62,8 @@ def _warning(message: str, config: str = "") -> Finding:
 def _requirements(tree: Path) -> dict[str, set[Requirement]]:
     """Return the requirements in a tree by their name, without those on its own projects."""
     lines, own = list[str](), set[str]()
-    with suppress(InputError, ValueError, TypeError, AttributeError):
-        for file in [file for pattern in _LISTS for file in tree.rglob(pattern)]:
+    with suppress(InputError, ValueError, TypeError, AttributeError):  # A file may be malformed.
+        for file in [file for pattern in _REQUIREMENT_LISTS for file in tree.rglob(pattern)]:
             lines += read_text(file).split("\n")
         for file in tree.rglob("pyproject.toml"):
             project = tomllib.loads(read_text(file)).get("project", {})
@@ -62,6 +75,7 @@ def _requirements(tree: Path) -> dict[str, set[Requirement]]:
     found: dict[str, set[Requirement]] = defaultdict(set)
     for line in lines:
         with suppress(InvalidRequirement):  # Options, paths and comments are no requirements.
+            # Cut off a comment, an option such as `--hash`, or the backslash of a continued line.
             requirement = Requirement(str(line).partition(" #")[0].partition(" --")[0].strip(" \\"))
             found[canonicalize_name(requirement.name)].add(requirement)
     return {name: each for name, each in found.items() if name not in own}
@@ -79,7 +93,9 @@ def compare_requirements(
     """Yield findings on the dependencies of two trees. `versions` are what each side runs with."""
     before, after = ({str(canonicalize_name(k)): v for k, v in side.items()} for side in versions)
     upgraded = {
-        n: (before[n], after[n]) for n in sorted(before) if after.get(n, before[n]) != before[n]
+        name: (before[name], after[name])
+        for name in sorted(before.keys() & after.keys())
+        if before[name] != after[name]
     }
     if upgraded:
         yield Finding("time", "", "notice", f"compared with other versions: {from_to(upgraded)}")
@@ -92,9 +108,12 @@ def compare_requirements(
         if any(each.operator == "==" for each in specifiers):
             changed.append(name)
     changed = [name for name in changed if name not in upgraded]
-    if not upgraded:
+    if not upgraded:  # Both sides ran on the same libraries, whatever these files ask for.
         files = {
-            f.relative_to(tree) for tree in (base, head) for p in _OTHERS for f in tree.glob(p)
+            f.relative_to(tree)
+            for tree in (base, head)
+            for pattern in _PINNING_FILES
+            for f in tree.glob(pattern)
         }
         changed += [str(f) for f in sorted(files) if _content(base / f) != _content(head / f)]
     if changed:

@@ -83,10 +83,10 @@ def gate(
     Raises:
         InputError: If the baseline or the revision is missing, or a side cannot be built or run.
     """
-    given = dict(locals())
+    given = dict(locals())  # The arguments by name, for the plan and for the findings' commands.
     _check_flags(given)
     policy = Policy(threshold, measure, warn_threshold, checks=True, progress=progress)
-    plan = make_plan(suite, configs, given, {"repeats": DEFAULT_SHUFFLES})
+    plan = make_plan(suite, configs, given, fallbacks={"repeats": DEFAULT_SHUFFLES})
     path = Path(DEFAULT_BASELINE if baseline is None else baseline)
     needs_baseline = baseline is not None or against is None
     check_outputs(path if update else None, cache, summary, json, junit)
@@ -103,12 +103,13 @@ def gate(
         else:
             base, head = both_sides(scheduler, plan, against, _interpreter(base_python))
             findings = _against(scheduler, plan, policy, base, head, given)
-            subjects, given["against"] = list(head.subjects.values()), base.revision.commit[:10]
+            subjects = list(head.subjects.values())
+            given["against"] = base.revision.commit[:10]  # A branch's name could move on.
         if update:
             findings += _update(scheduler, plan, subjects, path)
         elif recorded is not None:
             findings += _against_baseline(
-                scheduler, plan, policy, subjects, recorded, against is None
+                scheduler, plan, policy, subjects, recorded, checks=against is None
             )
 
     asked = {"answers": True, "work": needs_baseline and not update, "time": against is not None}
@@ -219,7 +220,7 @@ def _against_baseline(
         yield from faults or [finding]
         if faults:
             del work[subject.label]  # A wrong run has no cost.
-    yield from work_findings(recorded, work, plan.entries, policy.thresholds(""))
+    yield from work_findings(recorded, work, plan.entries, policy.thresholds(subject=""))
     known = {name for subject in subjects for name in (subject.label, subject.record.spec)}
     for label, config in recorded.items():
         if plan.adds_plugins and label not in known and config.spec not in known:
@@ -257,9 +258,9 @@ def outcome_of(findings: Sequence[Finding], asked: Iterable[str]) -> Outcome:
 
 def _importance(finding: Finding) -> tuple[object, ...]:
     """Sort failures: those of answers, then those with a named function, then by their size."""
-    return (
-        finding.ratio is not None,
-        not finding.share,
+    return (  # False sorts first.
+        finding.ratio is not None,  # Only a failure of cost has a ratio.
+        not finding.share,  # Only a named function has a share.
         finding.layer != "time",
         -(finding.ratio or 0),
     )
@@ -274,32 +275,31 @@ def _one_on_answers(findings: Sequence[Finding]) -> list[Finding]:
 def _with_commands(finding: Finding, plan: Plan, given: Mapping[str, Any]) -> Finding:
     """Return a finding with the commands that reproduce, profile and accept it."""
 
-    def command(name: str, *flags: str, **values: object) -> str:
-        words = ["thermosat", name, *[f"./{s}" if s[0] == "-" else s for s in plan.named_sources]]
+    def command(name: str, repeated: Sequence[str], **values: object) -> str:
+        # The `repeated` flags keep the values that the gate was given. An empty one is left out.
+        words = [f"./{s}" if s.startswith("-") else s for s in plan.named_sources]
         words += [f"--plugin={path}" for path in plan.given_plugins]
         words += [f"--solver={solver}={text}" for solver, text in plan.given_solvers.items()]
-        values |= {flag: given[flag] for flag in ("format", *flags)}
+        values |= {flag: given[flag] for flag in ("format", *repeated)}
         words += [f"--{k.replace('_', '-')}={value}" for k, value in values.items() if value]
-        return shlex.join(words)
+        return shlex.join(["thermosat", name, *words])
 
-    if finding.profile_command:
+    if finding.profile_command:  # So far it holds only the filter that selects the puzzle.
         profile = command(
-            "profile", "against", "build", config=finding.config, filter=finding.profile_command
+            "profile", ["against", "build"], config=finding.config, filter=finding.profile_command
         )
         finding = replace(finding, profile_command=profile)
     if finding.result != "fail":
         return finding
     if finding.layer == "work":
         configs = [f"--config={text}" for text in plan.configs if not plan.adds_plugins]
-        update = " ".join(
-            [command("gate", "baseline", "timeout"), shlex.join([*configs, "--update"])]
-        )
+        update = command("gate", ["baseline", "timeout"]) + " " + shlex.join([*configs, "--update"])
         finding = replace(finding, update_command=update)
     reproduce = command(
         "gate",
-        *("against", "build", "baseline", "base_python", "timeout"),
+        ["against", "build", "baseline", "base_python", "timeout"],
         config=finding.config,
-        threshold=given["threshold"] != DEFAULT_THRESHOLD and f"{given['threshold']:g}",
-        measure=given["measure"] != "auto" and given["measure"],
+        threshold=None if given["threshold"] == DEFAULT_THRESHOLD else f"{given['threshold']:g}",
+        measure=None if given["measure"] == "auto" else given["measure"],
     )
     return replace(finding, command=reproduce)

@@ -60,6 +60,7 @@ def history(
         need_plots()
     with Scheduler(out) as scheduler:
         scheduler.header = plan_header(plan)
+        # The working tree is not measured. It only says what the configurations are.
         working_tree = working_side(scheduler, plan, repository)
         scheduler.release(working_tree.revision)
         wanted = working_tree.subjects
@@ -86,6 +87,7 @@ class _Commits:
     ) -> None:
         self._scheduler, self._plan, self._repository = scheduler, plan, repository
         self._wanted, self._policy, self._progress = wanted, policy, progress
+        # By the commit, its side and the stack that removes its copy when it is closed.
         self._open: dict[str, tuple[Side, ExitStack]] = {}
 
     def compare(self, base: str, head: str, labels: Sequence[str]) -> list[Finding]:

@@ -20,7 +20,12 @@ from thermosat.workflows.conformance.inspection import (
     LearnedClauses,
     inspect_run,
 )
-from thermosat.workflows.gating.attribution import processor_reading, profiles, search_changes
+from thermosat.workflows.gating.attribution import (
+    PROFILER_SLOWDOWN,
+    processor_reading,
+    profiles,
+    search_changes,
+)
 from thermosat.workflows.gating.sampling import Pair
 from thermosat.workflows.sides import both_sides, running_subjects
 
@@ -97,8 +102,8 @@ def profile(
             subjects = running_subjects(scheduler, plan)
         else:
             base, new = both_sides(scheduler, plan, against)
-            for refusal in base.refused.values():
-                raise InputError(f"{base.revision.name} refuses it: {refusal.message}")
+            if refusals := list(base.refused.values()):
+                raise InputError(f"{base.revision.name} refuses it: {refusals[0].message}")
             subjects = [*base.subjects.values(), *new.subjects.values()]
         if len({subject.label for subject in subjects}) > 1:
             raise InputError("profile takes one configuration, and this is a sweep")
@@ -107,11 +112,14 @@ def profile(
             _require_answer(run)
         conditions = replace(conditions, profile=processor_reading(runs))
         functions = profiles(scheduler, subjects, entry, conditions)
-        head, run = subjects[-1], runs[-1]
+        head, run = subjects[-1], runs[-1]  # The working tree's come last.
         call = head.probe(inspect_run, entry.puzzle, MAX_LOGGED_CONFLICTS)
-        inside = scheduler.call(head, call, 10 * plan.settings.timeout, plan.settings.memory)
+        # Logging the learned clauses slows a run, so it gets the same allowance as a profile.
+        inside = scheduler.call(
+            head, call, PROFILER_SLOWDOWN * plan.settings.timeout, plan.settings.memory
+        )
     if isinstance(inside, Failure):
-        inside = Inspection([], None, inside.message)
+        inside = Inspection(groups=[], learned=None, unavailable=inside.message)
     if inside.unavailable:
         notes.append(f"no learned clauses are shown: {inside.unavailable}")
     if run.is_unconfirmed:

@@ -28,7 +28,8 @@ from thermosat.support.files import digest
 LOOKS = (4, 8, 16, 32)
 # A process's layout in memory can favour it by several percent, so timed rounds get new workers.
 ROUNDS_PER_WORKER = 2
-MAX_VALGRIND_SLOWDOWN = 300  # It is about 30, so only a hang reaches this.
+# The time limit under valgrind. Its slowdown is about 30, so only a hang reaches this.
+MAX_VALGRIND_SLOWDOWN, VALGRIND_SLACK_SECONDS = 300, 120
 SMALLEST_COST = 1e-9  # A ratio needs a cost above zero.
 
 
@@ -41,14 +42,11 @@ class Pair(NamedTuple):
     @property
     def search_differs(self) -> bool:
         """Whether the formula or any counter of the solver differs."""
-        old, new = (
-            (
-                run.measurement.formula,
-                {k: n for k, n in run.measurement.repeatable_counters.items() if n},
-            )
+        old, new = (  # Some solvers leave out a count of zero.
+            {name: count for name, count in run.measurement.repeatable_counters.items() if count}
             for run in self
         )
-        return old != new
+        return old != new or self.base.measurement.formula != self.head.measurement.formula
 
     @property
     def has_formula(self) -> bool:
@@ -66,6 +64,12 @@ class Pair(NamedTuple):
 
 
 Taken = Sequence[Sequence[Pair]]  # The pairs on each puzzle.
+Slot = tuple[int, int]  # A puzzle's index and a round. Round 0 is that of the first runs.
+
+
+def run_back_to_back(scheduler: Scheduler, requests: Sequence[Request], reverse: bool) -> list[Run]:
+    """Return the runs in the order of the requests, even if they are measured in `reverse`."""
+    return scheduler.run([requests[::-1]])[::-1] if reverse else scheduler.run([requests])
 
 
 def metered(run: Run, phase: str | None) -> float:
@@ -107,6 +111,7 @@ class Sampler:
         return assess(measure, suite, self.alpha / len(LOOKS))
 
     def _is_noisy(self, measure: Measure, first: Pair) -> bool:
+        # Only a search that differs can move a count, and memory repeats.
         if measure == INSTRUCTIONS:
             return first.search_differs
         return measure != MEMORY
@@ -120,11 +125,12 @@ class Sampler:
         everywhere = range(len(self.entries))
         take = self._count if measure == INSTRUCTIONS else self._time
         taken = [[pair] for pair in self.first]
-        if measure == INSTRUCTIONS:
+        if measure == INSTRUCTIONS:  # The first runs were timed, so they are counted now.
             taken = [[pair] for pair in take([(index, 0) for index in everywhere]).values()]
         rounds: list[list[Pair]] = [[] for _ in everywhere]
         for look in LOOKS:
             wanted = self.assess(measure, taken).worth_more_rounds(threshold)
+            # One timing can hide a slowdown, so every puzzle gets the first few rounds.
             if measure not in (INSTRUCTIONS, WAITING) and look == LOOKS[0]:
                 wanted = set(everywhere)
             missing = [
@@ -134,13 +140,14 @@ class Sampler:
             ]
             for (index, _), pair in take(missing).items():
                 rounds[index].append(pair)
-                taken[index] = rounds[index]
+                taken[index] = rounds[index]  # They replace the first runs.
         return taken
 
     def _most_rounds(self, measure: Measure, index: int, look: int) -> int:
         first = self.first[index]
         if not self._is_noisy(measure, first):
             return 0
+        # Without a formula to shuffle, only the puzzle's symmetries give other counts.
         return min(look, SYMMETRIES) if measure == INSTRUCTIONS and not first.has_formula else look
 
     def _request(
@@ -152,11 +159,12 @@ class Sampler:
             conditions = replace(conditions.with_settings(shuffle=True), symmetries=symmetries)
         return Request(subject, self.entries[index], conditions, round_)
 
-    def _count(self, slots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pair]:
+    def _count(self, slots: Sequence[Slot]) -> dict[Slot, Pair]:
+        # Each side is counted in one process, and both sides at once.
         assert self.counting
         longest = max(run.seconds for pair in self.first for run in pair)
         settings = self.conditions.with_settings(
-            timeout=120 + MAX_VALGRIND_SLOWDOWN * longest
+            timeout=VALGRIND_SLACK_SECONDS + MAX_VALGRIND_SLOWDOWN * longest
         ).settings
         # Counts share a process, so each depends a little on which came before it.
         batch = [(self.entries[index].info.id, round_) for index, round_ in slots]
@@ -166,13 +174,13 @@ class Sampler:
             occasion = digest(repr((batch, read)))
             conditions = Conditions(settings, "instructions", self.conditions.role, occasion)
             blocks.append([self._request(subject, conditions, *slot) for slot in slots])
-        runs = self.scheduler.run(blocks)
-        return dict(zip(slots, map(Pair, runs, runs[len(slots) :])))
+        runs = self.scheduler.run(blocks)  # All of the base's, and then all of the head's.
+        return dict(zip(slots, map(Pair, runs[: len(slots)], runs[len(slots) :])))
 
-    def _time(self, slots: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pair]:
+    def _time(self, slots: Sequence[Slot]) -> dict[Slot, Pair]:
         """Take each pair back to back and in random order, so that drift hits both alike."""
         found = {}
-        for index, round_ in sorted(slots, key=lambda slot: slot[::-1]):
+        for round_, index in sorted((round_, index) for index, round_ in slots):
             generation = 1 + (round_ - 1) // ROUNDS_PER_WORKER
             self.scheduler.release_generations(but=generation)
             requests = []
@@ -180,6 +188,6 @@ class Sampler:
                 subject = subject._replace(job=subject.job._replace(generation=generation))
                 conditions = replace(self.conditions, occasion=f"{self.conditions.occasion} {name}")
                 requests.append(self._request(subject, conditions, index, round_))
-            step = Random(f"{index} {round_}").choice([1, -1])
-            found[index, round_] = Pair(*self.scheduler.run([requests[::step]])[::step])
+            head_first = Random(f"{index} {round_}").choice([False, True])
+            found[index, round_] = Pair(*run_back_to_back(self.scheduler, requests, head_first))
         return found

@@ -21,6 +21,7 @@ from thermosat.workflows.gating.coverage import new_requirements
 from thermosat.workflows.gating.sampling import Pair, Sampler
 
 Subjects = tuple[Subject, Subject]  # Of the base, and of the head.
+# Does what `python -m thermosat` does, with a revision's folders first on the path.
 _LAUNCH = (
     "import runpy, sys; sys.path[:0] = {!r}; runpy.run_module('thermosat', run_name='__main__')"
 )
@@ -43,10 +44,8 @@ def start_up_finding(
     if shares_library and not is_changed:
         return
     entry, timed = Entry.of(START_UP_PUZZLE, ""), replace(timed, role="start-up")
-    whole = base, head = tuple(
-        _starting(subject, _command(subject.revision)) for subject in subjects
-    )
-    first = Pair(*scheduler.run([[Request(subject, entry, timed) for subject in whole]]))
+    base, head = (_starting(subject, _command(subject.revision)) for subject in subjects)
+    first = Pair(*scheduler.run([[Request(base, entry, timed), Request(head, entry, timed)]]))
     for subject, run in zip(subjects, first):
         if not run.answered:
             raise InputError(
@@ -54,7 +53,7 @@ def start_up_finding(
             )
     sampler = Sampler(scheduler, base, head, [entry], [first], timed)
     if counting and shares_library:
-        sampler.counting = _starting(counting[0], ()), _starting(counting[1], ())
+        sampler.counting = _starting(counting[0], command=()), _starting(counting[1], command=())
     elif counting:
         sampler.counting = base, head
     measure = INSTRUCTIONS if counting else CPU_TIME
@@ -66,9 +65,12 @@ def start_up_finding(
 def _library(revision: Revision) -> object:
     """Return something that is equal for two revisions if they run the same thermosat."""
     assert revision.launch
-    folders = [Path(root, "thermosat") for root in revision.launch.front]
+    packages = [Path(root, "thermosat") for root in revision.launch.front]
     own = [
-        f for folder in folders if folder.is_dir() for f in (folder, folder.with_name("encodings"))
+        folder
+        for package in packages
+        if package.is_dir()
+        for folder in (package, package.with_name("encodings"))
     ]
     return revision.launch.python, *map(revision.inputs.folder_digest, own)
 
@@ -80,7 +82,10 @@ def _command(revision: Revision) -> tuple[str, ...]:
 
 
 def _starting(subject: Subject, command: tuple[str, ...]) -> Subject:
-    """Return the subject that stands for the start-up of this one's revision."""
+    """Return the subject that stands for the start-up of this one's revision.
+
+    Without a command, its cost is what its worker has spent on loading.
+    """
     revision = subject.revision
     parts = (
         revision.inputs.digest(WHOLE_TREE),

@@ -97,13 +97,15 @@ class _Trend:
             self.fault = broken.message
             return [broken]
         self.fault = ""
-        if ratio := _total_ratio(findings):
+        # The finding on an unchanged configuration has a total, although it names no measure.
+        main = [f for f in findings if f.measure in _MAIN_MEASURES or f.measure is None]
+        if ratio := next((f.total for f in main if f.layer == "time" and f.total), None):
             self.ratios[head] = self.ratios.setdefault(self.base, 1.0) * ratio
             if steps:
                 self.stretches.append([head])
             elif self.stretches:
                 self.stretches[-1].append(head)
-            else:
+            else:  # This is the first comparison.
                 self.stretches = [[self.base, head]]
         elif steps:  # The commits before it were wrong, so its cost is the first that counts.
             self.ratios, self.stretches = {head: 1.0}, [[head]]
@@ -111,13 +113,6 @@ class _Trend:
         if head in self.ratios or not self.ratios:
             self.base = head
         return steps
-
-
-def _total_ratio(findings: Sequence[Finding]) -> float | None:
-    """Return the head's cost on the whole suite over the base's, if they were compared."""
-    # The finding on an unchanged configuration names no measure.
-    on_cost = [f for f in findings if f.measure in _MAIN_MEASURES or f.measure is None]
-    return next((f.total for f in on_cost if f.layer == "time" and f.total), None)
 
 
 def _is_step(finding: Finding) -> bool:

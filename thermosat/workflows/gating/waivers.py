@@ -11,7 +11,9 @@ from thermosat.support.files import read_text
 
 WAIVERS = ".gate-allow"
 
-_LINE = re.compile(r"(.+?)\s+\+?([0-9]{1,9}(?:\.[0-9]+)?) ?%\s+(\S.*)")
+_LINE = re.compile(
+    r"(?P<pattern>.+?)\s+\+?(?P<percent>[0-9]{1,9}(\.[0-9]+)?) ?%\s+(?P<reason>\S.*)"
+)
 
 
 class Waiver(NamedTuple):
@@ -35,13 +37,13 @@ def new_waivers(base: Path, head: Path) -> list[Waiver]:
             [line.strip() for line in read_text(file).split("\n")] if file.is_file() else []
             for file in (base / WAIVERS, head / WAIVERS)
         )
-        waivers, unused = [], Counter(old)
+        waivers, unmatched = [], Counter(old)
         for number, line in enumerate(new, 1):
-            unused[line] -= 1
-            if line and unused[line] < 0 and not line.startswith("#"):
+            unmatched[line] -= 1  # It falls below zero once the base's copies are used up.
+            if line and unmatched[line] < 0 and not line.startswith("#"):
                 if (match := _LINE.fullmatch(line)) is None:
                     raise InputError(
                         f"line {number}: write WHAT PERCENT% REASON, not {excerpt(line)}"
                     )
-                waivers.append(Waiver(match[1], float(match[2]), match[3]))
+                waivers.append(Waiver(match["pattern"], float(match["percent"]), match["reason"]))
     return waivers

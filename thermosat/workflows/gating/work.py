@@ -36,18 +36,24 @@ def work_findings(
             continue
         yield from _what_differs(label, was, now)
         works = [
-            (families[k], was.puzzles[k], w) for k, w in now.puzzles.items() if k in was.puzzles
+            (families[key], was.puzzles[key], today)
+            for key, today in now.puzzles.items()
+            if key in was.puzzles
         ]
         if lost := [
             today.name for _, before, today in works if before.answered and not today.answered
         ]:
             yield Finding("work", label, "fail", f"a new timeout or failure on {listing(lost)}")
-        works = [work for work in works if work[1].answered and work[2].answered]
-        assessments = [
-            _size(works, name) for name in {k: 0 for w in works for k in w[1].size | w[2].size}
+        works = [
+            (family, before, today)
+            for family, before, today in works
+            if before.answered and today.answered
         ]
+        sizes = [name for _, before, today in works for name in before.size | today.size]
+        assessments = [_size(works, name) for name in dict.fromkeys(sizes)]
         if was.solver == now.solver:
             names = sorted({name for _, before, _ in works for name in before.counters})
+            # Bonferroni's correction, for all the counters of all the configurations.
             assessments += [_counter(works, name, ALPHA / len(new) / len(names)) for name in names]
         if assessments:
             yield from _judged(label, assessments, works, thresholds)
@@ -67,11 +73,12 @@ def _what_differs(label: str, was: RecordedConfig, now: RecordedConfig) -> Itera
 
 
 def _size(works: Works, name: str) -> Assessment:
+    # A size of zero counts as 1, so that it has a ratio.
     suite = [
         Rounds(now.name, family, [was.size.get(name) or 1], [now.size.get(name) or 1], repeats=True)
         for family, was, now in works
     ]
-    return assess(Measure(name, 1), suite)
+    return assess(Measure(name, floor=1), suite)
 
 
 def _counter(works: Works, name: str, alpha: float) -> Assessment:
@@ -103,6 +110,7 @@ def _judged(
     moved = [found for found in every if found.change in ("slower", "faster", "inconclusive")]
     groups = group_by(moved, lambda found: (found.result, found.change))
     for (_, change), findings in groups.items():
+        # Each message is its verdict, a colon and its figures. Only the figures are joined.
         counts = "; ".join(found.message.partition(": ")[2] for found in findings)
         yield replace(findings[0], message=f"{_WORDS.get(str(change), change)}: {counts}")
     if not groups:
