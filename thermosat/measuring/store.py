@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +20,8 @@ FORMATS = ("thermosat-results", "thermosat-history")
 OPENINGS = ('{"type": "plan", "format": "thermosat-', '{"format": "thermosat-')  # Of a first line.
 
 _RUN_TYPES = ("run", "reference", "start-up")
+# The processes of a command that was killed keep its lock for a moment. Wait up to two seconds.
+_LOCK_ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 40, 0.05
 
 
 def read_results(path: PathLike) -> "Contents":
@@ -27,12 +30,13 @@ def read_results(path: PathLike) -> "Contents":
     with located(display_name(path)):
         lines = _numbered_lines(path)
         for number, line in lines:
-            is_first = number == lines[0][0]
+            is_first, is_last = (number, line) == lines[0], (number, line) == lines[-1]
             try:
                 value = _decode(line)
             except (ValueError, RecursionError):
-                is_ours = not is_first or any(o.startswith(line[: len(o)]) for o in OPENINGS)
-                if is_ours and number == lines[-1][0]:
+                # A crash can cut the last line short, even if that is also the first.
+                opens_as_ours = any(line.startswith(o) or o.startswith(line) for o in OPENINGS)
+                if is_last and (opens_as_ours or not is_first):
                     return replace(contents, torn=True)
                 value = None
             if is_first and not (isinstance(value, dict) and value.get("format") in FORMATS):
@@ -56,20 +60,14 @@ def _decode(line: str) -> Any:
 @contextmanager
 def open_store(path: PathLike) -> Iterator["Store"]:
     """Lock a results file for the block, and give the store that appends to it."""
-    import fcntl
-
     file = Path(path)
     if file.exists() and not file.is_file():
         raise InputError(f"{path}: a results file must be an ordinary file")
     file.parent.mkdir(parents=True, exist_ok=True)
     is_new = not file.exists()
-    with file.open("a+b", buffering=0) as journal:
-        with suppress(OSError):  # Some network file systems have no locks.
-            try:
-                fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"{path}: another process is writing to it") from None
+    with _open_locked(path) as journal:
         try:
+            # Here a dash is a file's name, and not the standard input.
             contents = read_results(file.absolute() if os.fspath(path) == "-" else path)
             _repair(journal, contents.torn)
         except InputError as error:
@@ -79,6 +77,24 @@ def open_store(path: PathLike) -> Iterator["Store"]:
         finally:  # A command that was refused leaves no file behind.
             if is_new and not os.fstat(journal.fileno()).st_size:
                 file.unlink(missing_ok=True)
+
+
+def _open_locked(path: PathLike) -> BinaryIO:
+    import fcntl
+
+    for _ in range(_LOCK_ATTEMPTS):
+        # It is opened anew each time, because a writer may replace or remove it as it ends.
+        journal = Path(path).open("a+b", buffering=0)  # noqa: SIM115
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            journal.close()
+            time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+            continue
+        except OSError:  # Some network file systems have no locks.
+            pass
+        return journal
+    raise InputError(f"{path}: another process is writing to it")
 
 
 def _repair(journal: BinaryIO, is_torn: bool) -> None:
@@ -102,7 +118,7 @@ class Contents:
     plans: list[Header] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     torn: bool = False
-    _plan_of: dict[str, Header] = field(default_factory=dict)
+    _plan_of: dict[str, Header] = field(default_factory=dict)  # By a configuration's setup.
 
     def parse(self, line: object) -> None:
         """Add what one line of the file holds."""
@@ -126,8 +142,9 @@ class Store:
     def __init__(self, contents: Contents, journal: BinaryIO | None = None) -> None:
         self._journal = journal
         self.plans, self.runs, self.judge = contents.plans, contents.runs, Judge(contents.runs)
+        # For each key, the places in `runs` of the runs that have it.
         self._by_key = group_by(range(len(self.runs)), lambda place: self.runs[place].trial.key)
-        self._as_written = list(self.runs)
+        self._as_written = list(self.runs)  # Each with the verdict that stands in the file.
 
     def with_key(self, key: str) -> list[Run]:
         """Return the runs that have this key, with the latest first."""
@@ -150,7 +167,7 @@ class Store:
         if self._journal:
             data = json.dumps(record.to_line()).encode() + b"\n"
             try:
-                while data:
+                while data:  # An unbuffered write may take only a part.
                     data = data[self._journal.write(data) :]
             except OSError as error:
                 raise OSError(error.errno, error.strerror, self._journal.name) from None
@@ -169,14 +186,15 @@ class Store:
         pairs = [(old, judged(run)) for old, run in zip(self._as_written, self.runs)]
         if not self._journal or all(old == new for old, new in pairs):
             return
-        remaining = iter(pairs)
+        remaining = iter(pairs)  # They are in the order of the file, and are used up line by line.
 
         def updated(line: Line) -> Any:
-            if "format" in line:  # A plan, or the runs of an old history.
-                for _ in history_runs(line) if "commit" in line else ():
+            if "format" in line:  # A plan, or a line of an old history. Both stay as they are.
+                for _ in history_runs(line) if "commit" in line else ():  # Skip the history's runs.
                     next(remaining)
                 return line
             old, new = next(remaining)
+            # An earlier release's line has no `invocation`. It is rewritten only for a new status.
             if old == new or (
                 old.verdict.status == new.verdict.status and "invocation" not in line
             ):
