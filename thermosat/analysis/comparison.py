@@ -62,7 +62,7 @@ def difference(
     costed = {a.slot for a, b in pairs if cost(a, metric) and cost(b, metric)}
     sides = {"base": [a for a, _ in pairs], "head": [b for _, b in pairs]}
     base, head = standings(sides, metric, costed)
-    label, unknown = new[0].config.label, Ratio(1.0, 0.0, math.inf, 0)
+    label, unknown = new[0].config.label, Ratio(value=1.0, low=0.0, high=math.inf, pairs=0)
     if wrong := [run for run in new if run.verdict.status == "wrong"]:
         return Difference(label, "wrong", unknown, base, head, wrong)
     crashed = {run.slot for run in old if run.verdict.status == "error"}
@@ -73,6 +73,7 @@ def difference(
 
     assessment = _assess(base, head, metric, alpha)
     verdict: str = assessment.verdict(threshold) if assessment else "inconclusive"
+    # The gate has two verdicts that `compare` lacks.
     verdict = {"slower in part": "inconclusive", "no slower": "same"}.get(verdict, verdict)
     if lost := [b for a, b in pairs if lost_answer(a, b)]:
         verdict = "slower"
@@ -82,6 +83,7 @@ def difference(
     if assessment:
         value, interval = assessment.suite.measured, assessment.suite.ratio
         puzzles = int(head.against(base).has_ratio.sum())
+        # The interval ignores differences below the floor, so it may have to widen to the value.
         ratio = Ratio(value, min(interval.low, value), max(interval.high, value), puzzles)
     return Difference(label, verdict, ratio, base, head, lost, assessment)
 
@@ -102,10 +104,13 @@ def _assess(base: Standing, head: Standing, metric: str, alpha: float) -> Assess
     is_equal = all(rounds.base == rounds.head for rounds in suite)
     if is_equal or (shows_noise and all(len(rounds.base) >= MIN_PUZZLES for rounds in suite)):
         return assess(measure, suite, alpha)
+    # The suite is treated as one nameless puzzle, with a round for each real puzzle.
     old, new = [fmean(each.base) for each in suite], [fmean(each.head) for each in suite]
-    if len(suite) < MIN_PUZZLES:
+    if len(suite) < MIN_PUZZLES:  # A single round gives the ratio with no interval.
         old, new = [sum(old)], [sum(new)]
-    return assess(measure._replace(floor=0), [Rounds("", "", old, new)], alpha)
+    return assess(
+        measure._replace(floor=0), [Rounds(puzzle="", family="", base=old, head=new)], alpha
+    )
 
 
 class Edit(NamedTuple):
@@ -123,16 +128,16 @@ class Edit(NamedTuple):
 def edits(earlier: Sequence[Run], runs: Sequence[Run]) -> Iterator[Edit]:
     """Yield an edit for each configuration whose runs replace earlier ones of other code."""
 
-    def slot(run: Run) -> tuple[object, ...]:
+    def request(run: Run) -> tuple[object, ...]:
         config, trial = run.config, run.trial
         return config.spec, config.revision, run.puzzle.id, trial.task, trial.seed, trial.shuffled
 
     def version(run: Run) -> tuple[object, ...]:
         return run.config.code, run.measurement.inputs
 
-    latest = {slot(run): run for run in earlier if run.trial.role == "run"}
+    latest = {request(run): run for run in earlier if run.trial.role == "run"}
     for label, its_runs in by_label(runs).items():
-        pairs = [(latest.get(slot(run), run), run) for run in its_runs]
+        pairs = [(latest[request(run)], run) for run in its_runs if request(run) in latest]
         if not (pairs := [(old, new) for old, new in pairs if version(old) != version(new)]):
             continue
         counts = count_changes((old.measurement.size, new.measurement.size) for old, new in pairs)

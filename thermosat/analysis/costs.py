@@ -13,6 +13,7 @@ from thermosat.support.errors import InputError, unknown
 
 MIN_SECONDS = 1e-6  # A ratio needs a cost above zero. This is about the clock's resolution.
 PAR_FACTOR = 2  # The penalty of the SAT Competition's PAR-2 score, as a multiple of the limit.
+HEADROOM = 2  # A run that needed only 1/HEADROOM of its limit does not reach it by bad luck.
 
 
 class Cost(NamedTuple):
@@ -95,8 +96,8 @@ def cautious_cost(run: Run, metric: str) -> Cost | None:
         return cost(run, metric)
     if METRICS[metric].kind == "time":
         return par2_penalty(run.trial.timeout)
-    is_limited = metric == "conflicts" and run.trial.conflict_limit
-    return par2_penalty(run.trial.conflict_limit or 1) if is_limited else None
+    limit = run.trial.conflict_limit
+    return par2_penalty(limit) if metric == "conflicts" and limit else None
 
 
 def default_metric(runs: Sequence[Run]) -> str:
@@ -110,8 +111,8 @@ def check_metric(metric: str, configs: Iterable[ConfigRecord]) -> None:
     """Raise an `InputError` unless runs of these configurations can be ranked by this measure."""
     if metric not in METRICS:
         raise unknown("measure", metric, METRICS)
-    for config in configs if METRICS[metric].kind == "counter" else ():
-        if not config.counters_repeat:
+    for config in configs:
+        if METRICS[metric].kind == "counter" and not config.counters_repeat:
             raise InputError(f"the {metric} of {config.label} do not repeat on several cores")
 
 
@@ -134,9 +135,10 @@ def starts_programs(run: Run) -> bool:
 
 
 def lost_answer(old: Run, new: Run) -> bool:
-    """Return whether a run gives no answer where the old one needed at most half of its limit."""
+    """Return whether a run gives no answer where the old one answered with `HEADROOM` to spare."""
     if not old.answered or new.answered:
         return False
     if reached_conflict_limit(new):
-        return 2 * old.measurement.counters.get("conflicts", 0) <= (new.trial.conflict_limit or 0)
-    return new.verdict.status != "timeout" or 2 * old.seconds <= new.trial.timeout
+        needed = old.measurement.counters.get("conflicts", 0)
+        return HEADROOM * needed <= (new.trial.conflict_limit or 0)
+    return new.verdict.status != "timeout" or HEADROOM * old.seconds <= new.trial.timeout

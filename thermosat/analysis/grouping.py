@@ -69,7 +69,8 @@ def group_runs(runs: Sequence[Run], key: str, answers: Mapping[str, str]) -> lis
         InputError: No puzzle has the key.
     """
     if key == "answer":
-        return [Group(*each) for each in grouped(runs, lambda run: answers[run.puzzle.id]).items()]
+        by_answer = grouped(runs, lambda run: answers[run.puzzle.id])
+        return [Group(answer, members) for answer, members in by_answer.items()]
     if key == "expect":
         by_expectation = grouped(runs, lambda run: run.puzzle.expect or "unknown")
         return [Group(expect, members) for expect, members in by_expectation.items()]
@@ -97,6 +98,7 @@ def _quantile_bins(runs: Sequence[Run], values: Mapping[str, float]) -> list[Gro
     for bins_left in range(min(MAX_BINS, max(2, len(values) // PUZZLES_PER_BIN)), 0, -1):
         if not remaining:
             break
+        # A bin reaches as far as its equal share of the remaining puzzles.
         low, high = remaining[0], remaining[max(1, len(remaining) // bins_left) - 1]
         if bins_left > 1 and low < high == remaining[-1]:  # Leave the top value a bin of its own.
             high = max(value for value in remaining if value < high)
@@ -120,10 +122,10 @@ def group_ratios(
     parts = []
     for group in groups:
         inside = {run.puzzle.id for run in group.runs}
-        by_row = np.array([answers[p.id] if p.id in inside else "" for p in base.puzzles])
         for answer in ANSWERS:
+            rows = np.array([p.id in inside and answers[p.id] == answer for p in base.puzzles])
             for other in others:
-                if other.against(base, rows := by_row == answer).has_ratio.any():
+                if other.against(base, rows).has_ratio.any():
                     parts.append((group, answer, other, rows))
     return [
         GroupRatio(group, answer, other.label, base.label, ratio)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thermosat.analysis.ratios import t_critical
+from thermosat.analysis.ratios import ROUNDING_ERROR, t_critical
 from thermosat.analysis.sign_flips import Floats
 from thermosat.analysis.standings import Standing
 
@@ -52,10 +52,12 @@ def puzzle_wins(standing: Standing, base: Standing, alpha: float) -> list[Puzzle
     rows = np.flatnonzero(usable.all(axis=1) & ~np.isnan(standing.values + base.values).any(axis=1))
     if not len(rows):
         return []
-    logs = np.log([base.values[rows], standing.values[rows]])
-    repeats, gaps = logs.shape[2], (logs[1] - logs[0]).mean(axis=1)
-    critical = t_critical(2 * repeats - 2 + min(PRIOR_REPEATS, len(rows) - 1), alpha / len(rows))
-    is_clear = np.abs(gaps) > critical * np.sqrt(2 * _variances(logs) / repeats) + 1e-9
+    base_logs, own_logs = np.log(base.values[rows]), np.log(standing.values[rows])
+    repeats, gaps = base.values.shape[1], (own_logs - base_logs).mean(axis=1)
+    # A two-sample t test on each puzzle: each side adds its variance and its degrees of freedom.
+    errors = np.sqrt(2 * _variances(np.array([base_logs, own_logs])) / repeats)
+    degrees = 2 * (repeats - 1) + min(PRIOR_REPEATS, len(rows) - 1)
+    is_clear = np.abs(gaps) > t_critical(degrees, alpha / len(rows)) * errors + ROUNDING_ERROR
     return [
         PuzzleWin(base.puzzles[rows[n]].name, standing.label, base.label, float(np.exp(gaps[n])))
         for n in np.argsort(-gaps, kind="stable")
@@ -72,24 +74,30 @@ def virtual_best(members: Sequence[Standing]) -> Standing | None:
     members = [member for member in members if member.known and not member.unconfirmed.any()]
     if len(members) < 2 or not shows_luck(members):
         return None
-    values = np.array([member.values for member in members])
+    values = np.array([member.values for member in members])  # By member, puzzle and repeat.
     compared = np.array([member.comparable_with(members[0]) for member in members])
+    # It can choose only on the puzzles where all runs compare, and those must be the majority.
     rows = np.flatnonzero((compared & ~np.isnan(values)).all(axis=(0, 2)))
-    if 2 * len(rows) <= np.isfinite(members[0].means).sum():
+    if len(rows) <= np.isfinite(members[0].means).sum() / 2:
         return None
     logs, repeats = np.log(values[:, rows]), values.shape[2]
-    others = (logs.sum(axis=2, keepdims=True) - logs) / (repeats - 1)
-    margin = CLEAR_LEAD * np.sqrt(2 * _variances(logs) / (repeats - 1))[:, None] + 1e-9
-    best, second = np.argsort(others, axis=0, kind="stable")[:2]
-    lowest, next_lowest = np.sort(others, axis=0)[:2]
-    choice = np.zeros(values.shape[1:], int)
-    choice[rows] = np.where(others[0] - lowest > margin, best, 0)
+    # Each repeat is forecast by the mean of the others. A gap between two has twice the variance.
+    forecasts = (logs.sum(axis=2, keepdims=True) - logs) / (repeats - 1)
+    margin = CLEAR_LEAD * np.sqrt(2 * _variances(logs) / (repeats - 1))[:, None] + ROUNDING_ERROR
+    best, second = np.argsort(forecasts, axis=0, kind="stable")[:2]
+    lowest, next_lowest = np.sort(forecasts, axis=0)[:2]
+    choice = np.zeros(values.shape[1:], int)  # A member's index, by puzzle and repeat.
+    choice[rows] = np.where(forecasts[0] - lowest > margin, best, 0)
 
     def chosen(table: np.ndarray, which: np.ndarray) -> np.ndarray:
+        # For each puzzle and repeat, the entry of the member that `which` names.
         return np.asarray(np.take_along_axis(table, which[None], axis=0)[0])
 
     scores = chosen(values, choice)
-    saved = (chosen(values[:, rows], second) - scores[rows]) * (next_lowest - lowest > margin)
+    # Where the best member is clearly ahead, it is credited with what the second would cost more.
+    saved = np.where(
+        next_lowest - lowest > margin, chosen(values[:, rows], second) - scores[rows], 0
+    )
     for index, member in enumerate(members):
         member.contribution = 1 + float(saved[best == index].sum() / np.nansum(scores))
     censored = chosen(np.array([member.censored for member in members]), choice)

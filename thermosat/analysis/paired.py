@@ -20,18 +20,19 @@ class Paired:
     `base` and `head` have a row for each unit and a column for each repeat, with NaN where there
     is no value. Repeats make a unit's cost more precise, but they are not independent evidence.
     `both_censored` marks the pairs in which neither side finished. `has_ratio` says which of the
-    rows take part in the geometric mean ratio.
+    rows take part in the geometric mean ratio. The attributes `base` and `head` hold the mean of
+    each unit that has a pair.
     """
 
     def __init__(self, base: Floats, head: Floats, both_censored: ArrayLike = False) -> None:
         paired = ~np.isnan(base + head)
-        units = paired.any(axis=1)
+        has_pair = paired.any(axis=1)
         # Two timeouts have no ratio: it is not known to be 1.
         self.has_ratio = (paired & ~np.asarray(both_censored, bool)).any(axis=1)
         sums = np.where(paired, [base, head, np.log(head / base)], 0).sum(axis=2)
-        means = sums / np.maximum(1, paired.sum(axis=1))
-        self.base, self.head = means[0, units], means[1, units]
-        self.log_ratios = means[2, self.has_ratio]
+        base_means, head_means, mean_logs = sums / np.maximum(1, paired.sum(axis=1))
+        self.base, self.head = base_means[has_pair], head_means[has_pair]
+        self.log_ratios = mean_logs[self.has_ratio]
 
     def __len__(self) -> int:
         return len(self.base)

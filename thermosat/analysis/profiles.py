@@ -66,13 +66,14 @@ def by_function(
         for record in [record for record in profile if phase in (None, record.phase)]:
             path = Path(record.file)
             file = next((str(path.relative_to(f)) for f in folders if path.is_relative_to(f)), None)
-            key = record.name if file else SOLVER if record.file else ELSEWHERE, file
+            outside = SOLVER if record.file else ELSEWHERE
+            key = (record.name if file else outside), file
             if key not in functions:
                 line = record.line if file else None
                 functions[key] = ProfiledFunction(*key, line, _repeats=[0.0] * len(profiles))
             function = functions[key]
             function._repeats[repeat] += record.cost
-            if file and not repeat:
+            if file and repeat == 0:  # The calls are those of one run.
                 function.calls += record.calls
                 function._callers[record.caller] += record.calls
     for function in functions.values():
@@ -91,17 +92,18 @@ def compare_functions(
     unmatched = {(old.name, old.file): old for old in base}
     pairs = [(new, unmatched.pop((new.name, new.file), None)) for new in head]
     for new, old in pairs:
-        moved = next((key for key in unmatched if key[0] == new.name), None)
-        old = old or (unmatched.pop(moved) if moved else ProfiledFunction("", None, None))
+        if old is None:
+            moved = next((key for key, each in unmatched.items() if each.name == new.name), None)
+            old = unmatched.pop(moved) if moved else ProfiledFunction(new.name, new.file, line=None)
         new.base_seconds, new.base_calls = old.seconds, old.calls
         new.growth = _growth(old._repeats or [0.0] * len(new._repeats), new._repeats)
-        more_calls = (new._callers - old._callers).most_common(1)
-        new.caller = more_calls[0][0] or None if more_calls else None
+        more_calls = new._callers - old._callers
+        new.caller = max(more_calls, key=more_calls.__getitem__, default="") or None
     gone = [
         ProfiledFunction(
             old.name,
             old.file,
-            None,
+            line=None,
             base_seconds=old.seconds,
             base_calls=old.calls,
             growth=-old.seconds,
@@ -116,6 +118,7 @@ def _growth(base: Sequence[float], head: Sequence[float]) -> float:
     differences = [new - old for old, new in zip(base, head)]
     middle, count = median(differences), len(differences)
     agreeing = sum(difference * middle > 0 for difference in differences)
+    # By chance, count / 2 of them would agree, with a standard deviation of sqrt(count) / 2.
     needed = min(0.75 * count, (count + SIGN_TEST_DEVIATIONS * math.sqrt(count)) / 2)
     return middle if agreeing >= needed else 0.0
 

@@ -18,17 +18,7 @@ from thermosat.measuring.records import Run
 from thermosat.support.errors import plural
 from thermosat.support.lists import group_by
 
-Pair = tuple[int, int]
-
-
-def _are_comparable(groups: Mapping[str, Sequence[Run]]) -> bool:
-    """Return whether the groups share a slot, and had equal limits wherever a run met its limit."""
-    slots = group_by(chain(*groups.values()), lambda run: run.slot)
-    for runs in slots.values():
-        limits = {run.trial.limits for run in runs}
-        if len(limits) > 1 and any(run.verdict.status in ("timeout", "memout") for run in runs):
-            return False
-    return any(len(runs) >= len(groups) for runs in slots.values())
+Pair = tuple[int, int]  # Two places in a ranking, the better one first.
 
 
 class Ranking:
@@ -40,6 +30,7 @@ class Ranking:
         ranked: The others. Those with an unknown cost come last, by the number of answers.
         with_known_cost: The ranked configurations whose cost is known.
         reference: The row that every ratio is over, which by default is the first.
+        puzzles: The number of puzzles on which all of `with_known_cost` have a cost.
         complete: Whether every run of every ranked configuration has a cost.
         is_comparable: Whether they share a run, and had equal limits wherever one was reached.
             If not, no pair is tested.
@@ -57,7 +48,7 @@ class Ranking:
         self.metric, self.alpha = metric, ALPHA
         self.notes: list[str] = []
         self.faults = dict(faults or {})
-        for status in "error", "wrong":
+        for status in "error", "wrong":  # In this order, so that `wrong` prevails.
             self.faults |= {r.config.label: status for r in runs if r.verdict.status == status}
         groups = by_label(runs)
         fault_free = self._shared_runs({k: v for k, v in groups.items() if k not in self.faults})
@@ -71,14 +62,12 @@ class Ranking:
         self.ranked = everyone if self.with_known_cost else []
         self.unranked = standings({k: v for k, v in groups.items() if k in self.faults}, metric)
         self.unranked += [] if self.with_known_cost else everyone
-        count_wins(members := [standing for standing in self.ranked if not standing.is_portfolio])
+        members = [standing for standing in self.ranked if not standing.is_portfolio]
+        count_wins(members)
         self.virtual_best = virtual_best(members)
         self.reference = next((s for s in self.ranked if reference in (None, s.label)), None)
-        self.puzzles = (
-            int(np.isfinite(sum(s.means for s in self.with_known_cost)).sum())
-            if self.with_known_cost
-            else 0
-        )
+        has_cost = [np.isfinite(standing.means) for standing in self.with_known_cost]
+        self.puzzles = int(np.all(has_cost, axis=0).sum()) if has_cost else 0
 
     def _shared_runs(self, groups: Mapping[str, list[Run]]) -> Mapping[str, list[Run]]:
         """Keep the runs in the slots that every configuration has."""
@@ -102,7 +91,7 @@ class Ranking:
         common = set.intersection(*filter(None, costed)) if any(costed) else set()
         # The repeats that finished would understate a puzzle on which another repeat did not.
         partial = {run.puzzle.id for run in chain(*groups.values()) if run.slot not in common}
-        common = {slot for slot in common if slot[0] not in partial}
+        common = {(puzzle, repeat) for puzzle, repeat in common if puzzle not in partial}
         if common:
             puzzles = plural(len({puzzle for puzzle, _ in common}), "puzzle")
             self.notes.append(
@@ -163,7 +152,7 @@ class Ranking:
     @property
     def winner(self) -> Standing | None:
         """The first configuration, if it is shown to be better than every other."""
-        beats_all = len(self.labels_it_beats(0)) == len(self.ranked) - 1 > 0
+        beats_all = len(self.ranked) > 1 and len(self.labels_it_beats(0)) == len(self.ranked) - 1
         return self.ranked[0] if beats_all and self.complete else None
 
     def par2_ratio(self, standing: Standing) -> Ratio | None:
@@ -180,7 +169,17 @@ class Ranking:
         """Estimate how many more puzzles would set these two apart, if their gap is real."""
         paired = self.ranked[worse].against(self.ranked[better])
         needed = puzzles_needed(paired.head - paired.base, self.pair_alpha)
-        return needed and needed - self.puzzles
+        return None if needed is None else needed - self.puzzles
+
+
+def _are_comparable(groups: Mapping[str, Sequence[Run]]) -> bool:
+    """Return whether the groups share a slot, and had equal limits wherever a run met its limit."""
+    slots = group_by(chain(*groups.values()), lambda run: run.slot)
+    for runs in slots.values():
+        limits = {run.trial.limits for run in runs}
+        if len(limits) > 1 and any(run.verdict.status in ("timeout", "memout") for run in runs):
+            return False
+    return any(len(runs) >= len(groups) for runs in slots.values())
 
 
 def bonferroni_alpha(count: int, alpha: float) -> float:
@@ -190,7 +189,7 @@ def bonferroni_alpha(count: int, alpha: float) -> float:
 
     Source: O. J. Dunn, "Multiple comparisons among means" (1961).
     """
-    return alpha / max(1, count * (count - 1) // 2)
+    return alpha / max(1, math.comb(count, 2))
 
 
 def holm_significant_pairs(p_values: Mapping[Pair, float], alpha: float) -> set[Pair]:
@@ -227,6 +226,6 @@ def letters(count: int, apart: set[Pair]) -> list[str]:
             if all((min(k, m), max(k, m)) not in apart for m in group):
                 group.add(k)
         groups.append(group)
-    alphabet = len(ascii_letters)
+    alphabet = len(ascii_letters)  # After Z come a', b' and so on.
     names = [ascii_letters[n % alphabet] + "'" * (n // alphabet) for n in range(len(groups))]
     return ["".join(name for name, group in zip(names, groups) if i in group) for i in range(count)]

@@ -100,6 +100,8 @@ def t_critical(df: int, alpha: float) -> float:
     [12.706, 4.303, 2.571, 2.042]
     """
     df = min(df, MAX_DEGREES_OF_FREEDOM)
+    # The series is in the angle atan(t / sqrt(df)). Each term is the one before it times
+    # cos(angle)**2 * (step - 1) / step, and the steps are odd or even as `df` is.
     steps = np.arange(2 + df % 2, df - 1, 2)
 
     def probability_within(angle: float) -> float:

@@ -1,4 +1,8 @@
-"""All that a report computes: it selects runs, groups them, and compares them with a reference."""
+"""`analyse` answers a `Question` about a study with a `Report`, which any format can render.
+
+It selects the runs, finds the configurations that the question names, and makes a `Summary` of each
+set of runs whose costs compare.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,102 +23,6 @@ from thermosat.measuring.records import ConfigRecord
 from thermosat.solving.config import split
 from thermosat.support.errors import InputError, SolverError, excerpt, plural, unknown
 from thermosat.support.options import Value, spell
-
-
-def select(study: Study, filter: str | None = None, configs: Sequence[str] = ()) -> Study:
-    """Return the runs of these configurations on the puzzles that match the filter.
-
-    Raises:
-        InputError: A configuration or the filter matches nothing.
-        SolverError: The study has no runs at all.
-    """
-    if not study.runs:
-        raise SolverError("; ".join(["the results hold no runs", *study.notes]))
-    runs, notes, evidence = study.runs, list(study.notes), list(study.evidence)
-    wrong_elsewhere = study.wrong_elsewhere
-    if configs:
-        labels = {label for text in configs for label in labels_matching(study, text)}
-        evidence += [run for run in runs if run.config.label not in labels]
-        runs = [run for run in runs if run.config.label in labels]
-    if filter:
-        puzzles = {run.puzzle.id: run.puzzle for run in runs}
-        wanted = parse_filter(filter, puzzles.values(), known_answers([*runs, *evidence]))
-        kept = {key for key, puzzle in puzzles.items() if wanted(puzzle)}
-        if not kept:
-            raise InputError(f"the filter {excerpt(filter)} matches none of the puzzles")
-        notes.append(f"only the puzzles that match {filter}")
-        hidden = [run for run in runs if run.puzzle.id not in kept]
-        wrong_elsewhere |= {run.config.label for run in hidden if run.verdict.status == "wrong"}
-        runs = [run for run in runs if run.puzzle.id in kept]
-    return Study(runs, study.plans, notes, evidence, wrong_elsewhere)
-
-
-def labels_matching(study: Study, text: str) -> list[str]:
-    """Return the labels that a text names: one label, or else all that fit it as a pattern.
-
-    Raises:
-        InputError: It names none.
-    """
-    records = {run.config.label: run.config for run in study.runs}
-    # A later `bench` may have reused the runs under another spelling of their configuration.
-    spelled = {
-        (c.spec, c.revision) for plan in study.plans for c in plan.configs if c.label == text
-    }
-    names = {name: label for label, name in display_names(study).items()}
-    for found in (
-        [label for label in records if label in (text, names.get(text))],
-        [k for k, c in records.items() if (c.spec, c.revision) in spelled | {(text, "")}],
-        [label for label, record in records.items() if _fits(record, text)],
-    ):
-        if found:
-            return found
-    raise unknown("configuration", text, records)
-
-
-def _fits(record: ConfigRecord, text: str) -> bool:
-    """Return whether a configuration has the names and options that a sweep gives."""
-
-    def is_among(value: str, choices: str) -> bool:
-        return any(fnmatchcase(value, choice.strip()) for choice in choices.split("|"))
-
-    def has(name: str, options: Mapping[str, Value], part: str) -> bool:
-        wanted, values = split(part)
-        return is_among(name, wanted or "*") and all(
-            key in options and is_among(spell(options[key]), choices)
-            for key, choices in values.items()
-        )
-
-    text, _, tag = text.partition("#")
-    method, _, backend = text.partition("@")
-    return (
-        is_among(record.label.partition("#")[2], tag)
-        and has(record.encoding, record.options, method)
-        and has(record.backend, record.backend_options, backend)
-    )
-
-
-def display_names(study: Study) -> dict[str, str]:
-    """Return the name that a suite gives to each label, or to its part before `@` or `#`."""
-    given = {label: name for plan in study.plans for label, name in plan.names.items()}
-    names = {}
-    for label in {run.config.label for run in study.runs} if given else ():
-        for start in label, label.partition("#")[0], label.partition("#")[0].partition("@")[0]:
-            if start in given:
-                names[label] = given[start] + label.removeprefix(start)
-                break
-    return {label: name for label, name in names.items() if [*names.values()].count(name) == 1}
-
-
-def renamed(study: Study, names: Mapping[str, str]) -> Study:
-    """Return the study with other labels."""
-    runs = [
-        replace(run, config=replace(run.config, label=names[run.config.label]))
-        if run.config.label in names
-        else run
-        for run in study.runs
-    ]
-    hidden = frozenset(names.get(label, label) for label in study.wrong_elsewhere)
-    return with_fields(study, runs=runs, wrong_elsewhere=hidden)
 
 
 @dataclass(frozen=True)
@@ -169,29 +77,29 @@ def analyse(study: Study, question: Question = Question(), named: bool = False) 
     metric = question.rank_by or default_metric(study.runs)
     _check_costs(study, metric)
     names = display_names(study) if named else {}
-    why, pair = (_two(study, texts) for texts in (question.why, question.pair))
-    is_split = METRICS[metric].kind == "counter"
+    why, pair = _two_labels(study, question.why), _two_labels(study, question.pair)
+    is_split = METRICS[metric].kind == "counter"  # Counters compare only within one solver.
     parts = grouped(study.runs, lambda run: run.config.backend if is_split else "")
     summaries = []
     for solver, runs in parts.items():
         part = with_fields(study, runs=runs)
-        reference = question.relative_to and _reference(study, part, question.relative_to)
+        reference = _reference(study, part, question.relative_to) if question.relative_to else None
         labels = {run.config.label for run in runs}
         if reference and why and labels.issuperset(why):
             if reference not in why:
                 raise InputError(
                     f"--why compares {why[0]} with {why[1]}, so it cannot be relative to a third"
                 )
-            why.sort(key=lambda label: label != reference)
+            why.sort(key=lambda label: label != reference)  # The reference comes first.
         compared = pair or why
         summary = Summary(
             study=renamed(part, names),
             metric=metric,
             by=question.by,
             pair=[names.get(k, k) for k in compared] if labels.issuperset(compared) else [],
-            reference=names.get(reference or "", reference),
+            reference=names.get(reference, reference) if reference else None,
             solver=solver if len(parts) > 1 else "",
-            alpha=ALPHA / len(parts),
+            alpha=ALPHA / len(parts),  # A Bonferroni correction.
         )
         summaries.append(summary)
     report = Report(question, renamed(study, names), metric, summaries)
@@ -201,6 +109,102 @@ def analyse(study: Study, question: Question = Question(), named: bool = False) 
     if why:
         report.decomposition = _decompose(report, [names.get(label, label) for label in why])
     return report
+
+
+def select(study: Study, filter: str | None = None, configs: Sequence[str] = ()) -> Study:
+    """Return the runs of these configurations on the puzzles that match the filter.
+
+    Raises:
+        InputError: A configuration or the filter matches nothing.
+        SolverError: The study has no runs at all.
+    """
+    if not study.runs:
+        raise SolverError("; ".join(["the results hold no runs", *study.notes]))
+    runs, notes, evidence = study.runs, list(study.notes), list(study.evidence)
+    wrong_elsewhere = study.wrong_elsewhere
+    if configs:
+        labels = {label for text in configs for label in labels_matching(study, text)}
+        evidence += [run for run in runs if run.config.label not in labels]
+        runs = [run for run in runs if run.config.label in labels]
+    if filter:
+        puzzles = {run.puzzle.id: run.puzzle for run in runs}
+        wanted = parse_filter(filter, puzzles.values(), known_answers([*runs, *evidence]))
+        kept = {key for key, puzzle in puzzles.items() if wanted(puzzle)}
+        if not kept:
+            raise InputError(f"the filter {excerpt(filter)} matches none of the puzzles")
+        notes.append(f"only the puzzles that match {filter}")
+        hidden = [run for run in runs if run.puzzle.id not in kept]
+        wrong_elsewhere |= {run.config.label for run in hidden if run.verdict.status == "wrong"}
+        runs = [run for run in runs if run.puzzle.id in kept]
+    return Study(runs, study.plans, notes, evidence, wrong_elsewhere)
+
+
+def labels_matching(study: Study, text: str) -> list[str]:
+    """Return the labels that a text names: one label, or else all that fit it as a pattern.
+
+    Raises:
+        InputError: It names none.
+    """
+    records = {run.config.label: run.config for run in study.runs}
+    # A later `bench` may have reused the runs under another spelling of their configuration.
+    spelled = {
+        (c.spec, c.revision) for plan in study.plans for c in plan.configs if c.label == text
+    }
+    names = {name: label for label, name in display_names(study).items()}
+    if found := (
+        [label for label in records if label in (text, names.get(text))]
+        or [label for label, c in records.items() if (c.spec, c.revision) in spelled | {(text, "")}]
+        or [label for label, record in records.items() if _fits(record, text)]
+    ):
+        return found
+    raise unknown("configuration", text, records)
+
+
+def _fits(record: ConfigRecord, text: str) -> bool:
+    """Return whether a configuration has the names and options that a sweep gives."""
+
+    def is_among(value: str, choices: str) -> bool:
+        return any(fnmatchcase(value, choice.strip()) for choice in choices.split("|"))
+
+    def has(name: str, options: Mapping[str, Value], part: str) -> bool:
+        wanted, values = split(part)
+        return is_among(name, wanted or "*") and all(
+            key in options and is_among(spell(options[key]), choices)
+            for key, choices in values.items()
+        )
+
+    spec, _, tag = text.partition("#")  # The text is METHOD@BACKEND#TAG.
+    method, _, backend = spec.partition("@")
+    return (
+        is_among(record.label.partition("#")[2], tag)
+        and has(record.encoding, record.options, method)
+        and has(record.backend, record.backend_options, backend)
+    )
+
+
+def display_names(study: Study) -> dict[str, str]:
+    """Return the name that a suite gives to each label, or to its part before `@` or `#`."""
+    given = {label: name for plan in study.plans for label, name in plan.names.items()}
+    names = {}
+    for label in {run.config.label for run in study.runs}:
+        for start in label, label.partition("#")[0], label.partition("#")[0].partition("@")[0]:
+            if start in given:
+                names[label] = given[start] + label.removeprefix(start)
+                break
+    # A name that two labels would share is given to neither.
+    return {label: name for label, name in names.items() if [*names.values()].count(name) == 1}
+
+
+def renamed(study: Study, names: Mapping[str, str]) -> Study:
+    """Return the study with other labels."""
+    runs = [
+        replace(run, config=replace(run.config, label=names[run.config.label]))
+        if run.config.label in names
+        else run
+        for run in study.runs
+    ]
+    hidden = frozenset(names.get(label, label) for label in study.wrong_elsewhere)
+    return with_fields(study, runs=runs, wrong_elsewhere=hidden)
 
 
 def _check_costs(study: Study, metric: str) -> None:
@@ -217,28 +221,28 @@ def _check_costs(study: Study, metric: str) -> None:
         raise InputError(f"no answered run records its {METRICS[metric].noun}; run bench again")
 
 
-def _one(study: Study, text: str) -> str:
+def _one_label(study: Study, text: str) -> str:
     label, *others = labels_matching(study, text)
     if others:
         raise InputError(f"{text} could be {label} or {others[0]}; name one")
     return label
 
 
-def _two(study: Study, texts: Sequence[str]) -> list[str]:
+def _two_labels(study: Study, texts: Sequence[str]) -> list[str]:
     if texts and (isinstance(texts, str) or len(texts) != 2):
         raise InputError("why and pair each take two configurations")
-    return [_one(study, text) for text in texts]
+    return [_one_label(study, text) for text in texts]
 
 
 def _reference(study: Study, part: Study, text: str) -> str:
     """Return the reference's label in one part, where it may be on another solver."""
     named, own = labels_matching(study, text), {run.config.label: run.config for run in part.runs}
     if len(own.keys() & named) > 1:
-        return _one(part, text)
+        return _one_label(part, text)
     methods = {run.config.method_version for run in study.runs if run.config.label in named}
     alike = [label for label, config in own.items() if config.method_version in methods]
-    for label in [*(own.keys() & named), *alike]:
-        return label
+    if candidates := [*(own.keys() & named), *alike]:
+        return candidates[0]
     raise InputError(
         f"{text} did not run on {part.runs[0].config.backend}, so nothing there is relative to it"
     )
@@ -246,10 +250,8 @@ def _reference(study: Study, part: Study, text: str) -> str:
 
 def _decompose(report: Report, labels: Sequence[str]) -> Decomposition:
     """Explain a difference. Across two solvers, that can only be one in time."""
-    holding = [
-        next(s for s in report.summaries if k in {e.label for e in s.standings}) for k in labels
-    ]
-    a, b = (summary.ranked(label) for summary, label in zip(holding, labels))
-    if holding[0] is not holding[1]:
+    summary_of = {each.label: summary for summary in report.summaries for each in summary.standings}
+    a, b = (summary_of[label].ranked(label) for label in labels)
+    if summary_of[a.label] is not summary_of[b.label]:
         a, b = standings({a.label: a.runs, b.label: b.runs}, "total")
     return decompose(a, b)

@@ -119,6 +119,7 @@ class Assessment:
         if self.slower(threshold):  # Only a gain on the whole suite could excuse it.
             return set(self.suite.members if self.suite.ratio.value < 1 else ())
         margin = _margin(threshold)
+        # These may be above the threshold, and are over halfway there on a logarithmic scale.
         leaning = [c for c in self.changes if c.ratio.high > margin and c.ratio.value**2 > margin]
         return {member for c in leaning + self.undecided(threshold) for member in c.members}
 
@@ -131,14 +132,15 @@ class Assessment:
         def is_general(change: Change) -> bool:
             whole = math.log(change.ratio.value)
             parts = [math.log(self.puzzles[member].ratio.value) for member in change.members]
-            sharing = [part for part in parts if 2 * part * whole > whole**2]
-            return 2 * len(sharing) > len(change.members)
+            # A puzzle shares the change if it moved the same way, and over half as far.
+            sharing = [part for part in parts if whole != 0 and part / whole > 0.5]
+            return len(sharing) > len(change.members) / 2
 
         def breadth(change: Change) -> tuple[int, float, bool]:
             return (
                 len(change.members) if is_general(change) else 0,
                 size(change),
-                bool(change.puzzle),
+                bool(change.puzzle),  # A family of one puzzle goes by the puzzle's name.
             )
 
         return max(changes, key=breadth)
@@ -159,12 +161,15 @@ def assess(measure: Measure, suite: Sequence[Rounds], alpha: float = ALPHA) -> A
     estimates = [_estimate(rounds, measure) for rounds in suite]
     everything = tuple(range(len(suite)))
     families = group_by(everything, lambda place: suite[place].family)
+    # A Bonferroni correction, in which totals over the same puzzles count once.
     alpha /= len({everything, *map(tuple, families.values()), *[(place,) for place in everything]})
 
-    def change(members: tuple[int, ...], *names: str) -> Change:
+    def change(
+        members: tuple[int, ...], family: str | None = None, puzzle: str | None = None
+    ) -> Change:
         chosen = [estimates[member] for member in members]
         measured = sum(each.base * each.ratio for each in chosen) / sum(e.base for e in chosen)
-        return Change(members, _total_ratio(chosen, alpha), measured, *names)
+        return Change(members, _total_ratio(chosen, alpha), measured, family, puzzle)
 
     return Assessment(
         measure=measure,
@@ -205,11 +210,14 @@ def _estimate(rounds: Rounds, measure: Measure) -> _Estimate:
 
 def _total_ratio(estimates: Sequence[_Estimate], alpha: float) -> Ratio:
     base = sum(each.base for each in estimates)
-    middles = [each._replace(error=0.0).head(0) for each in estimates]
+    # The error is cleared because it may be infinite, and 0 times infinity is NaN.
+    middles = [each._replace(error=0.0).head(errors=0) for each in estimates]
     total = sum(middles)
     if any(each.error == math.inf for each in estimates):
         return Ratio(total / base, 0.0, math.inf, len(estimates))
+    # An error below 1e-12 comes from rounding, and is no noise.
     critical = _critical_value([each for each in estimates if each.error > 1e-12], alpha)
+    # The puzzles' margins add up as independent errors do: to the root of their sum of squares.
     below = math.dist(middles, [each.head(-critical) for each in estimates])
     above = math.dist(middles, [each.head(critical) for each in estimates])
     return Ratio(total / base, (total - below) / base, (total + above) / base, len(estimates))
@@ -221,4 +229,5 @@ def _critical_value(noisy: Sequence[_Estimate], alpha: float) -> float:
         return 0.0
     variances = [(each.base * each.error) ** 2 for each in noisy]
     spread = sum(v**2 / each.degrees_of_freedom for v, each in zip(variances, noisy))
+    # The 1e-6 keeps a whole number that came out as 3.9999999 from being rounded down.
     return t_critical(max(1, math.floor(sum(variances) ** 2 / spread + 1e-6)), alpha)

@@ -31,29 +31,34 @@ _erfc = np.frompyfunc(math.erfc, 1, 1)
 def p_value(differences: Floats) -> float:
     """Return the two-sided p-value for the hypothesis that the differences are symmetric about 0.
 
-    It is exact for up to about 20 differences, and for many more if they have few distinct sizes.
-    Otherwise the largest are enumerated, and the sum of the others is taken to be normal.
+    It meets in the middle: the signed sums of each half of the differences are listed, and each
+    sum of the first half looks up the chance that the second adds enough to reach the observed sum.
+
+    That is exact for up to about 20 differences, and for many more if they have few distinct sizes.
+    Otherwise the first half holds the largest, and the sum of the others is taken to be normal.
 
     >>> p_value(np.array([1.0, 2, 3, 4, 5, 6]))
     0.03125
     """
     # As integers, differences that are equal apart from rounding errors become ties.
-    exponent = math.frexp(np.abs(differences).max(initial=0))[1]
+    _, exponent = math.frexp(np.abs(differences).max(initial=0))
     scaled = np.rint(np.ldexp(differences, PRECISION_BITS - exponent))
     sizes, counts = np.unique(np.abs(scaled[scaled != 0]), return_counts=True)
     if not len(sizes):
         return 1.0
-    ties = list(zip(sizes[::-1].tolist(), counts[::-1].tolist()))
+    ties = sorted(zip(sizes.tolist(), counts.tolist()), reverse=True)
     first_sums, first_chances, rest = _signed_sums(ties)
     needed = abs(scaled.sum()) - len(scaled) - first_sums  # Rounding moves each by less than 1.
     second_sums, second_chances, left_over = _signed_sums(rest)
     if left_over:  # The second half does not fit, so all of it is approximated.
         variance = sum(count * size**2 for size, count in rest)
-        tails = _erfc(needed / math.sqrt(2 * variance)) / 2
+        tails = _erfc(needed / math.sqrt(2 * variance)) / 2  # The normal's upper tail.
     else:
         order = np.argsort(second_sums)
+        # The chance of each sum or a larger one, and then 0 for a need beyond them all.
         at_least = np.append(np.cumsum(second_chances[order][::-1])[::-1], 0)
         tails = at_least[np.searchsorted(second_sums[order], needed)]
+    # The lower tail mirrors the upper one. The approximation must not go below what is possible.
     return min(1.0, max(2 * float(first_chances @ tails), min_p_value(int(counts.sum()))))
 
 
@@ -68,6 +73,7 @@ def _signed_sums(
     for taken, (size, count) in enumerate(ties):
         if taken and len(sums) * (count + 1) > MAX_SUMS:
             return sums, chances, ties[taken:]
+        # Each of the `count` signs that turns from minus to plus adds twice the size.
         sums = np.add.outer(sums, size * np.arange(-count, count + 1, 2)).ravel()
         chances = np.multiply.outer(chances, _binomial(count)).ravel()
         if count > 1:  # Tied data are often whole numbers, whose sums coincide.
@@ -79,6 +85,7 @@ def _signed_sums(
 @cache
 def _binomial(count: int) -> Floats:
     """Return the probability of each number of heads in this many tosses of a fair coin."""
+    # It is proportional to 1 / (k! (count - k)!). Logarithms keep that from underflowing.
     logs = np.array([-math.lgamma(k + 1) - math.lgamma(count - k + 1) for k in range(count + 1)])
     weights: Floats = np.exp(logs - logs.max())
     return weights / float(weights.sum())
@@ -86,7 +93,7 @@ def _binomial(count: int) -> Floats:
 
 def min_p_value(puzzles: int) -> float:
     """Return the p-value when the differences on all the puzzles have the same sign."""
-    return math.ldexp(1, 1 - puzzles)
+    return 2.0 ** (1 - puzzles)
 
 
 def fewest_puzzles(alpha: float) -> int:
@@ -113,6 +120,7 @@ def mean_ratio(costs: Floats, baseline: Floats, alpha: float = ALPHA) -> Ratio:
 
 def puzzles_needed(differences: Floats, alpha: float) -> int | None:
     """Estimate how many puzzles would show a gap like this one, or return None if there is none."""
+    # The sum in standard deviations under random signs. It grows as the root of the sample size.
     signal = abs(float(differences.sum())) / math.sqrt(float(differences @ differences) or 1)
     if not signal:
         return None

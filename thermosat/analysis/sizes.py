@@ -30,6 +30,7 @@ class FormulaSize(NamedTuple):
 def family_without_size(puzzle: PuzzleInfo) -> str:
     """Return the puzzle's family without its size, since only like puzzles show growth."""
     rows, columns = puzzle.rows, puzzle.columns
+    # As in `curved-20x20` or `curved-20`, but not as a part of a word or of a longer number.
     sizes = rf"[-_ ]?(?<![0-9A-Za-z.])({rows}x{columns}|{max(rows, columns)})(?![0-9.])"
     return re.sub(sizes, "", puzzle.family, count=1)
 
@@ -43,17 +44,19 @@ def formula_sizes(runs: Sequence[Run]) -> Iterator[FormulaSize]:
             sizes = {
                 run.puzzle.id: run.measurement.size for run in its_runs if run.measurement.size
             }
-            for measure in {name: None for size in sizes.values() for name in size}:
+            for measure in dict.fromkeys(name for size in sizes.values() for name in size):
                 points = sorted(
                     (puzzles[key].rows * puzzles[key].columns, size[measure])
                     for key, size in sizes.items()
                     if size.get(measure)
                 )
                 if points:
-                    cells = points[0][0], points[-1][0]
-                    first, last = (median(n for at, n in points if at == end) for end in cells)
+                    ends = min(cells for cells, _ in points), max(cells for cells, _ in points)
+                    smallest, largest = (
+                        median(size for cells, size in points if cells == end) for end in ends
+                    )
                     yield FormulaSize(
-                        family, label, measure, cells, first, last, growth_exponent(points)
+                        family, label, measure, ends, smallest, largest, growth_exponent(points)
                     )
 
 

@@ -120,13 +120,15 @@ class Standing:
     def is_interleaved_with(self, base: "Standing") -> bool:
         """Return whether most of the paired runs bear a test."""
         paired = ~np.isnan(self.values + base.values)
-        return bool(2 * (self.comparable_with(base) & paired).sum() >= paired.sum())
+        return bool((self.comparable_with(base) & paired).sum() >= paired.sum() / 2)
 
     def p_value_of_beating(self, other: "Standing") -> float:
         """Return the p-value for a lower cost than the other's, on the runs that bear a test."""
         if np.isnan(self.cautious[self.unconfirmed]).any() or not self.is_interleaved_with(other):
             return 1.0
-        paired = Paired(np.where(self.comparable_with(other), self.cautious, np.nan), other.values)
+        paired = Paired(
+            base=np.where(self.comparable_with(other), self.cautious, np.nan), head=other.values
+        )
         return paired.p_value() if paired.base.sum() < paired.head.sum() else 1.0
 
     def ratio_to(
@@ -163,22 +165,23 @@ def standings(
 
     def standing(label: str, group: Sequence[Run]) -> Standing:
         shape = len(rows), len(columns)
-        values, taken = np.full(shape, np.nan), np.full(shape, None)
+        values, invocations = np.full(shape, np.nan), np.full(shape, None)
         censored, unconfirmed = np.zeros(shape, bool), np.zeros(shape, bool)
         counted = [run for run in group if slots is None or run.slot in slots]
         lacking = []
         for run in counted:
             at = place(run)
-            taken[at] = run.trial.invocation
+            invocations[at] = run.trial.invocation
             if run_cost := cost(run, metric):
                 values[at], censored[at] = run_cost
             else:
-                lacking.append(at[0])
+                lacking.append(rows[run.puzzle.id])
         values[lacking] = np.nan  # The mean of the repeats that finished would understate a puzzle.
         cautious = values.copy()
         for run in [run for run in counted if run.is_unconfirmed]:
             unconfirmed[place(run)] = True
-            cautious[place(run)] = (cautious_cost(run, metric) or [np.nan])[0]
+            penalty = cautious_cost(run, metric)
+            cautious[place(run)] = penalty.value if penalty else np.nan
         return Standing(
             label=label,
             runs=group,
@@ -189,7 +192,7 @@ def standings(
             censored=censored,
             unconfirmed=unconfirmed,
             cautious=cautious,
-            invocations=taken,
+            invocations=invocations,
             known=bool(counted) and not lacking,
         )
 
@@ -201,7 +204,6 @@ def count_wins(members: Sequence[Standing]) -> None:
     if any(member.known for member in members):
         means = np.nan_to_num([member.means for member in members], nan=np.inf)
         for member, is_lowest in zip(members, means == means.min(axis=0)):
-            answered = {
-                member.place(r)[0] for r in member.runs if r.answered and not r.is_unconfirmed
-            }
-            member.wins = int((is_lowest & np.isfinite(member.means))[list(answered)].sum())
+            answered = {r.puzzle.id for r in member.runs if r.answered and not r.is_unconfirmed}
+            is_answered = np.array([puzzle.id in answered for puzzle in member.puzzles])
+            member.wins = int((is_lowest & is_answered & np.isfinite(member.means)).sum())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 from thermosat.analysis.grouping import (
     Dependence,
@@ -22,6 +23,16 @@ from thermosat.support.errors import InputError
 # If the overall ranking shows no difference, its parts get only this share of the significance
 # level. So among configurations that are all alike, about 5.5% of reports make any claim.
 ALPHA_SHARE_FOR_PARTS = 0.1
+
+
+class Swap(NamedTuple):
+    """Two configurations that each lead in a group. It `is_shown` if both leads are significant."""
+
+    a: str
+    b: str
+    a_leads_at: str
+    b_leads_at: str
+    is_shown: bool
 
 
 class Summary:
@@ -55,6 +66,7 @@ class Summary:
         self.ranking.alpha = alpha
         self._by_family = grouped(study.runs, lambda run: run.puzzle.family)
         self.groups = [] if by is None else group_runs(study.runs, by, self.answers)
+        # The configurations of the ratios in each group, with the base of those ratios first.
         self.compared = [self.ranked(label) for label in pair] or list(self.ranking.ranked)
         if reference:
             base = self.ranked(reference)
@@ -99,18 +111,22 @@ class Summary:
         """The ratios that are shown to change from one group to another."""
         return dependences(self.group_ratios, across_answers=self.by in ("expect", "answer"))
 
-    @property
-    def swaps(self) -> list[tuple[str, str, str, str, bool]]:
-        """Each pair that changes places, a group led by each, and whether that is shown."""
-        leads: dict[tuple[str, str], tuple[bool, str]] = {}
+    @cached_property
+    def swaps(self) -> list[Swap]:
+        """The pairs of configurations of which each is ahead in some group."""
+        # By leader and follower, the last group with such a lead, and with a significant one.
+        leads: dict[tuple[str, str], str] = {}
+        shown: dict[tuple[str, str], str] = {}
         for group, ranking in zip(self.groups, self.group_rankings):
             for (i, a), (j, b) in combinations(enumerate(ranking.with_known_cost), 2):
-                lead = (i, j) in ranking.significant_wins, group.name
-                if a.par2 != b.par2 and lead[0] >= leads.get((a.label, b.label), lead)[0]:
-                    leads[a.label, b.label] = lead
+                if a.par2 != b.par2:
+                    leads[a.label, b.label] = group.name
+                    if (i, j) in ranking.significant_wins:
+                        shown[a.label, b.label] = group.name
+        leads |= shown
         return [
-            (a, b, name, leads[b, a][1], is_shown and leads[b, a][0])
-            for (a, b), (is_shown, name) in leads.items()
+            Swap(a, b, leads[a, b], leads[b, a], is_shown=(a, b) in shown and (b, a) in shown)
+            for a, b in leads
             if a < b and (b, a) in leads
         ]
 

@@ -111,13 +111,16 @@ def decompose(a: Standing, b: Standing) -> Decomposition:
     sizes = _by_quantity(pairs, lambda run: run.measurement.size)
     counters = _by_quantity(pairs, _counters) if split_search else {}
     terms = {slot: _log_factors(x, y, split_search) for slot, (x, y) in pairs.items()}
-    names = list(next(iter(terms.values())))
+    names = list(next(iter(terms.values())))  # Every slot has the same terms.
     alpha = ALPHA / (len(names) + len(times) + len(sizes) + len(counters))  # Bonferroni.
     in_turns = sum(x.trial.invocation == y.trial.invocation for x, y in pairs.values())
-    is_interleaved = 2 * in_turns >= len(pairs)
+    is_interleaved = in_turns >= len(pairs) / 2
     time_alpha = alpha if is_interleaved else 0  # Otherwise drift could explain any gap.
     measured = _quantities(times, time_alpha)
-    factors = {n: _geometric_mean({s: terms[s][n] for s in terms}, time_alpha) for n in names}
+    factors = {
+        name: _geometric_mean({slot: logs[name] for slot, logs in terms.items()}, time_alpha)
+        for name in names
+    }
     assert measured["total"].ratio
     return Decomposition(
         a=a.label,
@@ -202,7 +205,7 @@ def _logarithmic_mean(x: float, y: float) -> float:
 def _by_quantity(pairs: RunPairs, read: Callable[[Run], Mapping[str, float]]) -> Samples:
     """Regroup what is read from each run by the name of the quantity. A missing value is 0."""
     found = {slot: list(map(read, runs)) for slot, runs in pairs.items()}
-    names = {name: None for sides in found.values() for side in sides for name in side}
+    names = dict.fromkeys(name for sides in found.values() for side in sides for name in side)
     return {
         name: {slot: [side.get(name, 0) for side in sides] for slot, sides in found.items()}
         for name in names
@@ -214,10 +217,8 @@ def _quantities(samples: Samples, alpha: float) -> dict[str, Quantity]:
     quantities = {}
     for name, values in samples.items():
         both = {slot: pair for slot, pair in values.items() if min(pair) > 0}
-        a, b = (
-            _geometric_mean({s: math.log(v[side]) for s, v in (both or values).items() if v[side]})
-            for side in (0, 1)
-        )
+        a = _geometric_mean({slot: math.log(x) for slot, (x, _) in (both or values).items() if x})
+        b = _geometric_mean({slot: math.log(y) for slot, (_, y) in (both or values).items() if y})
         ratio = _geometric_mean({slot: math.log(y / x) for slot, (x, y) in both.items()}, alpha)
         quantities[name] = Quantity(a.value if a else None, b.value if b else None, ratio)
     return quantities
@@ -225,7 +226,7 @@ def _quantities(samples: Samples, alpha: float) -> dict[str, Quantity]:
 
 def _geometric_mean(logs: Mapping[Slot, float], alpha: float = ALPHA) -> Ratio | None:
     """Return the geometric mean over the puzzles, given the logarithm of a value in each repeat."""
-    by_puzzle = group_by(logs, lambda slot: slot[0]).values()
+    by_puzzle = group_by(logs, lambda slot: slot[0]).values()  # A slot is (puzzle, repeat).
     return geometric_mean_ratio([fmean(logs[slot] for slot in slots) for slots in by_puzzle], alpha)
 
 

@@ -78,7 +78,7 @@ def _against_the_reference(ranking: Ranking) -> Iterator[str]:
 
 
 def _single_puzzles(summary: Summary) -> Iterator[str]:
-    if summary.puzzle_wins == []:
+    if summary.puzzle_wins == []:  # None would mean that nothing was tested.
         base = summary.compared[0].label
         yield f"on no single puzzle does anything differ from {base} by more than the shuffles vary"
     for label in list(dict.fromkeys(win.config for win in summary.puzzle_wins or ()))[:MAX_LISTED]:
@@ -113,7 +113,7 @@ def _ranking_conclusion(ranking: Ranking) -> list[str]:
             f"too few puzzles to tell: on {puzzles}, {count} configurations cannot be told apart "
             f"whatever their costs; it takes at least {more} more"
         ]
-    first, better = ranking.ranked[0], _comparatives(ranking.metric)[0]
+    first, (better, _, _) = ranking.ranked[0], _comparatives(ranking.metric)
     if ranking.winner:
         rival = "ranked configuration" if ranking.unranked else "configuration"
         return [
@@ -148,7 +148,8 @@ def _lead(ranking: Ranking) -> str:
     first, second = ranking.with_known_cost[:2]
     ratio = ranking.par2_ratio(second)
     assert ratio
-    gap = _comparatives(ranking.metric)[2].format(number(ratio.value))
+    _, _, template = _comparatives(ranking.metric)
+    gap = template.format(number(ratio.value))
     censored = first.censored_runs or second.censored_runs
     penalty = ", counting a run without an answer as twice the limit" if censored else ""
     caution = " The interval is more cautious than the test, so it can include 1."
@@ -170,12 +171,11 @@ def _group_conclusion(summary: Summary) -> Iterator[str]:
     if not summary.dependences:
         groups = plural(len(summary.groups), "group")
         yield f"no ratio is shown to change with {summary.by}, over {groups}"
-    swaps = summary.swaps
-    for a, b, first, second, _ in [swap for swap in swaps if swap[-1]][:MAX_LISTED]:
-        yield f"the order changes: {a} beats {b} at {first}, and {b} beats {a} at {second}"
-    if unsure := [f"{a} with {b}" for a, b, _, _, is_shown in swaps if not is_shown]:
+    for a, b, a_leads_at, b_leads_at, _ in [s for s in summary.swaps if s.is_shown][:MAX_LISTED]:
+        yield f"the order changes: {a} beats {b} at {a_leads_at}, and {b} beats {a} at {b_leads_at}"
+    if unsure := [f"{swap.a} with {swap.b}" for swap in summary.swaps if not swap.is_shown]:
         yield f"some change places between groups, which could be chance: {listing(unsure)}"
-    if not swaps:
+    if not summary.swaps:
         yield "the order is the same in every group"
 
 
@@ -185,8 +185,11 @@ def next_steps(report: Report, results: str | None) -> list[str]:
     leaders = [standing.label for standing in ranking.with_known_cost if standing.solved]
     if len(leaders) < 2:
         return []
+    # Two versions of one configuration, NAME#TAG and NAME, are of more interest than the best two.
     versions = [(label, label.rpartition("#")[0]) for label in leaders]
-    first, second = next((pair for pair in versions if pair[1] in leaders), leaders[:2])
+    first, second = next(
+        ((tagged, name) for tagged, name in versions if name in leaders), leaders[:2]
+    )
     path = results or "results.jsonl"
     command = ["thermosat", "report", f"./{path}" if path.startswith("-") else path]
     is_default = ranking.metric == default_metric(report.study.runs)
