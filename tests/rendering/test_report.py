@@ -10,6 +10,7 @@ from helpers import AWKWARD_NAMES, FOUR, ROOT, invented, plugin, renamed, save, 
 
 import thermosat
 from thermosat.measuring.merging import merge
+from thermosat.rendering.tables import Table, terminal
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +112,7 @@ def test_the_page_works_in_a_browser_with_no_network(awkward):
         assert page.inner_html("#scatter") != before
         assert errors == []
         assert len(requests) == 1
+
+
+def test_a_table_without_rows_shows_its_headers():
+    assert terminal(Table("Empty", ["puzzle", "ratio"], [])).split()[:2] == ["puzzle", "ratio"]

@@ -25,8 +25,16 @@ from thermosat.rendering.why_layout import why_sentences
 
 # These keys of `why` are always present, and are null if the ratio could not be measured.
 _WHY_RATIOS = (
-    *("total", "build", "load", "search", "variables", "clauses", "conflicts"),
-    *("time_per_conflict", "propagations_per_conflict", "decisions_per_conflict"),
+    "total",
+    "build",
+    "load",
+    "search",
+    "variables",
+    "clauses",
+    "conflicts",
+    "time_per_conflict",
+    "propagations_per_conflict",
+    "decisions_per_conflict",
 )
 
 
@@ -101,7 +109,7 @@ def ranking_table(report: Report) -> RankingTable:
     return RankingTable(
         rank_by=report.metric,
         rows=[row for summary in summaries for row in _rows(summary.ranking)],
-        winner=winners.pop("", None),
+        winner=winners.pop("", None),  # The solver is "" if one ranking holds them all.
         winners=winners,
         unranked=[standing.label for s in summaries for standing in s.ranking.unranked],
         puzzle_wins=[win for summary in summaries for win in summary.puzzle_wins or ()],
@@ -155,9 +163,12 @@ def _summary(summary: Summary) -> dict[str, Any]:
             for group, ranking in zip(summary.groups, summary.group_rankings)
         ]
         data["dependences"] = [
-            {"config": low.config, "base": low.base}
-            | {"lowest": {"value": low.group.value, "answer": low.answer}}
-            | {"highest": {"value": high.group.value, "answer": high.answer}}
+            {
+                "config": low.config,
+                "base": low.base,
+                "lowest": {"value": low.group.value, "answer": low.answer},
+                "highest": {"value": high.group.value, "answer": high.answer},
+            }
             for low, high in summary.dependences
         ]
     return data
@@ -191,19 +202,20 @@ def _rows(ranking: Ranking) -> list[RankingRow]:
 
 def _ranking(ranking: Ranking) -> dict[str, Any]:
     best = ranking.virtual_best
-    ratio = best and ranking.par2_ratio(best)
+    ratio = ranking.par2_ratio(best) if best else None
+    best_ratio = ratio.value if ratio else None
     return {
         "puzzles": ranking.puzzles,
         "too_few": ranking.too_few,
         "tested": ranking.is_tested,
-        "winner": ranking.winner and ranking.winner.label,
-        "relative_to": ranking.reference and ranking.reference.label,
+        "winner": ranking.winner.label if ranking.winner else None,
+        "relative_to": ranking.reference.label if ranking.reference else None,
         "ranking": [
             vars(row)
             | {"par2_ratio": _ratio(row.par2_ratio), "typical_ratio": _ratio(row.typical_ratio)}
             for row in _rows(ranking)
         ],
-        "virtual_best": best and {"par2": best.par2, "ratio": ratio and ratio.value},
+        "virtual_best": {"par2": best.par2, "ratio": best_ratio} if best else None,
     }
 
 
@@ -237,7 +249,7 @@ def _why(why: Decomposition) -> dict[str, Any]:
         **{f"{name}_ratio": None for name in _WHY_RATIOS},
         **{f"{name}_ratio": _ratio(quantity.ratio) for name, quantity in quantities.items()},
         "typical": {name: {"a": each.a, "b": each.b} for name, each in quantities.items()},
-        "strength": {side: each and each._asdict() for side, each in zip("ab", why.strengths)},
+        "strength": {side: s._asdict() if s else None for side, s in zip("ab", why.strengths)},
         "top_puzzles": [gap._asdict() for gap in why.top_puzzles],
         "notes": why.notes,
         "sentences": why_sentences(why),

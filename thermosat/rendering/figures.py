@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.markers import CARETDOWNBASE, CARETUPBASE
 
 from thermosat.analysis.costs import METRICS, cost
 from thermosat.analysis.ratios import Ratio, wilson_interval
@@ -20,6 +21,7 @@ from thermosat.analysis.summary import Summary
 from thermosat.analysis.why import Decomposition
 from thermosat.measuring.records import Run
 from thermosat.rendering.plots import (
+    FIGURE_CHARACTERS,
     Style,
     label_log_axis,
     number_tick,
@@ -41,8 +43,13 @@ MIN_WHY_REACH = 2  # The axis of factors spans at least 1/2 to 2, so that noise 
 SCATTER_BOX = (0.21, 0.17, 0.76, 0.76)  # Left, bottom, width and height, as shares of the figure.
 
 _DARK, _GREY, _LIGHT = "#2f3b4a", "#8793a3", "#c9ced6"
-_PHASE_COLOURS = {"presolve": "#b9a0d8", "encode": _LIGHT, "load": _GREY, "solve": _DARK}
-_PHASE_COLOURS["decode"] = "#e8d9b5"
+_PHASE_COLOURS = {
+    "presolve": "#b9a0d8",
+    "encode": _LIGHT,
+    "load": _GREY,
+    "solve": _DARK,
+    "decode": "#e8d9b5",
+}
 _CATEGORIES = ("answer", "expect")  # The properties whose values have no order.
 _HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "markersize": 3.5, "markeredgewidth": 0.6}
 _CENSORED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "", "markersize": 5}
@@ -62,13 +69,12 @@ def cost_limits(runs: Sequence[Run], metric: str) -> tuple[float, float]:
 def figures_of(report: Report, for_print: bool) -> dict[str, Callable[[], Figure]]:
     """Return a function that draws each figure that a report has, by the figure's name."""
     kinds: dict[str, Callable[[], Figure]] = {}
-    shared = report_styles(report), cost_limits(report.study.runs, report.metric)
+    styles, limits = report_styles(report), cost_limits(report.study.runs, report.metric)
     for summary in report.summaries:
-        figures, suffix = (
-            _Figures(summary, for_print, *shared),
-            summary.solver and f"-{summary.solver}",
-        )
+        figures = _Figures(summary, for_print, styles, limits)
+        suffix = f"-{summary.solver}" if summary.solver else ""
         kinds |= {kind + suffix: draw for kind, draw in figures.kinds().items()}
+    # These two do not depend on the solver, so the last summary's `figures` can draw them.
     if why := report.decomposition:
         kinds["why"] = partial(figures.why, why)
     if not for_print:
@@ -120,24 +126,37 @@ class _Figures:
         place = f"{axes.figure.axes.index(axes)}-{len(axes.lines)}"
         figure = f"{axes.figure.get_label()}{self._summary.solver}"
         gid = f"{figure}{place}-series-{self._labels.index(label)}"
-        style: dict[str, Any] = self.styles[label]._asdict()
-        style |= {"markersize": 3.2, "linewidth": 1.1} | more
-        # The space keeps a label that starts with "_" from being taken for an unnamed line's.
-        axes.plot(x, y, label=" " + short(label, 44), gid=gid, **style)
+        style: dict[str, Any] = {
+            **self.styles[label]._asdict(),
+            "markersize": 3.2,
+            "linewidth": 1.1,
+            **more,
+        }
+        # Matplotlib takes a label that starts with "_" for an unnamed line's. So every label in
+        # this file starts with a space, which `_with_legend` removes where it can.
+        axes.plot(x, y, label=" " + short(label), gid=gid, **style)
 
     def _with_legend(self, figure: Figure) -> Figure:
         """Add one legend for all panels below the figure, and make room for it."""
         lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
         if named := {label: line for label, line in lines.items() if not label.startswith("_")}:
             longest = max(len(part) for label in named for part in label.split("\n"))
+            # A legend is 56 characters wide, and an entry's sample of its line takes 8 of them.
             columns = max(1, min(len(named), 56 // (longest + 8)))
             rows = math.ceil(sum(label.count("\n") + 1 for label in named) / columns)
             figure.set_figheight(
                 figure.get_figheight() + LINE_HEIGHT * rows * (1 if self._for_print else 1.3)
             )
-            style: dict[str, Any] = {"frameon": False, "handlelength": 3.2, "columnspacing": 1}
             texts = [label if label.startswith(" _") else label.lstrip() for label in named]
-            figure.legend(named.values(), texts, loc="outside lower center", ncols=columns, **style)
+            figure.legend(
+                named.values(),
+                texts,
+                loc="outside lower center",
+                ncols=columns,
+                frameon=False,
+                handlelength=3.2,
+                columnspacing=1,
+            )
         return figure
 
     def _cost_axis(self, axes: Axes) -> None:
@@ -175,8 +194,8 @@ class _Figures:
             axes = figure.add_subplot(down, across, number + 1)
             sizes = sorted(set(cells[families == family].tolist()))
             self._medians(axes, sizes, [(families == family) & (cells == n) for n in sizes])
-            axes.set(xscale="log", xlabel="cells", title=short(family, 44 // across))
-            label_log_axis(axes.xaxis, number_tick, 4)
+            axes.set(xscale="log", xlabel="cells", title=short(family, FIGURE_CHARACTERS // across))
+            label_log_axis(axes.xaxis, number_tick, ticks=4)
             self._cost_axis(axes)
             axes.tick_params(labelleft=number % across == 0)
         if left_out := int((~np.isin(families, panels)).sum()):
@@ -191,7 +210,7 @@ class _Figures:
         for standing in self._standings:
             medians = [np.median(standing.means[rows]) for rows in subsets]
             self._curve(axes, standing.label, sizes, medians)
-            censored = np.array(
+            censored = np.array(  # A median is censored if half of the puzzles are.
                 [standing.censored[rows].any(axis=1).mean() >= 0.5 for rows in subsets]
             )
             _mark_censored(axes, np.array(sizes)[censored], np.array(medians)[censored])
@@ -208,6 +227,7 @@ class _Figures:
             for n, g in enumerate(summary.groups)
         }
         gap = min(np.diff(sorted(x.values())), default=1.0)
+        # The configurations stand side by side in a group, evenly spaced inside -0.5 to 0.5.
         spread = np.linspace(-0.5, 0.5, len(summary.compared) + 2)[1:-1] * DODGE * gap
         shifts = {standing.label: float(shift) for standing, shift in zip(summary.compared, spread)}
         for label, shift in shifts.items():
@@ -226,7 +246,7 @@ class _Figures:
         for axes, answer in zip(middle, answers):
             self._group_ratios(axes, answer, x, shifts)
         _solvable_share(bottom, list(x.values()), summary)
-        bottom.set(xlabel=short(str(summary.by), 44))
+        bottom.set(xlabel=short(str(summary.by)))
         if summary.by in _CATEGORIES:
             bottom.set_xticks(list(x.values()), [group.name for group in summary.groups])
             bottom.set_xlim(-0.5, len(x) - 0.5)
@@ -248,8 +268,8 @@ class _Figures:
         axes.axhline(1, color=_GREY, linewidth=0.8)
         values = [1, *[each.ratio.value for each in ratios]]
         axes.set(yscale="log", ylim=(min(values) / 2, max(values) * 2), ylabel="ratio")
-        axes.set_title(short(f"{answer}: ratio to {base.label}", 44))
-        label_log_axis(axes.yaxis, number_tick, 5)
+        axes.set_title(short(f"{answer}: ratio to {base.label}"))
+        label_log_axis(axes.yaxis, number_tick, ticks=5)
         _mark_clipped(axes)
 
     def _intervals(self, axes: Axes, label: str, points: Sequence[tuple[float, Ratio]]) -> None:
@@ -271,7 +291,7 @@ class _Figures:
     def _scatter_frame(self, axes: Axes) -> None:
         axes.plot(self.limits, self.limits, color=_GREY, linewidth=0.8, zorder=1)
         axes.set(xscale="log", xlim=self.limits)
-        label_log_axis(axes.xaxis, self._tick, 5)
+        label_log_axis(axes.xaxis, self._tick, ticks=5)
         self._cost_axis(axes)
 
     def empty_scatter(self) -> Figure:
@@ -307,7 +327,7 @@ class _Figures:
         figure = self._figure("bars", 0.8 + LINE_HEIGHT * len(labels) * max(1, 0.75 * lines))
         axes = figure.add_subplot()
         axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(max(1, len(labels)) - 0.4, -0.6)
+        axes.set_ylim(max(1, len(labels)) - 0.4, -0.6)  # Reversed, so that the first is on top.
         axes.grid(axis="y", visible=False)
         return figure, axes
 
@@ -321,8 +341,13 @@ class _Figures:
             left = left + shares
         axes.set(xlim=(0, 100), xlabel="mean share of the time, %")
         if left.any():
-            compact: dict[str, Any] = {"frameon": False, "handlelength": 1, "columnspacing": 0.8}
-            figure.legend(loc="outside upper center", ncols=len(_PHASE_COLOURS), **compact)
+            figure.legend(
+                loc="outside upper center",
+                ncols=len(_PHASE_COLOURS),
+                frameon=False,
+                handlelength=1,
+                columnspacing=0.8,
+            )
         return figure
 
     def _memory(self) -> Figure:
@@ -350,7 +375,7 @@ class _Figures:
         low, high = axes.get_xlim()
         reach = max(1 / low, high, MIN_WHY_REACH)
         axes.set_xlim(1 / reach, reach)  # A gain and an equal loss then look equally large.
-        label_log_axis(axes.xaxis, number_tick, 5)
+        label_log_axis(axes.xaxis, number_tick, ticks=5)
         return figure
 
 
@@ -366,7 +391,10 @@ def _mark_clipped(axes: Axes) -> None:
     bottom, top = axes.get_ylim()
     for lines in [each for each in axes.collections if isinstance(each, LineCollection)]:
         for (x, low), (_, high) in lines.get_segments():
-            for edge, marker, is_cut in (bottom, 11, low < bottom), (top, 10, high > top):
+            for edge, marker, is_cut in (
+                (bottom, CARETDOWNBASE, low < bottom),
+                (top, CARETUPBASE, high > top),
+            ):
                 if is_cut:
                     axes.plot(
                         x,
@@ -389,10 +417,8 @@ def _solvable_share(axes: Axes, x: Sequence[float], summary: Summary) -> None:
     for at, tally in zip(x, tallies):
         solvable, unsolvable, undecided = tally.values()
         count = solvable + unsolvable + undecided
-        low, high = (
-            wilson_interval(solvable, count)[0],
-            wilson_interval(solvable + undecided, count)[1],
-        )
+        low, _ = wilson_interval(solvable, count)
+        _, high = wilson_interval(solvable + undecided, count)
         axes.vlines(at, 100 * low, 100 * high, _DARK, linewidth=0.7)
         axes.vlines(at, 100 * solvable / count, 100 - 100 * unsolvable / count, _LIGHT, linewidth=5)
         shares.append(100 * solvable / count)

@@ -170,6 +170,7 @@ def cost_finding(
 def figures(layer: Layer, config: str, assessment: Assessment, change: Change) -> Finding:
     """Return the figures of one change, as a detail that decides nothing."""
     ratio, text = change.ratio, f"{assessment.measure.name} x{change.measured:.2f}"
+    # The interval ignores differences below the floor, so it may have to widen to the value.
     low, high = min(ratio.low, change.measured), max(ratio.high, change.measured)
     if ratio.low < ratio.high < math.inf:
         text += f" ({low:.2f}-{high:.2f})"

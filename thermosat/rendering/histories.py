@@ -73,9 +73,13 @@ def trend_tables(history: History) -> list[Table]:
         trend.append([commit.commit[:10], subject, *ratios])
     steps = [[m.commit[:10], subjects[m.commit], m.config, m.message] for m in history.steps]
     creep = [[m.since[:10], m.commit[:10], m.config, m.message] for m in history.creep]
-    creep_title = "Creep that no single commit shows"
     return [
-        Table(f"Trend of {history.measure}", ["commit", "subject", *labels], trend, 2),
-        Table("Steps", ["commit", "subject", "configuration", "change"], steps, 4),
-        Table(creep_title, ["from", "to", "configuration", "change"], creep, 4),
+        Table(f"Trend of {history.measure}", ["commit", "subject", *labels], trend, text_columns=2),
+        Table("Steps", ["commit", "subject", "configuration", "change"], steps, text_columns=4),
+        Table(
+            "Creep that no single commit shows",
+            ["from", "to", "configuration", "change"],
+            creep,
+            text_columns=4,
+        ),
     ]

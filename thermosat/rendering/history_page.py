@@ -1,5 +1,7 @@
 """A history as one HTML page that works offline."""
 
+import math
+
 from matplotlib.figure import Figure
 
 from thermosat.rendering.figures import PAGE_FONT, PAGE_WIDTH
@@ -25,15 +27,15 @@ def _plot(history: History) -> Figure:
     for number, label in enumerate(dict.fromkeys(k for commit in commits for k in commit.ratios)):
         colour = COLOURS[number % len(COLOURS)]
         points = {place: c.ratios[label] for place, c in enumerate(commits) if label in c.ratios}
-        axes.plot([*points], [*points.values()], "o-", color=colour, ms=3.5, label=short(label, 44))
+        axes.plot([*points], [*points.values()], "o-", color=colour, ms=3.5, label=short(label))
         for step in history.steps:
             if step.config == label and places[step.commit] in points:
                 axes.plot(
                     places[step.commit],
                     points[places[step.commit]],
                     "o",
-                    ms=11,
-                    mfc="none",
+                    markersize=11,
+                    markerfacecolor="none",
                     color=colour,
                 )
         for move in history.creep:
@@ -41,7 +43,7 @@ def _plot(history: History) -> Figure:
                 axes.axvspan(
                     places[move.since], places[move.commit], color=colour, alpha=0.08, lw=0
                 )
-    ticks = range(0, len(commits), -(-len(commits) // MAX_TICKS))
+    ticks = range(0, len(commits), math.ceil(len(commits) / MAX_TICKS))
     axes.set_xticks(ticks, [commits[place].commit[:7] for place in ticks], rotation=45, ha="right")
     axes.set_ylabel(f"total {history.measure},\nover the first commit's")
     if axes.lines:

@@ -28,15 +28,17 @@ _ESCAPES = {
     "Ø": r"\O{}",
     "×": r"$\times$",
 }
+# LaTeX's command for each combining accent: grave, acute, hat, tilde, umlaut, ring, caron, cedilla.
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc"))
 MAX_NAME_LENGTH = 20  # A longer label is replaced by a short name. Chosen by trial.
 MAX_CELL_LENGTH = 120  # In characters, because a row cannot break across pages.
 MAX_UNBROKEN = 8  # A word of more characters may be broken anywhere. Chosen by trial.
 MAX_ROWS = 36  # A float cannot break across pages, so a longer table is cut into parts.
 MAX_FLOATS = 12  # LaTeX holds back only so many floats, so a page is ended after this many.
-# Estimated widths in points: of the text in LNCS, of one of two columns, of the gap between the
-# columns of a table, and of a digit in each font.
-_LINE, _COLUMN, _GAP, _DIGITS = 340, 215, 6, {r"\footnotesize": 4.8, r"\scriptsize": 4.0}
+# Estimated widths in points: of the text in LNCS, of one of two columns, and of the gap between the
+# columns of a table.
+_LINE, _COLUMN, _GAP = 340, 215, 6
+_DIGIT_WIDTHS = {r"\footnotesize": 4.8, r"\scriptsize": 4.0}  # In points, the larger font first.
 # This defines a label unless an earlier table of the document has, so that reports can be combined.
 _PREAMBLE = r"""\providecommand{\thermosatlabel}[1]{\ifcsname thermosat:#1\endcsname\else
   \expandafter\gdef\csname thermosat:#1\endcsname{}\label{#1}\fi}
@@ -67,17 +69,14 @@ def _breakable(text: str) -> str:
         marks[MAX_CELL_LENGTH:] = "..."
     if len(marks) <= MAX_UNBROKEN:
         return "".join(marks)
-    parts, run = [], 0
+    parts, unbroken = [], 0
     for mark in marks:
-        run = 0 if mark in " :,@=/-" else run + 1
-        parts += [
-            mark,
-            r"\allowbreak{}"
-            if mark in ":,@=/"
-            else r"\penalty900{}"
-            if run >= MAX_UNBROKEN
-            else "",
-        ]
+        unbroken = 0 if mark in " :,@=/-" else unbroken + 1
+        parts.append(mark)
+        if mark in ":,@=/":
+            parts.append(r"\allowbreak{}")
+        elif unbroken >= MAX_UNBROKEN:
+            parts.append(r"\penalty900{}")  # A break that LaTeX takes only as a last resort.
     return "".join(parts)
 
 
@@ -93,7 +92,8 @@ def latex_files(
     counts: Counter[str] = Counter()
     for label in dict.fromkeys(entry for table in tables for entry in _names(table)):
         if len(label) > MAX_NAME_LENGTH and re.search("[:@]", label):
-            counts[method := re.split("[:@]", label)[0][:12]] += 1
+            method = re.split("[:@]", label)[0][:12]  # Cut, to leave room for the number.
+            counts[method] += 1
             short[label] = f"{method} #{counts[method]}"
     prefix = re.sub(r"[^A-Za-z0-9]+", "-", path.stem)
     floats = {table.key: _floats(table, short, prefix, setting) for table in tables}
@@ -119,14 +119,8 @@ def _column(header: str, entries: Sequence[Entry], short: Mapping[str, str]) -> 
     """Return the header and the cells of a column, with all times in one unit."""
     times = [entry for entry in entries if isinstance(entry, Seconds)]
     unit, scale = ("ms", 1000) if times and median(times) < 1 else ("s", 1)
-    cells = [
-        number(e * scale) + e.mark
-        if isinstance(e, Seconds)
-        else short.get(e, e)
-        if isinstance(e, Name)
-        else e
-        for e in entries
-    ]
+    shortened = [short.get(e, e) if isinstance(e, Name) else e for e in entries]
+    cells = [number(e * scale) + e.mark if isinstance(e, Seconds) else e for e in shortened]
     return [f"{header} ({unit})" if times else header, *cells]
 
 
@@ -177,13 +171,15 @@ def _floats(table: Table, short: Mapping[str, str], prefix: str, setting: str) -
 
 
 def _stacked(header: str) -> list[str]:
-    """Return the lines of a header."""
+    """Return the lines of a header, which is broken before a bracket and after `best`."""
     return re.split(r" (?=\()|(?<=best) ", header)
 
 
 def _widths(texts: list[list[str]], numbers: list[list[str]]) -> tuple[str, list[float], float]:
     """Return the font size, the width of each text column, and that of the whole table."""
-    for size, digit in _DIGITS.items():  # noqa: B007
+    # The largest font in which the table fits is taken, or else the smallest. The factors 1.2 and
+    # 1.05 allow for letters, which can be wider than digits.
+    for size, digit in _DIGIT_WIDTHS.items():  # noqa: B007
         taken = sum(
             max(1.2 * max(map(len, _stacked(h))), *map(len, cells), 0) for h, *cells in numbers
         )

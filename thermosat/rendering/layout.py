@@ -103,12 +103,13 @@ def _methods_by_solvers(report: Report) -> Table:
         ranking = summary.ranking
         tiers = dict(zip(ranking.ranked, ranking.tiers))
         for standing in summary.standings:
-            method = re.sub("@[^#]*", "", standing.label)
+            method = re.sub("@[^#]*", "", standing.label)  # The label without its solver.
             if summary.solver in cells.get(method, ()):  # It differs in the solver's options.
                 method = standing.label
-            text = ranking.faults.get(standing.label) or shown(_costs(ranking, standing)[0])
+            text = ranking.faults.get(standing.label) or shown(_par2(standing))
             if standing in tiers and (ratio := ranking.par2_ratio(standing)):
-                text += f" ({number(ratio.value)}{tiers[standing] and ', '}{tiers[standing]})"
+                tier = f", {tiers[standing]}" if tiers[standing] else ""
+                text += f" ({number(ratio.value)}{tier})"
             cells.setdefault(method, {})[summary.solver] = text
     solvers = [summary.solver for summary in report.summaries]
     rows = [[Name(method), *[row.get(s, "") for s in solvers]] for method, row in cells.items()]
@@ -117,8 +118,13 @@ def _methods_by_solvers(report: Report) -> Table:
         f"Each cell has the PAR-2, its ratio to {reference} on that "
         "solver, and its tier. Solvers count differently, so compare only within a column."
     )
-    title = f"Encodings by solvers, in {METRICS[report.metric].noun}"
-    return Table(title, ["encoding", *solvers], rows, 1, "solvers", legend)
+    return Table(
+        f"Encodings by solvers, in {METRICS[report.metric].noun}",
+        ["encoding", *solvers],
+        rows,
+        key="solvers",
+        legend=legend,
+    )
 
 
 def _puzzle_wins(summary: Summary) -> Table:
@@ -133,14 +139,22 @@ def _puzzle_wins(summary: Summary) -> Table:
     legend = f"The ratio is of the typical {measure} over the shuffled repeats, to {base}."
     if len(wins) > len(rows):
         legend += f" These are the largest {len(rows)} of {len(wins):,}."
-    title = "Puzzles that differ by more than the shuffles vary"
-    return Table(title, ["configuration", "puzzle", "outcome", "ratio"], rows, 3, "puzzles", legend)
+    return Table(
+        "Puzzles that differ by more than the shuffles vary",
+        ["configuration", "puzzle", "outcome", "ratio"],
+        rows,
+        text_columns=3,
+        key="puzzles",
+        legend=legend,
+    )
 
 
-def _costs(ranking: Ranking, standing: Standing) -> list[Entry]:
-    """Return the entries for the PAR-2 and the typical cost."""
-    costs = standing.par2, standing.typical
-    return [cost_entry(cost, ranking.metric, standing.censored_runs > 0) for cost in costs]
+def _par2(standing: Standing) -> Entry:
+    return cost_entry(standing.par2, standing.metric, censored=standing.censored_runs > 0)
+
+
+def _typical(standing: Standing) -> Entry:
+    return cost_entry(standing.typical, standing.metric, censored=standing.censored_runs > 0)
 
 
 def _solved(standing: Standing) -> str:
@@ -163,32 +177,37 @@ def _ratio(ranking: Ranking, standing: Standing, ratio: Ratio | None) -> str:
 
 def _ranking(ranking: Ranking) -> Table:
     def row(place: str, standing: Standing, tier: str) -> list[Entry]:
-        par2, typical = _costs(ranking, standing)
         return [
             place,
             Name(standing.label),
             tier,
             _solved(standing),
-            par2,
+            _par2(standing),
             _ratio(ranking, standing, ranking.par2_ratio(standing)),
-            typical,
+            _typical(standing),
             _ratio(ranking, standing, ranking.typical_ratio(standing)),
         ]
 
-    scores = [standing.par2 for standing in ranking.ranked]
+    scores = [standing.par2 for standing in ranking.ranked]  # Equal scores share the higher place.
     rows = [
         row("-" if standing.par2 is None else str(scores.index(standing.par2) + 1), standing, tier)
         for standing, tier in zip(ranking.ranked, ranking.tiers)
     ]
-    rows += [row("", ranking.virtual_best, "")] if ranking.virtual_best else []
+    rows += [row(place="", standing=ranking.virtual_best, tier="")] if ranking.virtual_best else []
     rows += [
         ["-", Name(s.label), "", _solved(s), ranking.faults.get(s.label, "unknown"), "", "", ""]
         for s in ranking.unranked
     ]
     ratio = "ratio (95% CI)"
     headers = ["#", "configuration", "tier", "solved", "PAR-2", ratio, "typical", ratio]
-    title = f"Ranking by {METRICS[ranking.metric].noun}"
-    return Table(title, headers, rows, 3, "ranking", _ranking_legend(ranking))
+    return Table(
+        f"Ranking by {METRICS[ranking.metric].noun}",
+        headers,
+        rows,
+        text_columns=3,
+        key="ranking",
+        legend=_ranking_legend(ranking),
+    )
 
 
 def _ranking_legend(ranking: Ranking) -> str:
@@ -240,16 +259,14 @@ def _winners(summary: Summary) -> Table:
         elif _why_untested(ranking) == "too few puzzles":
             small.append(family)
         else:
-            first, winner = (
-                ranking.ranked[0],
-                f"none: {_why_untested(ranking) or 'no difference found'}",
-            )
+            first = ranking.ranked[0]
+            no_winner = f"none: {_why_untested(ranking) or 'no difference found'}"
             # The runner-up's ratio to the best, or else the best other row's to the reference.
             rival = next((s for s in ranking.ranked if s is not ranking.reference), None)
-            base = ranking.reference and ranking.reference.par2
+            base = ranking.reference.par2 if ranking.reference else None
             ratio = number(rival.par2 / base) if rival and rival.par2 and base else ""
-            figures = [str(ranking.puzzles), _solved(first), _costs(ranking, first)[0], ratio]
-            rows.append([family, Name(first.label) if ranking.winner else winner, *figures])
+            figures = [str(ranking.puzzles), _solved(first), _par2(first), ratio]
+            rows.append([family, Name(first.label) if ranking.winner else no_winner, *figures])
     headers = [
         "family",
         "winner",
@@ -263,7 +280,9 @@ def _winners(summary: Summary) -> Table:
         legend = f"The ratio is the best PAR-2 of the others over that of {summary.reference}."
     if small:
         legend += f" Too small for a test of their own: {listing(small)}."
-    return Table("Winner of each family", headers, rows, 2, "winners", legend)
+    return Table(
+        "Winner of each family", headers, rows, text_columns=2, key="winners", legend=legend
+    )
 
 
 def _details(summary: Summary) -> Table:
@@ -278,14 +297,19 @@ def _details(summary: Summary) -> Table:
         ]
         for standing in summary.standings
     ]
-    title = "Failures, phases, memory and contribution to the virtual best"
     headers = ["configuration", *statuses, *phases, "MB", "best", "gain"]
     legend = (
         "MB is the median and the maximum of the memory that a run added. Best is the number of "
         "puzzles on which no other had a lower cost. Gain is how many times higher the virtual "
         "best's PAR-2 would be without it, which takes shuffled repeats to tell."
     )
-    return Table(title, headers, rows, 1, "details", legend)
+    return Table(
+        "Failures, phases, memory and contribution to the virtual best",
+        headers,
+        rows,
+        key="details",
+        legend=legend,
+    )
 
 
 def _contribution(standing: Standing) -> list[str]:
@@ -301,12 +325,12 @@ def _parts(heading: str, key: str, parts: Iterable[tuple[str, Ranking]]) -> Tabl
             untested.setdefault(_why_untested(ranking), []).append(name)
         best = [ranking.virtual_best] if ranking.virtual_best else []
         rows += [
-            [name, Name(s.label), tier, _solved(s), *_costs(ranking, s), *_contribution(s)]
+            [name, Name(s.label), tier, _solved(s), _par2(s), _typical(s), *_contribution(s)]
             for s, tier in zip(ranking.ranked + best, [*ranking.tiers, ""])
         ]
     headers = [heading, "configuration", "tier", "solved", "PAR-2", "typical", "best", "gain"]
     legend = " ".join(f"No tiers for {listing(names)}: {why}." for why, names in untested.items())
-    return Table(f"By {heading}", headers, rows, 3, key, legend)
+    return Table(f"By {heading}", headers, rows, text_columns=3, key=key, legend=legend)
 
 
 def _sizes(report: Report) -> Table:
@@ -315,9 +339,11 @@ def _sizes(report: Report) -> Table:
 
     rows: list[list[Entry]] = [
         [
-            *(size.family, Name(size.config), size.measure),
-            span(size.cells, size.exponent is not None),
-            span((size.smallest, size.largest), size.exponent is not None),
+            size.family,
+            Name(size.config),
+            size.measure,
+            span(size.cells, grows=size.exponent is not None),
+            span((size.smallest, size.largest), grows=size.exponent is not None),
             "" if size.exponent is None else f"{size.exponent:.2f}",
         ]
         for size in formula_sizes(report.study.runs)
@@ -327,7 +353,7 @@ def _sizes(report: Report) -> Table:
         "Size is the median on the smallest and on the largest grids. It grows as the number of "
         "cells to the power in the last column, which is fitted over all sizes."
     )
-    return Table("Formula sizes", headers, rows, 3, "sizes", legend)
+    return Table("Formula sizes", headers, rows, text_columns=3, key="sizes", legend=legend)
 
 
 def _answers(summary: Summary) -> Table:
@@ -338,9 +364,8 @@ def _answers(summary: Summary) -> Table:
         f"Puzzles by {summary.by}",
         [str(summary.by), *ANSWERS],
         rows,
-        1,
-        "answers",
-        _DEFINITIONS.get(str(summary.by), ""),
+        key="answers",
+        legend=_DEFINITIONS.get(str(summary.by), ""),
     )
 
 
@@ -356,4 +381,6 @@ def _group_ratios(summary: Summary) -> Table:
         headers.remove("answer")
         rows = [[config, answer, *figures] for config, answer, _, *figures in rows]
     legend = "The intervals have a Bonferroni correction for the number of rows."
-    return Table(title, headers, rows, len(headers) - 2, "ratios", legend)
+    return Table(
+        title, headers, rows, text_columns=headers.index("puzzles"), key="ratios", legend=legend
+    )

@@ -17,19 +17,32 @@ from thermosat.rendering.tables import fold
 from thermosat.support.errors import printable
 from thermosat.support.lists import group_by
 
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d62728", "#9467bd"]
-COLOURS += ["#56b4e9", "#8c564b", "#e377c2", "#aab017", "#111111", "#17d0c0"]  # Grey means others.
+# Grey is left out, for the lines that are no configuration's.
+COLOURS = [
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d62728",
+    "#9467bd",
+    "#56b4e9",
+    "#8c564b",
+    "#e377c2",
+    "#aab017",
+    "#111111",
+    "#17d0c0",
+]
 MARKERS = "os^Dv<>Pph*d"
 DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.2, 2.2), (8, 1.5), (4, 1, 1, 1, 1, 1)]
 # The usual methods take the styles in this order, so that they look the same in every report.
 USUAL_METHODS = ["native", "order", "cardnet", "smt-pb", "smt-levels", "asp", "auto", "local"]
 PRINT_FONT = 7  # In points.
 MAX_LABEL_LENGTH = 70  # In characters.
+FIGURE_CHARACTERS = 44  # This many fit across a figure.
 
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
     "svg.fonttype": "none",
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # TrueType, because publishers refuse the default Type 3 fonts.
     "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -55,6 +68,7 @@ def styles(configs: Iterable[ConfigRecord]) -> dict[str, Style]:
     """
 
     def preference(config: ConfigRecord) -> tuple[bool, bool, int, str]:
+        # The usual methods choose first, then the working tree, and then the plainest label.
         return (
             config.encoding not in USUAL_METHODS,
             bool(config.revision),
@@ -64,30 +78,39 @@ def styles(configs: Iterable[ConfigRecord]) -> dict[str, Style]:
 
     ordered = sorted(configs, key=preference)
     solvers = sorted({config.spec.partition("@")[2] for config in ordered})
-    wanted = {c.method_version: _usual_colour(c.encoding or c.label) for c in ordered}
-    # A colour goes to the first method that wants it. The others get the next that is free.
-    indexes = {rivals[0]: index for index, rivals in group_by(wanted, wanted.__getitem__).items()}
-    for method in [method for method in wanted if method not in indexes]:
-        lap = len(indexes) // len(COLOURS) * len(COLOURS)
-        choices = [lap + (wanted[method] + n) % len(COLOURS) for n in range(len(COLOURS))]
-        indexes[method] = next(index for index in choices if index not in indexes.values())
-    chosen, has_several_solvers = {}, len(indexes) < len(ordered)
+    numbers = _style_numbers(ordered)
+    chosen, has_several_solvers = {}, len(numbers) < len(ordered)
     for config in ordered:
-        index = marker = dashes = indexes[config.method_version]
-        if has_several_solvers:
-            dashes = solvers.index(config.spec.partition("@")[2])
-            marker += dashes // len(DASHES)
-        colour = COLOURS[index % len(COLOURS)]
+        number = numbers[config.method_version]
+        solver = solvers.index(config.spec.partition("@")[2]) if has_several_solvers else 0
         chosen[config.label] = Style(
-            colour, MARKERS[marker % len(MARKERS)], DASHES[dashes % len(DASHES)]
+            color=COLOURS[number % len(COLOURS)],
+            # Once the solvers have used up the dashes, the marker moves on.
+            marker=MARKERS[(number + solver // len(DASHES)) % len(MARKERS)],
+            dashes=DASHES[(solver if has_several_solvers else number) % len(DASHES)],
         )
     return chosen
+
+
+def _style_numbers(configs: Iterable[ConfigRecord]) -> dict[tuple[str, str], int]:
+    """Give each version of a method a number of its own, which picks its colour and marker.
+
+    A number goes to the first method that wants its colour. The others get the next that is free.
+    """
+    wanted = {c.method_version: _usual_colour(c.encoding or c.label) for c in configs}
+    numbers = {rivals[0]: n for n, rivals in group_by(wanted, wanted.__getitem__).items()}
+    for method in [method for method in wanted if method not in numbers]:
+        # When all colours are taken, a new lap through them begins, with other markers.
+        lap_start = len(numbers) // len(COLOURS) * len(COLOURS)
+        choices = [lap_start + (wanted[method] + n) % len(COLOURS) for n in range(len(COLOURS))]
+        numbers[method] = next(n for n in choices if n not in numbers.values())
+    return numbers
 
 
 def _usual_colour(method: str) -> int:
     if method in USUAL_METHODS:
         return USUAL_METHODS.index(method)
-    return zlib.crc32(ascii(method).encode()) % len(COLOURS)
+    return zlib.crc32(ascii(method).encode()) % len(COLOURS)  # `hash` differs between processes.
 
 
 @contextmanager
@@ -117,7 +140,7 @@ def saved(
     return output.getvalue()
 
 
-def short(label: str, width: int = MAX_LABEL_LENGTH) -> str:
+def short(label: str, width: int = FIGURE_CHARACTERS) -> str:
     """Return a user's text cut to a bounded length, and folded into lines of this width."""
     label = printable(label)
     if len(label) > MAX_LABEL_LENGTH:
@@ -138,9 +161,10 @@ def number_tick(value: float) -> str:
 def label_log_axis(axis: Axis, text: Callable[[float], str], ticks: int = 6) -> None:
     """Put about this many plain labels on a logarithmic axis whose limits are already set."""
     low, high = axis.get_view_interval()
-    if high < 5 * low:
+    if high < 5 * low:  # So narrow a range is nearly linear, and may hold no power of ten.
         axis.set_major_locator(MaxNLocator(ticks - 1, steps=[1, 2, 5, 10]))
     else:
+        # Three labels in each decade if there is room for them, and otherwise one.
         multiples = (1, 2, 5) if high < low * 10 ** (ticks / 3) else (1,)
         axis.set_major_locator(LogLocator(subs=multiples, numticks=ticks + 2))
     axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))

@@ -35,7 +35,7 @@ def remarks(report: Report) -> list[str]:
         *dict.fromkeys(remark for summary in report.summaries for remark in _on_ranking(summary)),
         *(_waiting(runs) if shows_wall_time else []),
         *(_callbacks(runs) if shows_wall_time or kind == "time" else []),
-        *_own_solvers(runs, kind == "counter"),
+        *_own_solvers(runs, by_counter=kind == "counter"),
         *_unconfirmed(runs),
         *_certificates(runs),
         *[f"{note} ({plural(count, 'run')})" for note, count in notes.most_common(MAX_ITEMS)],
@@ -213,7 +213,8 @@ def _waiting(runs: Sequence[Run]) -> Iterator[str]:
 def _faults(faults: Sequence[Run]) -> Iterator[str]:
     """Yield the faulty runs, first one of each configuration and status, so that none is hidden."""
     firsts = {(run.config.label, run.verdict.status): run for run in reversed(faults)}
-    shown = list({id(run): run for run in [*firsts.values(), *faults]}.values())[:MAX_ITEMS]
+    others = [run for run in faults if run is not firsts[run.config.label, run.verdict.status]]
+    shown = [*firsts.values(), *others][:MAX_ITEMS]
     for run in shown:
         yield (
             f"{run.verdict.status}: {run.config.label} on {run.puzzle.name} "

@@ -41,12 +41,10 @@ def _passes(ruling: Ruling) -> str:
 
 def next_steps(failures: list[Finding]) -> Iterator[tuple[str, list[str]]]:
     """Yield a heading and lines to copy, for reproducing the first failure and accepting all."""
-    first = failures[:1]
+    if not failures:
+        return
     for heading, lines in (
-        (
-            "To reproduce the first failure:",
-            [f.command for f in first] + [f.profile_command for f in first],
-        ),
+        ("To reproduce the first failure:", [failures[0].command, failures[0].profile_command]),
         (
             "To accept the cost, add this to .gate-allow, with your reason:",
             [f.waiver for f in failures],
@@ -73,9 +71,9 @@ def as_text(ruling: Ruling) -> str:
 
 def as_markdown(ruling: Ruling) -> str:
     """Return one line if there is no news, and otherwise the same as `as_text`."""
-    passes = tables.markdown_text(_passes(ruling))
-    if not (news := _news(ruling)) or (ruling.outcome == "updated" and len(news) == 1):
-        return f"**thermosat gate: {ruling.outcome}**{passes and f' ({passes})'}\n"
+    passes, news = tables.markdown_text(_passes(ruling)), _news(ruling)
+    if not news or (ruling.outcome == "updated" and len(news) == 1):
+        return f"**thermosat gate: {ruling.outcome}**" + (f" ({passes})\n" if passes else "\n")
     lines = [f"## thermosat gate: {_headline(ruling)}", ""]
     for finding in news:
         subject = f"**{tables.markdown_text(finding.config)}** " if finding.config else ""

@@ -62,8 +62,9 @@ class Table(NamedTuple):
 def terminal(table: Table) -> str:
     """Return the table as plain text. The widest text column is folded to fit `WIDTH`."""
     rows = [[printable(shown(cell)) for cell in row] for row in table.rows]
+    # `tabulate` pads each header by two spaces, and puts two more between the columns.
     widths = [
-        max(len(header) + 2, *map(len, cells)) for header, *cells in zip(table.headers, *rows)
+        max([len(header) + 2, *map(len, cells)]) for header, *cells in zip(table.headers, *rows)
     ]
     while rows and sum(widths) + 2 * (len(widths) - 1) > WIDTH:
         widest = max(range(table.text_columns), key=widths.__getitem__)
@@ -80,7 +81,7 @@ def terminal(table: Table) -> str:
 def fold(text: str, width: int) -> str:
     """Return the text in lines of at most this width, broken where the parts of a name meet."""
     lines = [""]
-    for part in re.split(r"(?<=[:, ])|(?=@)", text):
+    for part in re.split(r"(?<=[:, ])|(?=@)", text):  # After ":", "," or a space, and before "@".
         if lines[-1] and len(lines[-1] + part.rstrip()) > width:
             lines.append("")
         lines[-1] += part
@@ -108,7 +109,7 @@ def markdown(table: Table) -> str:
 
 def csv_cell(value: object) -> object:
     """Return the value, with a leading quote if a spreadsheet would run it as a formula."""
-    dangerous = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@")
+    dangerous = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if dangerous else value
 
 
@@ -124,17 +125,17 @@ def listing(items: Sequence[str]) -> str:
 
 
 def duration(seconds: float) -> str:
-    """Return a time in milliseconds or seconds, with its unit."""
+    """Return a time in milliseconds, or in seconds if it would round to 1,000 ms or more."""
     return f"{number(seconds * 1000)} ms" if seconds < 0.9995 else f"{number(seconds)} s"
 
 
 def number(value: float) -> str:
     """Return a number with about three significant digits, and never with an exponent."""
-    return (
-        f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}"
-        if value >= 0.1
-        else f"{value:.3f}"
-    )
+    # From 9.995 and from 99.95, a value rounds up to one more digit before the point.
+    for below, decimals in (0.1, 3), (9.995, 2), (99.95, 1):
+        if value < below:
+            return f"{value:.{decimals}f}"
+    return f"{value:,.0f}"
 
 
 def percent(share: float | None) -> str:

@@ -60,7 +60,7 @@ def why_tables(why: Decomposition) -> list[Table]:
     puzzles: list[list[Entry]] = [
         [
             gap.name,
-            *[cost_entry(cost, why.metric, False) for cost in (gap.a, gap.b)],
+            *[cost_entry(cost, why.metric, censored=False) for cost in (gap.a, gap.b)],
             number(gap.b / gap.a),
         ]
         for gap in why.top_puzzles
@@ -80,7 +80,7 @@ def why_tables(why: Decomposition) -> list[Table]:
         Table(
             "What was measured of A and B",
             ["quantity", "A", "B", "B over A (95% CI)"],
-            [row for row in quantities if row[1] != "" or row[2] != ""],
+            [[name, a, b, ratio] for name, a, b, ratio in quantities if a != "" or b != ""],
             key="why-measures",
             legend="Times, sizes and counters are geometric means. Propagation strength is the "
             "share of the cells forced by bounds propagation (or by lookahead) that unit "
@@ -120,14 +120,14 @@ def _is_clear(ratio: Ratio | None) -> bool:
 
 
 def _parts_sentence(why: Decomposition) -> str:
-    factors = [(name, ratio.value) for name, ratio in why.factors.items() if _is_clear(ratio)]
+    factors = {name: ratio.value for name, ratio in why.factors.items() if _is_clear(ratio)}
     if not factors:
         return "No single part of the time is shown to differ."
-    factors.sort(key=lambda each: -abs(math.log(each[1])))
+    by_size = sorted(factors, key=lambda name: -abs(math.log(factors[name])))
     with_largest, against_largest = list[str](), list[str]()
-    for name, value in factors:
-        has_same_direction = (value > 1) == (factors[0][1] > 1)
-        words = f"{PART_NAMES[name]} (a factor of {number(value)} in time)"
+    for name in by_size:
+        has_same_direction = (factors[name] > 1) == (factors[by_size[0]] > 1)
+        words = f"{PART_NAMES[name]} (a factor of {number(factors[name])} in time)"
         (with_largest if has_same_direction else against_largest).append(words)
     largest, *others = with_largest
     rest = f", followed by {listing(others)}" if others else ""

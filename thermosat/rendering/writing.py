@@ -61,7 +61,7 @@ def _as_markdown(report: Report) -> str:
         f"{tables.markdown_text(table.legend)}".strip()
         for table in all_tables(report)
     ]
-    parts.insert(1, bullets(conclusion(report) + remarks(report)))
+    parts.insert(1, bullets(conclusion(report) + remarks(report)))  # Below the first table.
     parts += ["## To reproduce", *[f"    {printable(line)}" for line in commands], bullets(facts)]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -20,7 +20,7 @@ from thermosat.rendering.figures import (
 )
 from thermosat.rendering.layout import all_tables, asked_for, rankings
 from thermosat.rendering.plots import saved
-from thermosat.rendering.remarks import remarks
+from thermosat.rendering.remarks import MAX_MESSAGE_LENGTH, remarks
 from thermosat.rendering.tables import listing, shown
 from thermosat.support.errors import plural
 
@@ -31,9 +31,8 @@ def html(report: Report) -> str:
     """Return the report as one HTML page."""
     plots: dict[str, list[Markup]] = {}
     for name, draw in figures_of(report, for_print=False).items():
-        plots.setdefault(name.partition("-")[0], []).append(
-            inline(saved(draw, name, "svg", PAGE_FONT))
-        )
+        kind, _, _solver = name.partition("-")
+        plots.setdefault(kind, []).append(inline(saved(draw, name, "svg", PAGE_FONT)))
     asked, first = asked_for(report), rankings(report)
     commands, facts = report.provenance()
     return filled_template(
@@ -71,7 +70,7 @@ def _data(report: Report) -> dict[str, object]:
     commands = {key: index for index, key in enumerate(examples)}
     plans = plans_by_setup(report.study.plans)
 
-    def row(run: Run) -> list[object]:
+    def row(run: Run) -> list[object]:  # The top of page.js names these columns, in this order.
         known, measures = cost(run, report.metric), run.measurement.measures
         return [
             places[run.puzzle.id],
@@ -84,7 +83,7 @@ def _data(report: Report) -> dict[str, object]:
             run.measurement.counters.get("conflicts"),
             measures.get("memory_mb"),
             commands[run.config.setup, run.puzzle.origin, run.trial.seed],
-            run.verdict.message[:300],
+            run.verdict.message[:MAX_MESSAGE_LENGTH],
         ]
 
     compared = [standing for summary in report.summaries for standing in summary.compared]
@@ -96,8 +95,8 @@ def _data(report: Report) -> dict[str, object]:
         "runs": list(map(row, runs)),
         # Each is the command for one run, with the id of the puzzle that the script replaces.
         "commands": [
-            [run_command(run, plans[key[0]]), run.puzzle.id] if key[0] in plans else None
-            for key, run in examples.items()
+            [run_command(run, plans[setup]), run.puzzle.id] if setup in plans else None
+            for (setup, _, _), run in examples.items()
         ],
         "limits": cost_limits(runs, report.metric),
         "isTime": metric.kind == "time",
@@ -117,7 +116,7 @@ def filled_template(name: str, **values: object) -> str:
 
 def _rounded(value: float | None) -> float | None:
     """Return the value with four significant digits, which keeps the page small."""
-    return value and float(f"{value:.4g}")
+    return float(f"{value:.4g}") if value else value
 
 
 def inline(svg: bytes) -> Markup:
