@@ -59,6 +59,73 @@ thermosat report rerun.jsonl {flags}
 """
 
 
+@contextmanager
+def new_bundle(study: Study, report: Report, folder: Path) -> Iterator[None]:
+    """Write a bundle, and remove it again if the writing or the enclosed block does not finish.
+
+    An interrupted command can therefore be run again as it was.
+
+    Raises:
+        InputError: The folder is not empty, or the study's code or puzzles cannot be found.
+    """
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: a bundle goes into a new or empty folder")
+    with located("--bundle"):
+        files = _contents(study, report)
+    try:
+        for name, content in files.items():
+            write_file(folder / name, content)
+            if content[:2] in ("#!", b"#!", b"\x7fE"):  # A script, or a program in ELF.
+                (folder / name).chmod(0o755)
+        yield
+    except BaseException:
+        for entry in folder.iterdir() if folder.is_dir() else ():  # It may not have been made yet.
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+        if not existed and folder.is_dir():
+            folder.rmdir()
+        raise
+
+
+def _contents(study: Study, report: Report) -> dict[str, str | bytes]:
+    """Return the files of the bundle by name."""
+    bundle, plans, plan_of = _Bundle(), [], plans_by_setup(study.plans)
+    if strays := [run for run in study.runs if run.config.setup not in plan_of]:
+        raise InputError(
+            f"the results do not say how {strays[0].config.label} was run; run bench on it"
+        )
+    for plan in study.plans:
+        if runs := [run for run in study.runs if plan_of[run.config.setup] is plan]:
+            bundle.add(plan, runs)
+            # The plan is narrowed to what the bundle holds, so that nothing seems to be missing.
+            setups, puzzles = {r.config.setup for r in runs}, {r.puzzle.id for r in runs}
+            configs = [config for config in plan.configs if config.setup in setups]
+            plans.append(replace(plan, configs=configs, puzzles=sorted(puzzles), shard=(1, 1)))
+    certificates, more = _certificates(study), ""
+    if certificates:
+        more += "\n`certificates/` holds the certificates, which `thermosat verify` can check.\n"
+    if bundle.programs:
+        more += f"\nInstall these programs first: {', '.join(sorted(bundle.programs))}.\n"
+    kept = Study(study.runs, plans, [], evidence_for(study.runs, study.evidence)).public()
+    results = [*kept.plans, *kept.runs, *kept.references]
+    tables = report_files(report, Path("report.md")) | report_files(
+        report, Path("tables/report.tex")
+    )
+    return {
+        **bundle.files,
+        **certificates,
+        **_own_source(),
+        "README.md": _README.format(python=PYTHON, more=more),
+        "run.sh": _SCRIPT.format(commands="\n".join(bundle.commands), flags=_flags(report)),
+        "requirements.txt": "".join(sorted(_pinned(bundle.libraries), key=str.lower)),
+        "results.jsonl": "".join(json.dumps(line) + "\n" for line in results),
+        **{path.as_posix(): text for path, text in tables.items()},
+    }
+
+
 class _Bundle:
     """The files, libraries, commands and outside programs that a study needs."""
 
@@ -70,7 +137,7 @@ class _Bundle:
 
     def add(self, plan: Header, runs: Sequence[Run]) -> None:
         """Add what these runs of one plan need."""
-        number = f"-{len(self.commands) + 1}" if self.commands else ""
+        suffix = f"-{len(self.commands) + 1}" if self.commands else ""  # For each later plan.
         plugins, against = list[str](), None
         for revision, its_runs in grouped(runs, lambda run: run.config.revision).items():
             if revision:
@@ -78,31 +145,48 @@ class _Bundle:
             records = [group[0].config for group in by_label(its_runs).values()]
             with reloaded(plan, records) as (_, subjects):
                 late = {name for run in its_runs for name in run.measurement.inputs}
-                plugins += self._code(subjects, late, against or "", f"plugins{number}")
+                plugins += self._code(subjects, late, root=against or "", home=f"plugins{suffix}")
         programs = [shlex.split(command)[0] for command in plan.solvers.values()]
         self.programs.update(name for name in programs if name.removeprefix("./") not in self.files)
         with in_folder_of(plan):
-            self.files[f"puzzles{number}.jsonl"] = convert(_puzzles(runs, plan), "json")
+            self.files[f"puzzles{suffix}.jsonl"] = convert(_puzzles(runs, plan), "json")
         labels = list(dict.fromkeys(label.partition("#")[0] for label in by_label(runs)))
-        suite = {"puzzles": [f"puzzles{number}.jsonl"], "configs": labels}
-        suite["plugins"] = list(dict.fromkeys(plugins))
+        suite = {
+            "puzzles": [f"puzzles{suffix}.jsonl"],
+            "configs": labels,
+            "plugins": list(dict.fromkeys(plugins)),
+        }
         keys = suite | {k: v for k, v in asdict(plan.settings).items() if v not in (None, "")}
         lines = [f"{key} = {_toml(value)}\n" for key, value in keys.items()]
         for table, values in ("solvers", plan.solvers), ("names", plan.names):
             lines += [f"{table}.{_toml(key)} = {_toml(text)}\n" for key, text in values.items()]
-        self.files[f"suite{number}.toml"] = "".join(lines)
+        self.files[f"suite{suffix}.toml"] = "".join(lines)
         command = command_line(
-            [f"suite{number}.toml"], labels, plan.settings, [], {}, None, against
+            [f"suite{suffix}.toml"],
+            labels,
+            plan.settings,
+            plugins=[],
+            solvers={},
+            filter=None,
+            against=against,
         )
         self.commands.append(f"{command} --jobs={plan.jobs} --out=rerun.jsonl")
 
     def _code(self, subjects: Sequence[Subject], late: set[str], root: str, home: str) -> list[str]:
-        """Add what one revision's runs read below `root`, and return the paths of its plug-ins."""
+        """Add what one revision's runs read, and return the paths of its plug-ins.
+
+        Args:
+            subjects: The configurations of that revision.
+            late: What the runs read once they were under way, which may be data and not code.
+            root: The revision's folder in the bundle.
+            home: The folder for plug-ins in `root`. Those of several folders get numbered ones.
+        """
         revision, entries = subjects[0].revision, []
         plugins = Extensions.read(revision.plugins).plugins
         folders = list(dict.fromkeys(Path(plugin.folder) for plugin in plugins))
         homes = {
-            folder: f"{home}/{n + 1}" if folders[1:] else home for n, folder in enumerate(folders)
+            folder: f"{home}/{number}" if len(folders) > 1 else home
+            for number, folder in enumerate(folders, start=1)
         }
         for plugin in plugins:
             place = homes[Path(plugin.folder)]
@@ -154,7 +238,7 @@ def _toml(value: object) -> str:
 def _puzzles(runs: Sequence[Run], plan: Header) -> list[Puzzle]:
     """Return the puzzles of these runs, from the plan or from the files that they came from."""
     found = {puzzle.id: puzzle for puzzle in map(Puzzle.from_data, plan.unfiled)}
-    for origin in filter(None, {run.puzzle.origin for run in runs} - {"-"}):
+    for origin in filter(None, {run.puzzle.origin for run in runs} - {"-"}):  # "-" is stdin.
         with suppress(InputError):
             found |= {entry.puzzle.id: entry.puzzle for entry in select([origin]).entries}
     wanted = {run.puzzle.id: run.puzzle for run in runs}
@@ -177,7 +261,7 @@ def _pinned(names: set[str]) -> Iterator[str]:
                 needs = [
                     need for need in found.requires or () if "extra" not in need.partition(";")[2]
                 ]
-                pending += [re.split(r"[^\w.-]", need)[0] for need in needs]
+                pending += [re.split(r"[^\w.-]", need)[0] for need in needs]  # Only the names.
                 if name != "thermosat":
                     yield f"{found.name}=={found.version}\n"
 
@@ -217,70 +301,3 @@ def _flags(report: Report) -> str:
     words += ["--pair", *question.pair] if question.pair else []
     words += ["--why", *question.why] if question.why else []
     return shlex.join(words)
-
-
-def _contents(study: Study, report: Report) -> dict[str, str | bytes]:
-    """Return the files of the bundle by name."""
-    bundle, plans, plan_of = _Bundle(), [], plans_by_setup(study.plans)
-    if strays := [run for run in study.runs if run.config.setup not in plan_of]:
-        raise InputError(
-            f"the results do not say how {strays[0].config.label} was run; run bench on it"
-        )
-    for plan in study.plans:
-        if runs := [run for run in study.runs if plan_of[run.config.setup] is plan]:
-            bundle.add(plan, runs)
-            # The plan is narrowed to what the bundle holds, so that nothing seems to be missing.
-            setups, puzzles = {r.config.setup for r in runs}, {r.puzzle.id for r in runs}
-            configs = [config for config in plan.configs if config.setup in setups]
-            plans.append(replace(plan, configs=configs, puzzles=sorted(puzzles), shard=(1, 1)))
-    certificates, more = _certificates(study), ""
-    if certificates:
-        more += "\n`certificates/` holds the certificates, which `thermosat verify` can check.\n"
-    if bundle.programs:
-        more += f"\nInstall these programs first: {', '.join(sorted(bundle.programs))}.\n"
-    kept = Study(study.runs, plans, [], evidence_for(study.runs, study.evidence)).public()
-    results = [*kept.plans, *kept.runs, *kept.references]
-    tables = report_files(report, Path("report.md")) | report_files(
-        report, Path("tables/report.tex")
-    )
-    return {
-        **bundle.files,
-        **certificates,
-        **_own_source(),
-        "README.md": _README.format(python=PYTHON, more=more),
-        "run.sh": _SCRIPT.format(commands="\n".join(bundle.commands), flags=_flags(report)),
-        "requirements.txt": "".join(sorted(_pinned(bundle.libraries), key=str.lower)),
-        "results.jsonl": "".join(json.dumps(line) + "\n" for line in results),
-        **{path.as_posix(): text for path, text in tables.items()},
-    }
-
-
-@contextmanager
-def new_bundle(study: Study, report: Report, folder: Path) -> Iterator[None]:
-    """Write a bundle, and remove it again if the writing or the enclosed block does not finish.
-
-    An interrupted command can therefore be run again as it was.
-
-    Raises:
-        InputError: The folder is not empty, or the study's code or puzzles cannot be found.
-    """
-    existed = folder.exists()
-    if existed and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: a bundle goes into a new or empty folder")
-    with located("--bundle"):
-        files = _contents(study, report)
-    try:
-        for name, content in files.items():
-            write_file(folder / name, content)
-            if content[:2] in ("#!", b"#!", b"\x7fE"):  # A script, or a program in ELF.
-                (folder / name).chmod(0o755)
-        yield
-    except BaseException:
-        for entry in folder.iterdir() if folder.is_dir() else ():
-            if entry.is_dir():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink()
-        if not existed and folder.is_dir():
-            folder.rmdir()
-        raise

@@ -36,12 +36,16 @@ class Comparison:
         """Return the differences as a table."""
         rows: list[list[Entry]] = []
         for each in self.differences:
-            sides = each.base, each.head
-            costs = [cost_entry(s.typical, self.rank_by, s.censored_runs > 0) for s in sides]
+            costs = [
+                cost_entry(s.typical, self.rank_by, censored=s.censored_runs > 0)
+                for s in (each.base, each.head)
+            ]
             solved = f"{each.base.solved} to {each.head.solved}"
             rows.append([each.config, each.verdict, solved, *costs, with_interval(each.ratio)])
         headers = ["configuration", "verdict", "solved", "base", "head", "ratio (95% CI)"]
-        return Table(f"Head against base, by {METRICS[self.rank_by].noun}", headers, rows, 2)
+        return Table(
+            f"Head against base, by {METRICS[self.rank_by].noun}", headers, rows, text_columns=2
+        )
 
 
 def compare(
@@ -61,15 +65,24 @@ def compare(
     check_threshold(threshold)
     counted = None if rank_by is None else rank_by == "instructions"
     after = merge(head, counted=counted, witnesses=[base])
-    before = merge(base, after.runs[0].trial.task if after.runs else None, counted, [head])
+    before = merge(
+        base,
+        task=after.runs[0].trial.task if after.runs else None,
+        counted=counted,
+        witnesses=[head],
+    )
     metric = rank_by or default_metric(before.runs + after.runs)
     check_metric(metric, [run.config for run in before.runs + after.runs])
     notes = [f"base: {note}" for note in before.notes] + [f"head: {note}" for note in after.notes]
     notes += _warnings(before, after)
     old, new = by_label(before.runs), by_label(after.runs)
-    specs = [{label: runs[0].config.spec for label, runs in side.items()} for side in (old, new)]
-    matches, differences = partners(*specs), []
-    alpha = ALPHA / max(1, sum(map(bool, matches.values())))
+    matches = partners(
+        old={label: runs[0].config.spec for label, runs in old.items()},
+        new={label: runs[0].config.spec for label, runs in new.items()},
+    )
+    # A Bonferroni correction for the number of configurations that are compared.
+    alpha = ALPHA / max(1, sum(partner is not None for partner in matches.values()))
+    differences = []
     for label, partner in matches.items():
         if partner is None:
             notes.append(f"{label} is only in the head")
@@ -81,7 +94,7 @@ def compare(
             notes.append(f"{label} was {was.spec} and is {now.spec}")
         found = difference(old[partner], new[label], metric, threshold, alpha)
         paired = len(found.head.runs) if found else 0
-        if unpaired := len(old[partner]) + len(new[label]) - 2 * paired:
+        if unpaired := (len(old[partner]) - paired) + (len(new[label]) - paired):
             notes.append(f"{label}: {plural(unpaired, 'run')} had no partner")
         if found:
             differences.append(found)

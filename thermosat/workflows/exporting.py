@@ -91,7 +91,8 @@ def export_all(
     for config, subfolder in zip(resolved, file_names(config.label for config in resolved)):
         for puzzle, name in zip(puzzles, file_names(puzzle.name for puzzle in puzzles)):
             text, written_as, size = exported(puzzle, config, to, shuffle)
-            write_file(Path(folder, file := f"{subfolder}/{name}{ENDINGS[written_as]}"), text)
+            file = f"{subfolder}/{name}{ENDINGS[written_as]}"
+            write_file(Path(folder, file), text)
             entries.append(
                 {
                     "file": file,

@@ -76,19 +76,18 @@ class Race:
     def run(self, slots: Sequence[tuple[Entry, int]], budget: float, reserved_runs: int) -> None:
         """Race on these puzzles and repeats, and keep `reserved_runs` of the leader in hand."""
         deadline = time.monotonic() + budget
-        self._first_step(slots[0], budget * self._jobs / len(self.alive) / 4)
+        # The first step may take a quarter of the budget.
+        self._first_step(slots[0], max_seconds=budget * self._jobs / len(self.alive) / 4)
         for slot in slots[1:]:
             if len(self.alive) < 2 or time.monotonic() > deadline:
                 break
-            reserve = (
-                reserved_runs * fmean(map(price, self._latest[self.alive[0]].values())) / self._jobs
-            )
-            runs_left = (
-                (budget - self.spent - min(reserve, budget / 2)) * len(self.runs) / self.spent
-            )
-            if runs_left < 2:
+            leader_price = fmean(map(price, self._latest[self.alive[0]].values()))
+            reserve = min(reserved_runs * leader_price / self._jobs, budget / 2)
+            runs_left = (budget - self.spent - reserve) * len(self.runs) / self.spent
+            if runs_left < 2:  # A step needs the leader and a rival.
                 break
-            # The field will go on shrinking, so it need not be affordable for every step.
+            # The field will go on shrinking, so it need not be affordable for every step, but only
+            # for about twice as many as it has had.
             horizon = min(len(slots) - self.steps, 2 * self.steps + 2)
             self._drop(self.alive[max(2, int(runs_left / horizon)) :], "the budget would not last")
             self._step(slot)
@@ -96,10 +95,10 @@ class Race:
     def _first_step(self, slot: tuple[Entry, int], max_seconds: float) -> None:
         """Run every configuration once. Nobody leads yet, so the cap tightens as runs come in."""
         self._slots.append(slot)
-        labels, best = list(self.alive), math.inf
+        labels, cap = list(self.alive), max_seconds
         for start in range(0, len(labels), self._jobs):
-            runs = self._measure(labels[start : start + self._jobs], 0, min(best, max_seconds))
-            best = min([best, *[CAP_FACTOR * run.seconds for run in runs if run.answered]])
+            runs = self._measure(labels[start : start + self._jobs], step=0, cap=cap)
+            cap = min([cap, *[CAP_FACTOR * run.seconds for run in runs if run.answered]])
         self._eliminate()
 
     def _step(self, slot: tuple[Entry, int]) -> None:
@@ -114,11 +113,13 @@ class Race:
     def _readmit(self, step: int) -> None:
         """Take back the dropped configuration that is quickest where the leader has failed."""
         labels = [label for label in self.dropped if label not in self._faulty]
-        runs = self._measure(labels, step, FINALISTS * self._timeout / max(1, len(labels)))
-        for run in sorted((run for run in runs if run.answered), key=lambda r: r.seconds)[:1]:
-            del self.dropped[run.config.label]
-            self.alive.append(run.config.label)
-            self._complete(run.config.label)
+        # Together they get as much time as the finalists could take on one puzzle.
+        runs = self._measure(labels, step, cap=FINALISTS * self._timeout / max(1, len(labels)))
+        if answered := [run for run in runs if run.answered]:
+            quickest = min(answered, key=lambda run: run.seconds).config.label
+            del self.dropped[quickest]
+            self.alive.append(quickest)
+            self._complete(quickest)
 
     def _measure(self, labels: Sequence[str], step: int, cap: float = math.inf) -> list[Run]:
         cap = max(MIN_CAP_SECONDS, float(f"{cap:.2g}"))  # Rounded, so that a resumed race finds it.
@@ -177,6 +178,7 @@ class Race:
         slower = [label for label in self.alive[protected:] if self._is_slower(label)]
         self._drop(slower, "slower than the leader")
         if self.steps >= FIRST_CUT_STEP:
+            # The field halves whenever the number of steps doubles.
             kept = math.ceil(len(self._configs) * (FIRST_CUT_STEP - 1) / self.steps)
             self._drop(self.alive[max(FINALISTS, kept) :], "too far down the field")
 

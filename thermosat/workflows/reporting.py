@@ -71,8 +71,9 @@ def report(
     check_outputs(out)
     path, study = Path("report.txt" if out is None else out), _read(results, task, question)
     is_named = path.suffix.lower() not in DATA_FORMATS
-    answer = _explained(analyse(study, question, is_named))
+    answer = _explained(analyse(study, question, named=is_named))
     files: dict[Path, str | bytes] = dict(report_files(answer, path))
+    # Without `out`, the text is only returned, so it is taken out of the files to write.
     text = ReportText(files[path] if out is not None else files.pop(path))
     text.has_faults = bool(answer.study.faults or answer.study.wrong_elsewhere)
     if plots is not None:
@@ -88,8 +89,9 @@ def report(
             )
         for name, content in files.items():
             write_file(name, content)
-    for note in answer.study.notes if out is not None else ():
-        log.info(note)
+    if out is not None:
+        for note in answer.study.notes:
+            log.info(note)
     return text
 
 
@@ -140,7 +142,9 @@ def figure(
 
 
 def _read(results: Sources, task: str | None, question: Question) -> Study:
-    return merge(results, task, question.rank_by == "instructions" if question.rank_by else None)
+    return merge(
+        results, task, counted=(question.rank_by == "instructions") if question.rank_by else None
+    )
 
 
 def _explained(answer: Report) -> Report:

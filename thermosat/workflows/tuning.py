@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -101,6 +102,7 @@ def tune(
         InputError: If the request is at fault.
         SolverError: If no configuration gave a right answer in the time allowed.
     """
+    # `make_plan` picks the arguments that it shares with `bench` out of `locals()`.
     plan = make_plan("default" if sources == () else sources, configs, locals())
     if not 0 < budget < math.inf:
         raise InputError(f"the budget is a number of seconds above 0, not {budget}")
@@ -114,38 +116,8 @@ def tune(
             raise InputError(
                 "there is only one configuration; give more, or a sweep such as 'order:sum=*'"
             )
-        runner.on_run = lambda run: progress and progress(run.to_line())
+        runner.on_run = lambda run: progress(run.to_line()) if progress else None
         return _tune(experiment, ranged, budget, holdout)
-
-
-def _races(
-    experiment: Experiment,
-    ranged: Sequence[str],
-    slots: Slots,
-    budget: float,
-    reserved: int,
-    metric: str,
-) -> list[Race]:
-    """Run one race, or with ranges several, in which new values meet the last race's finalists."""
-    races, rng, field = (
-        list[Race](),
-        Random(experiment.plan.settings.seed),
-        list(experiment.subjects),
-    )
-    count = ranges.RACES if ranged else 1
-    for number in range(count):
-        best = {**field[0].record.options, **field[0].record.backend_options} if races else {}
-        if ranged:
-            field += experiment.add(
-                [c for text in ranged for c in ranges.samples(text, number, best, rng)]
-            )
-        experiment.scheduler.header = replace(experiment.header(), racing=True)
-        races.append(race := Race(experiment, field, metric))
-        race.run(slots, budget / count, reserved if number == count - 1 else 0)
-        subjects = {subject.label: subject for subject in field}
-        if not (field := [subjects[label] for label in race.alive[:FINALISTS]]):
-            break
-    return races
 
 
 def _tune(experiment: Experiment, ranged: Sequence[str], budget: float, holdout: float) -> Tuning:
@@ -160,26 +132,30 @@ def _tune(experiment: Experiment, ranged: Sequence[str], budget: float, holdout:
     training, held = _split(plan.entries, holdout, Random(plan.settings.seed))
     repeats = range(plan.settings.repeats)
     slots = [(entry, repeat) for repeat in repeats for entry in training]
-    races = _races(experiment, ranged, slots, budget, 3 * len(held) * len(repeats), metric)
+    # A held-out slot is priced at three runs of the winner: its own, and a slower one of the first.
+    races = _races(
+        experiment, ranged, slots, budget, reserved_runs=3 * len(held) * len(repeats), metric=metric
+    )
     race, subjects = races[-1], {subject.label: subject for subject in experiment.subjects}
+    # A run that several races have reused counts once.
     raced = list({(r.trial.key, r.trial.capped): r for each in races for r in each.runs}.values())
     dropped = {label: why for each in races for label, why in each.dropped.items()}
     first, trials = next(iter(subjects)), list[Run]()
     winner = race.alive[0] if race.alive else first
-    for done, entry in enumerate(held if winner != first else ()):
+    for done, entry in enumerate(held):
         # When to stop depends on the time spent and never on who is ahead.
         spent = sum(map(price, raced + trials)) / experiment.jobs
-        if spent > budget and done >= fewest_puzzles(ALPHA):
+        if winner == first or (spent > budget and done >= fewest_puzzles(ALPHA)):
             break
+        # Which of the two runs first is random, so that neither gains from the order.
         pair = Random(entry.puzzle.id).sample([subjects[winner], subjects[first]], 2)
         trials += scheduler.run([[experiment.request(s, entry, n) for s in pair] for n in repeats])
     runs = list(map(scheduler.judged, raced + trials))
     faults = [run for run in runs if run.verdict.status in ("wrong", "error")]
-    best, confirmed, ratio, message = _test_winner(winner, first, runs, len(raced), metric)
+    best, message, ratio, confirmed = _test_winner(winner, first, runs, len(raced), metric)
     own = [run for run in runs if run.config.label == best]
-    if any(run in faults for run in own) or not any(
-        r.answered and not r.is_unconfirmed for r in own
-    ):
+    has_answered = any(run.answered and not run.is_unconfirmed for run in own)
+    if not has_answered or any(run in faults for run in own):
         wrong = [run for run in faults if run.verdict.status == "wrong"]
         why = next(map(_describe, wrong + faults), "none answered in time")
         raise (WrongAnswerError if wrong else SolverError)(
@@ -201,6 +177,33 @@ def _tune(experiment: Experiment, ranged: Sequence[str], budget: float, holdout:
     )
 
 
+def _races(
+    experiment: Experiment,
+    ranged: Sequence[str],
+    slots: Slots,
+    budget: float,
+    reserved_runs: int,
+    metric: str,
+) -> list[Race]:
+    """Run one race, or with ranges several, in which new values meet the last race's finalists."""
+    races, field = list[Race](), list(experiment.subjects)
+    rng = Random(experiment.plan.settings.seed)
+    count = ranges.RACES if ranged else 1
+    for number in range(count):
+        best = {**field[0].record.options, **field[0].record.backend_options} if races else {}
+        if ranged:
+            field += experiment.add(
+                [c for text in ranged for c in ranges.samples(text, number, best, rng)]
+            )
+        experiment.scheduler.header = replace(experiment.header(), racing=True)
+        races.append(race := Race(experiment, field, metric))
+        race.run(slots, budget / count, reserved_runs if number == count - 1 else 0)
+        subjects = {subject.label: subject for subject in field}
+        if not (field := [subjects[label] for label in race.alive[:FINALISTS]]):
+            break
+    return races
+
+
 def _describe(run: Run) -> str:
     return f"{run.verdict.status}: {run.config.label} on {run.puzzle.name}: {run.verdict.message}"
 
@@ -211,16 +214,26 @@ def _split(
     """Split the puzzles into a training and a held-out set, each stratified by family."""
     shuffled = rng.sample(sorted(entries, key=lambda entry: entry.puzzle.id), len(entries))
     families = group_by(shuffled, lambda entry: entry.info.family)
-    spread = [((n + rng.random()) / len(f), e) for f in families.values() for n, e in enumerate(f)]
+    # Each family is spread evenly from 0 to 1, so that any stretch has its share of every family.
+    spread = [
+        ((place + rng.random()) / len(family), entry)
+        for family in families.values()
+        for place, entry in enumerate(family)
+    ]
     mixed = [entry for _, entry in sorted(spread, key=lambda pair: pair[0])]
     training = max(1, len(mixed) - round(holdout * len(mixed)))
     return mixed[:training], mixed[training:]
 
 
-def _test_winner(
-    winner: str, first: str, runs: Sequence[Run], raced: int, metric: str
-) -> tuple[str, bool, Ratio | None, str]:
-    """Return the best configuration, whether that is confirmed, the ratio, and a message.
+class _Outcome(NamedTuple):  # These are fields of `Tuning`.
+    best: str
+    message: str
+    ratio: Ratio | None = None
+    confirmed: bool = False
+
+
+def _test_winner(winner: str, first: str, runs: Sequence[Run], raced: int, metric: str) -> _Outcome:
+    """Decide between the winner of the race and the first configuration.
 
     The first `raced` of the runs are those of the race, and the others are held out.
     """
@@ -232,13 +245,13 @@ def _test_winner(
 
     faults = [run for run in runs if run.verdict.status in ("wrong", "error")]
     if winner == first:
-        return first, False, None, f"nothing beat {first}, the first configuration"
-    for run in [run for run in faults if run.config.label == winner][:1]:
-        fault = f"{winner} ended in {run.verdict.status} on {run.puzzle.name}"
-        return first, False, None, f"not confirmed: {fault}"
+        return _Outcome(first, f"nothing beat {first}, the first configuration")
+    if failed := next((run for run in faults if run.config.label == winner), None):
+        fault = f"{winner} ended in {failed.verdict.status} on {failed.puzzle.name}"
+        return _Outcome(first, f"not confirmed: {fault}")
     paired = paired_on(runs[raced:])
     if (ratio := paired.ratio("sign-flip")) is None:
-        return winner, False, None, "not confirmed: no held-out puzzle could be compared"
+        return _Outcome(winner, "not confirmed: no held-out puzzle could be compared")
     puzzles, needed = plural(len(paired), "puzzle"), fewest_puzzles(ALPHA)
     interval = f" ({ratio.low:.2f}-{ratio.high:.2f})" if len(paired) >= needed else ""
     figures = f"on the {puzzles} held out, its PAR-2 is {ratio.value:.2f}{interval} times {first}'s"
@@ -246,11 +259,11 @@ def _test_winner(
         pooled = paired_on(runs)
         if (factor := pooled.base.mean() / pooled.head.mean()) > HEAVY_TAIL_FACTOR:
             overall = f"but on all the puzzles {first} costs {factor:.1f} times as much"
-            return winner, False, ratio, f"not confirmed: {figures}, {overall}"
-        return first, False, ratio, f"not confirmed: {winner} won the race, but {figures}"
+            return _Outcome(winner, f"not confirmed: {figures}, {overall}", ratio)
+        return _Outcome(first, f"not confirmed: {winner} won the race, but {figures}", ratio)
     if len(paired) < needed:
         too_few = f"{puzzles} held out are too few to tell; it takes {needed}"
-        return winner, False, ratio, f"not confirmed: {too_few}"
+        return _Outcome(winner, f"not confirmed: {too_few}", ratio)
     if ratio.value < 1 and paired.p_value() <= ALPHA:
-        return winner, True, ratio, f"confirmed: {figures}"
-    return winner, False, ratio, f"not confirmed: {figures}, so its lead in the race may be luck"
+        return _Outcome(winner, f"confirmed: {figures}", ratio, confirmed=True)
+    return _Outcome(winner, f"not confirmed: {figures}, so its lead in the race may be luck", ratio)

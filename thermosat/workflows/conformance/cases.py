@@ -1,9 +1,7 @@
-"""The puzzles that `check` tests on: small ones, large planted ones, and shrunk counterexamples.
+"""The puzzles that `check` tests on, each a `Case` with its known solutions.
 
-Brute force cannot list the solutions of a 40x40 puzzle. So almost every cell is fixed to the
-planted solution, and the few free cells are chosen so that it is the only legal filling. Any other
-value of a free cell is a near miss that breaks one rule. One solver then tests, in two calls, that
-the planted solution is accepted and that every one of these near misses is rejected.
+`small_cases` are solved by brute force. `planted_cases` are large, and built around a solution.
+`simpler_cases` shrinks a case of either kind that has shown a `Fault`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,14 +14,32 @@ from thermosat.support.errors import InputError
 
 # Of a test puzzle. Chosen by trial: a backend that is not incremental reloads for each solution.
 MAX_SOLUTIONS = 40
+MAX_SHRUNK_SOLUTIONS = 4 * MAX_SOLUTIONS  # Dropping a clue adds solutions. Chosen by trial.
 
 _BACKBITES_PER_CELL, _MAX_BACKBITES = 6, 3000  # Enough to make a path wind; chosen by trial.
+_DRAWS_PER_SHAPE = 4  # When shrinking. Chosen by trial: a small grid often misses the fault.
 
-_SIZES = [(1, 2), (2, 1), (2, 2), (1, 5), (2, 3), (3, 2), (3, 3), (2, 5), (3, 4), (4, 3), (1, 13)]
-_SIZES += [(7, 2), (3, 5), (4, 4), (2, 8), (5, 5), (4, 7), (6, 6)]
-
-
-MAX_SHRUNK_SOLUTIONS = 4 * MAX_SOLUTIONS  # Dropping a clue adds solutions. Chosen by trial.
+# The height and width of the small cases.
+_SIZES = [
+    (1, 2),
+    (2, 1),
+    (2, 2),
+    (1, 5),
+    (2, 3),
+    (3, 2),
+    (3, 3),
+    (2, 5),
+    (3, 4),
+    (4, 3),
+    (1, 13),
+    (7, 2),
+    (3, 5),
+    (4, 4),
+    (2, 8),
+    (5, 5),
+    (4, 7),
+    (6, 6),
+]
 
 
 class Fault(NamedTuple):
@@ -54,7 +70,43 @@ class Case(NamedTuple):
     @classmethod
     def of(cls, puzzle: Puzzle) -> "Case":
         """Return the case of a puzzle that is small enough for brute force."""
-        return cls(puzzle, frozenset(brute_force(puzzle)), {})
+        return cls(puzzle, frozenset(brute_force(puzzle)), board={})
+
+
+def small_cases(seed: int = 0, rounds: int = 6) -> list[Case]:
+    """Return the edge cases and random puzzles with hidden or permuted clues, smallest first."""
+    rng = Random(seed)
+    cases = {puzzle: Case.of(puzzle) for puzzle in _edge_cases()}
+    for variant in range(rounds):
+        for height, width in _SIZES:
+            puzzle, _ = planted(height, width, rng, rng.choice([2.5, 3.5, 6]))
+            clues: list[Clue] = [*puzzle.row_sums, *puzzle.col_sums]
+            if variant % 3 == 1:
+                clues = [None if rng.random() < 0.4 else clue for clue in clues]
+            elif variant % 3 == 2:  # Most such puzzles have equal totals and no solution.
+                clues[:height] = rng.sample(clues[:height], height)
+                clues[height:] = rng.sample(clues[height:], width)
+            puzzle = puzzle.replace(row_sums=clues[:height], col_sums=clues[height:])
+            if len((case := Case.of(puzzle)).solutions) <= MAX_SOLUTIONS:
+                cases.setdefault(puzzle, case)
+    return sorted(cases.values(), key=lambda case: len(case.puzzle.cells))
+
+
+def _edge_cases() -> Iterator[Puzzle]:
+    bars = [[(0, 0), (0, 2)], [(1, 2), (1, 0)]]
+    yield Puzzle([0, 0], [0, 0, 0], bars, "every clue 0")
+    yield Puzzle([3, 3], [2, 2, 2], bars, "every line full")
+    yield Puzzle([3, 0], [1, 1, 1], bars, "a full line and a clue of 0")
+    yield Puzzle([None, None], [None, None, None], bars, "no clue at all")
+    yield Puzzle([1, None], [None, 1, 1], bars, "missing clues")
+    yield Puzzle([1, 1], [1, 1, 0], bars, "unsolvable with equal totals")
+    yield Puzzle([2, 2], [1, 1, 1], bars, "totals that differ")
+    stairs = [(0, 0), (0, 1), (1, 1), (1, 2), (2, 2), (2, 3)]
+    rest = [[(1, 3), (0, 3), (0, 2)], [(1, 0), (2, 0), (2, 1)]]
+    zigzag = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 2), (1, 2), (1, 3), (0, 3)]
+    yield Puzzle([None, 2, None], [None, 2, 1, None], [stairs, *rest], "four turns in a row")
+    yield Puzzle([None, None], [None] * 4, [zigzag], "turns and no clue")
+    yield Puzzle([2, 3], [None] * 4, [zigzag], "a chain with breaks in it")
 
 
 def brute_force(puzzle: Puzzle) -> set[Filling]:
@@ -67,6 +119,7 @@ def brute_force(puzzle: Puzzle) -> set[Filling]:
     may_be_filled = [length if clue is None else clue for length, clue in zip(lengths, clues)]
 
     def extend(index: int, filled: tuple[Cell, ...], room: list[list[int]]) -> None:
+        # `room` holds those two lists, and is indexed by whether a cell is filled.
         if index == len(puzzle.thermometers):
             solutions.add(frozenset(filled))
             return
@@ -88,6 +141,8 @@ def random_tubes(height: int, width: int, rng: Random, length: float = 3.5) -> l
 
     The path is scrambled by backbite moves (Mansfield, Journal of Chemical Physics, 1982).
     """
+    # The path starts as a snake. In each move, one end steps onto a neighbouring cell, and the
+    # stretch before that cell is reversed. Reversing the whole path makes the ends take turns.
     path = [(r, c if r % 2 else width - 1 - c) for r in range(height) for c in range(width)]
     for _ in range(min(_BACKBITES_PER_CELL * len(path), _MAX_BACKBITES)):
         path.reverse()
@@ -95,7 +150,7 @@ def random_tubes(height: int, width: int, rng: Random, length: float = 3.5) -> l
         if 0 <= row + down < height and 0 <= column + right < width:
             bitten = path.index((row + down, column + right))
             path[:bitten] = reversed(path[:bitten])
-    cuts = [0]
+    cuts = [0]  # Each piece has at least two cells, and its bulb is at a random end.
     for position in range(2, len(path) - 1):
         if position - cuts[-1] >= 2 and rng.random() < 1 / (length - 1):
             cuts.append(position)
@@ -113,42 +168,6 @@ def plant(height: int, width: int, tubes: list[list[Cell]], rng: Random) -> tupl
     rows = [sum((r, c) in filled for c in range(width)) for r in range(height)]
     columns = [sum((r, c) in filled for r in range(height)) for c in range(width)]
     return Puzzle(rows, columns, tubes, f"random {height}x{width}"), filled
-
-
-def _edge_cases() -> Iterator[Puzzle]:
-    bars = [[(0, 0), (0, 2)], [(1, 2), (1, 0)]]
-    yield Puzzle([0, 0], [0, 0, 0], bars, "every clue 0")
-    yield Puzzle([3, 3], [2, 2, 2], bars, "every line full")
-    yield Puzzle([3, 0], [1, 1, 1], bars, "a full line and a clue of 0")
-    yield Puzzle([None, None], [None, None, None], bars, "no clue at all")
-    yield Puzzle([1, None], [None, 1, 1], bars, "missing clues")
-    yield Puzzle([1, 1], [1, 1, 0], bars, "unsolvable with equal totals")
-    yield Puzzle([2, 2], [1, 1, 1], bars, "totals that differ")
-    stairs = [(0, 0), (0, 1), (1, 1), (1, 2), (2, 2), (2, 3)]
-    rest = [[(1, 3), (0, 3), (0, 2)], [(1, 0), (2, 0), (2, 1)]]
-    zigzag = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 2), (1, 2), (1, 3), (0, 3)]
-    yield Puzzle([None, 2, None], [None, 2, 1, None], [stairs, *rest], "four turns in a row")
-    yield Puzzle([None, None], [None] * 4, [zigzag], "turns and no clue")
-    yield Puzzle([2, 3], [None] * 4, [zigzag], "a chain with breaks in it")
-
-
-def small_cases(seed: int = 0, rounds: int = 6) -> list[Case]:
-    """Return the edge cases and random puzzles with hidden or permuted clues, smallest first."""
-    rng = Random(seed)
-    cases = {puzzle: Case.of(puzzle) for puzzle in _edge_cases()}
-    for variant in range(rounds):
-        for height, width in _SIZES:
-            puzzle, _ = planted(height, width, rng, rng.choice([2.5, 3.5, 6]))
-            clues: list[Clue] = [*puzzle.row_sums, *puzzle.col_sums]
-            if variant % 3 == 1:
-                clues = [None if rng.random() < 0.4 else clue for clue in clues]
-            elif variant % 3 == 2:  # Most such puzzles have equal totals and no solution.
-                clues[:height] = rng.sample(clues[:height], height)
-                clues[height:] = rng.sample(clues[height:], width)
-            puzzle = puzzle.replace(row_sums=clues[:height], col_sums=clues[height:])
-            if len((case := Case.of(puzzle)).solutions) <= MAX_SOLUTIONS:
-                cases.setdefault(puzzle, case)
-    return sorted(cases.values(), key=lambda case: len(case.puzzle.cells))
 
 
 class Shape(NamedTuple):
@@ -171,11 +190,14 @@ SHAPES = [
     Shape(40, 40, 12),
 ]
 
-_DRAWS_PER_SHAPE = 4  # When shrinking. Chosen by trial: a small grid often misses the fault.
-
 
 def planted_cases(shape: Shape, rng: Random) -> Iterator[Case]:
     """Yield one planted puzzle four times: with all, the row, the column and none of its clues.
+
+    Brute force cannot list the solutions of a 40x40 puzzle. So almost every cell is fixed to the
+    planted solution, and the few free cells are chosen so that it is the only legal filling. Any
+    other value of a free cell is a near miss that breaks one rule. One solver then tests, in two
+    calls, that the planted solution is accepted and that all these near misses are rejected.
 
     Clues are left out because a rule that is enforced would hide one that is not. A wrong cell
     breaks both its row and its column, for example.
@@ -188,9 +210,11 @@ def planted_cases(shape: Shape, rng: Random) -> Iterator[Case]:
     puzzle, solution = plant(height, width, tubes, rng)
     no_rows, no_columns = [None] * height, [None] * width
     frontier, interior = _flippable_cells(puzzle, solution)
-    in_rows = _one_per_key(((cell[0], cell) for cell in frontier), rng)
-    in_columns = _one_per_key(((cell[1], cell) for cell in frontier), rng)
-    in_tubes = _one_per_key(((puzzle.places[cell][0], cell) for cell in interior), rng)
+    # Only one cell is free in each row, column or tube, so that two changes cannot cancel.
+    tube_of = {cell: tube for cell, (tube, _depth) in puzzle.places.items()}
+    in_rows = _one_per_key(((row, (row, column)) for row, column in frontier), rng)
+    in_columns = _one_per_key(((column, (row, column)) for row, column in frontier), rng)
+    in_tubes = _one_per_key(((tube_of[cell], cell) for cell in interior), rng)
     for variant, free in (
         (puzzle, in_rows),
         (puzzle.replace(col_sums=no_columns), in_rows),
@@ -199,18 +223,6 @@ def planted_cases(shape: Shape, rng: Random) -> Iterator[Case]:
     ):
         board = {cell: cell in solution for cell in puzzle.cells if cell not in free}
         yield Case(variant, frozenset([solution]), board)
-
-
-def smaller_cases(puzzle: Puzzle, rng: Random) -> Iterator[Case]:
-    """Yield planted cases on grids smaller than this puzzle's, the smallest grid first."""
-    height, width = puzzle.height, puzzle.width
-    heights, widths = ({1, 2, side // 2, side * 3 // 4, side - 1} for side in (height, width))
-    sizes = {(h, width) for h in heights} | {(height, w) for w in widths}
-    mean_length = len(puzzle.cells) / len(puzzle.thermometers)
-    for h, w in sorted(sizes, key=lambda size: (size[0] * size[1], size)):
-        if h <= height and w <= width and 2 <= h * w < height * width:
-            for draw in range(_DRAWS_PER_SHAPE):
-                yield from planted_cases(Shape(h, w, None if draw == 0 else mean_length), rng)
 
 
 def _flippable_cells(puzzle: Puzzle, solution: Filling) -> tuple[list[Cell], list[Cell]]:
@@ -236,10 +248,22 @@ def simpler_cases(case: Case, rng: Random) -> list[Case]:
     cropping it would nearly always strand a cell, so smaller puzzles are planted instead.
     """
     if case.board:
-        return list(smaller_cases(case.puzzle, rng))
+        return list(_smaller_planted_cases(case.puzzle, rng))
     solution = min(case.solutions, key=sorted, default=frozenset())
     cases = map(Case.of, _simpler_puzzles(case.puzzle, solution))
     return [each for each in cases if len(each.solutions) <= MAX_SHRUNK_SOLUTIONS]
+
+
+def _smaller_planted_cases(puzzle: Puzzle, rng: Random) -> Iterator[Case]:
+    """Yield planted cases on grids smaller than this puzzle's, the smallest grid first."""
+    height, width = puzzle.height, puzzle.width
+    heights, widths = ({1, 2, side // 2, side * 3 // 4, side - 1} for side in (height, width))
+    sizes = {(h, width) for h in heights} | {(height, w) for w in widths}
+    mean_length = len(puzzle.cells) / len(puzzle.thermometers)
+    for h, w in sorted(sizes, key=lambda size: (size[0] * size[1], size)):
+        if h <= height and w <= width and 2 <= h * w < height * width:
+            for draw in range(_DRAWS_PER_SHAPE):
+                yield from planted_cases(Shape(h, w, None if draw == 0 else mean_length), rng)
 
 
 def _simpler_puzzles(puzzle: Puzzle, solution: Filling) -> Iterator[Puzzle]:
@@ -251,9 +275,15 @@ def _simpler_puzzles(puzzle: Puzzle, solution: Filling) -> Iterator[Puzzle]:
         (rows, columns[:-1]),
         (rows, columns[1:]),
     ):
-        cut = [cell for cell in solution if cell[0] not in down or cell[1] not in across]
-        row_sums = [_less(puzzle.row_sums[r], sum(c[0] == r for c in cut), across) for r in down]
-        col_sums = [_less(puzzle.col_sums[k], sum(c[1] == k for c in cut), down) for k in across]
+        cut = {(r, c) for r, c in solution if r not in down or c not in across}
+        row_sums = [
+            _less(puzzle.row_sums[r], lost=sum((r, c) in cut for c in columns), line=across)
+            for r in down
+        ]
+        col_sums = [
+            _less(puzzle.col_sums[c], lost=sum((r, c) in cut for r in rows), line=down)
+            for c in across
+        ]
         try:
             yield Puzzle(row_sums, col_sums, _cropped(puzzle, down, across))
         except InputError:
@@ -280,7 +310,7 @@ def _cropped(puzzle: Puzzle, rows: range, columns: range) -> list[list[Cell]]:
     ]
     for piece in pieces:
         for other in pieces:
-            for end, place in (0, 0), (-1, len(other)):
+            for end, place in (0, 0), (-1, len(other)):  # Before its bulb, or after its tip.
                 if len(piece) == 1 and other and adjacent(piece[0], other[end]):
                     other.insert(place, piece.pop())
     return list(filter(None, pieces))

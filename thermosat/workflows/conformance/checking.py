@@ -177,7 +177,7 @@ class _Checker:
         seconds = max(self.timeout, LARGE_GRID_SECONDS if is_large_formula else 0)
         call = Call(probes.first_fault, [self.config, cases, seconds], takes_link=True)
         fault, started = self._call(call, seconds)
-        return max(started, default=0), fault
+        return max(started, default=0), fault  # The probe notes the index of each case it starts.
 
     def _shrink(self, case: Case, fault: Fault) -> tuple[Puzzle, Fault]:
         """Move to a simpler case with the same kind of fault, for as long as there is one."""

@@ -88,16 +88,21 @@ def inspect_run(config: Config, puzzle: Puzzle, conflicts: int | None = None) ->
     """
     backend = config.backend
     if config.method.encoder is None:
-        return Inspection([], None, f"{config.label} is a strategy, which has no single formula")
-    problem = config.problem(puzzle, settled := config.settled(puzzle, {}))
+        return Inspection(
+            [], unavailable=f"{config.label} is a strategy, which has no single formula"
+        )
+    settled = config.settled(puzzle, {})
+    problem = config.problem(puzzle, settled)
     groups = [Group(name, size) for name, size in group_sizes(problem.formula).items()]
     if settled is None or len(settled) == len(puzzle.cells):
-        return Inspection(groups, None, "presolve answers the puzzle, so no solver runs")
+        return Inspection(groups, unavailable="presolve answers the puzzle, so no solver runs")
     if "proofs" not in backend.abilities:
-        return Inspection(groups, None, f"{backend.name} does not log the clauses that it learns")
+        return Inspection(
+            groups, unavailable=f"{backend.name} does not log the clauses that it learns"
+        )
     lowered = config.target.lowered(problem)
     if not isinstance(lowered.formula, Clauses):
-        return Inspection(groups, None, f"{backend.name} does not get clauses")
+        return Inspection(groups, unavailable=f"{backend.name} does not get clauses")
 
     with closing(backend.load(lowered.formula, proof=True, **config.target.options)) as solver:
         if conflicts is not None and "budgets" in backend.abilities:
@@ -108,7 +113,7 @@ def inspect_run(config: Config, puzzle: Puzzle, conflicts: int | None = None) ->
     try:
         learned = _summarise(log, _variable_groups(problem, lowered), puzzle, lowered, finished)
     except ValueError:
-        return Inspection(groups, None, f"the log of {backend.name} is not DRUP in text form")
+        return Inspection(groups, unavailable=f"the log of {backend.name} is not DRUP in text form")
     return Inspection(groups, learned)
 
 
@@ -138,12 +143,12 @@ def _summarise(
         clauses_in.update(set(names))
     units = lengths.pop(1, 0)
     return LearnedClauses(
-        lengths.total(),
-        [GroupUse(name, clauses_in[name], count) for name, count in literals_in.most_common()],
-        dict(sorted(lengths.items())),
-        {cell: by_variable[abs(term)] for cell, term in zip(puzzle.cells, lowered.terms)},
-        finished,
-        units,
+        clauses=lengths.total(),
+        groups=[GroupUse(name, clauses_in[name], n) for name, n in literals_in.most_common()],
+        lengths=dict(sorted(lengths.items())),
+        by_cell={cell: by_variable[abs(term)] for cell, term in zip(puzzle.cells, lowered.terms)},
+        finished=finished,
+        units=units,
     )
 
 
@@ -152,6 +157,7 @@ def _added_clauses(log: bytes) -> Iterator[list[int]]:
     if b"\0" in log:
         raise ValueError("the log is binary")
     for line in log.splitlines():
+        # A line that starts with "d" is a deletion, and one with "c" is a comment.
         if not line.startswith((b"d", b"c")) and (
             variables := [abs(literal) for literal in map(int, line.split()) if literal]
         ):

@@ -1,9 +1,7 @@
 """What `check` runs in its worker, where an encoding can crash or hang without harm.
 
-The reason clauses of a lazy encoding get a test of their own.
-Comparing solution sets is not enough, because an unsound clause loses a solution only if the
-search happens to need it. So clauses are collected from a real search and from random dives, and
-for each one a separate solver looks for a solution of the puzzle that makes it false.
+`find_fault` tests a configuration on one case: the solutions that it lists, its answers under
+assumptions, and the reason clauses of a lazy encoding.
 """
 
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -117,21 +115,13 @@ def _assumption_fault(config: Config, case: Case) -> Fault | None:
     return None
 
 
-class _Recorder(Propagator):
-    """Passes on the clauses of another propagator, and keeps each with that one's class name."""
-
-    def __init__(self, propagator: Propagator, clauses: dict[frozenset[int], str]) -> None:
-        super().__init__(propagator.watched)
-        self._propagator, self._clauses = propagator, clauses
-
-    def propagate(self, true: Set[int]) -> Iterator[Sequence[int]]:
-        for clause in map(list, self._propagator.propagate(true)):
-            self._clauses[frozenset(clause)] = type(self._propagator).__name__
-            yield clause
-
-
 def unsound_reason(config: Config, case: Case, problem: Problem) -> Fault | None:
-    """Return a fault if a propagator gives a clause that some solution of the puzzle breaks."""
+    """Return a fault if a propagator gives a clause that some solution of the puzzle breaks.
+
+    Comparing solution sets is not enough, because an unsound clause loses a solution only if the
+    search happens to need it. So clauses are collected from a real search and from random dives,
+    and for each one a separate solver looks for a solution of the puzzle that makes it false.
+    """
     assert isinstance(problem.formula, LazyCnf)
     puzzle, formula, rng = case.puzzle, problem.formula.copy(), Random(case.puzzle.id)
     recorded: dict[frozenset[int], str] = {}
@@ -165,6 +155,19 @@ def unsound_reason(config: Config, case: Case, problem: Problem) -> Fault | None
     return None
 
 
+class _Recorder(Propagator):
+    """Passes on the clauses of another propagator, and keeps each with that one's class name."""
+
+    def __init__(self, propagator: Propagator, clauses: dict[frozenset[int], str]) -> None:
+        super().__init__(propagator.watched)
+        self._propagator, self._clauses = propagator, clauses
+
+    def propagate(self, true: Set[int]) -> Iterator[Sequence[int]]:
+        for clause in map(list, self._propagator.propagate(true)):
+            self._clauses[frozenset(clause)] = type(self._propagator).__name__
+            yield clause
+
+
 def _dive(formula: LazyCnf, rng: Random) -> None:
     """Assign watched variables at random and propagate, until there is a conflict."""
     state, variables = RootPropagation(formula), formula.watched_variables
@@ -178,6 +181,7 @@ def _dive(formula: LazyCnf, rng: Random) -> None:
 def _rules(puzzle: Puzzle, formula: LazyCnf, terms: Sequence[int]) -> Cnf:
     """Return the rules over the cells' terms, with the clauses that define other variables."""
     rules, filled = Cnf(), dict(zip(puzzle.cells, terms))
+    # A tautology makes a watched variable known to the solver even if no clause has it.
     rules.clauses = [*formula.clauses, *[[v, -v] for v in formula.watched_variables]]
     for before, after in puzzle.steps:
         rules.implies(filled[after], filled[before])
