@@ -34,7 +34,7 @@ def test_no_two_settings_of_a_sweep_share_a_name_or_a_family(cli):
 
 def test_random_puzzles_have_equal_totals_and_either_answer_and_ask_no_solver(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("thermosat.play.generation.repair.count_solutions", None)
+        patch.setattr("thermosat.play.generation.drafts.count_solutions", None)
         puzzles = list(
             thermosat.generate(12, 12, shape="winding", kind="random", length=5, count=30, seed=1)
         )

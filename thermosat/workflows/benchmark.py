@@ -84,13 +84,16 @@ def bench(
         raise InputError(f"shard {shard[0]}/{shard[1]} does not exist; shards count from 1")
     # `make_plan` picks the settings out of this function's arguments by their names.
     plan = make_plan("default" if sources == () else sources, configs, locals())
-    with Scheduler(out, address=scheduler, dry_run=dry_run) as runner:
-        experiment = Experiment(plan, runner, jobs, against)
+    with Scheduler(out, address=scheduler, dry_run=dry_run) as own_scheduler:
+        experiment = Experiment(plan, own_scheduler, jobs, against)
         if rank_by is not None:
             _check_ranking(experiment, rank_by)
-        runner.rerun, runner.certificates = _specs_to_rerun(experiment, listed(rerun)), certificates
+        own_scheduler.rerun, own_scheduler.certificates = (
+            _specs_to_rerun(experiment, listed(rerun)),
+            certificates,
+        )
         blocks = _blocks(experiment, shard)
-        recorded = [runner.recorded(request) for block in blocks for request in block]
+        recorded = [own_scheduler.recorded(request) for block in blocks for request in block]
         reused = [run for run in recorded if run]
         for label in sorted({r.config.label for r in reused if WHOLE_TREE in r.measurement.inputs}):
             experiment.note(
@@ -112,16 +115,16 @@ def bench(
         header = replace(
             experiment.header(), shard=shard, certificates=os.fspath(certificates or "")
         )
-        if pending or _changes_what_is_current(header, runner.store.plans):
-            runner.store.add_plan(header)
-        earlier = list(runner.store.runs)
+        if pending or _changes_what_is_current(header, own_scheduler.store.plans):
+            own_scheduler.store.add_plan(header)
+        earlier = list(own_scheduler.store.runs)
         if progress:
-            runner.on_run = lambda run: progress(run.to_line())
-        runs = runner.run(blocks)
+            own_scheduler.on_run = lambda run: progress(run.to_line())
+        runs = own_scheduler.run(blocks)
         notes = (
             experiment.notes + corpus_errors(runs) + list(map(edit_sentence, edits(earlier, runs)))
         )
-        return Study(runs, [header], notes, evidence_for(runs, runner.store.runs)).public()
+        return Study(runs, [header], notes, evidence_for(runs, own_scheduler.store.runs)).public()
 
 
 def _check_ranking(experiment: Experiment, metric: str) -> None:

@@ -110,13 +110,13 @@ def tune(
         raise InputError(f"the share held out is from 0 to below 1, not {holdout}")
     ranged = [text for text in plan.configs if ranges.has_ranges(text)]
     plan = dataclasses.replace(plan, configs=[ranges.at_defaults(text) for text in plan.configs])
-    with Scheduler(out, scheduler) as runner:
-        experiment = Experiment(plan, runner, jobs)
+    with Scheduler(out, scheduler) as own_scheduler:
+        experiment = Experiment(plan, own_scheduler, jobs)
         if len(experiment.subjects) < 2 and not ranged:
             raise InputError(
                 "there is only one configuration; give more, or a sweep such as 'order:sum=*'"
             )
-        runner.on_run = lambda run: progress(run.to_line()) if progress else None
+        own_scheduler.on_run = lambda run: progress(run.to_line()) if progress else None
         return _tune(experiment, ranged, budget, holdout)
 
 

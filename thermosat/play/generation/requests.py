@@ -8,9 +8,9 @@ from itertools import chain, product
 from random import Random
 from typing import Literal, get_args
 
-from thermosat.play.generation import repair
+from thermosat.play.generation import drafts
+from thermosat.play.generation.drafts import Draft
 from thermosat.play.generation.layouts import Shape, random_tiling
-from thermosat.play.generation.repair import Draft
 from thermosat.puzzle import Puzzle, check_size, to_rows, violations
 from thermosat.puzzle.logic.bounds import Grade, Layout
 from thermosat.support.errors import InputError, SolverError, unknown
@@ -27,14 +27,14 @@ _ATTEMPTS_PER_TRIVIAL_CLUE = 5  # One more is allowed after this many failures.
 MIN_CELLS_FOR_HARD_GRADES = 15 * 15
 
 # What makes a draft into a puzzle of each grade, or of each kind that has no grade.
-_REPAIRS: dict[str, Callable[[Draft, repair.DeadlineCheck], bool]] = {
-    "propagation": repair.make_easy,
-    "lookahead": repair.make_lookahead,
-    "search": repair.make_search,
+_MAKERS: dict[str, Callable[[Draft, drafts.DeadlineCheck], bool]] = {
+    "propagation": drafts.make_easy,
+    "lookahead": drafts.make_lookahead,
+    "search": drafts.make_search,
     "planted": lambda draft, check_deadline: True,
-    "unsolvable": repair.make_unsolvable,
-    "mismatched": repair.make_mismatched,
-    "random": repair.make_random,
+    "unsolvable": drafts.make_unsolvable,
+    "mismatched": drafts.make_mismatched,
+    "random": drafts.make_random,
 }
 
 
@@ -200,7 +200,7 @@ def _generate_one(request: _Request, serial: str, made: set[str], deadline: floa
     method = (request.grade or "propagation") if request.kind == "unique" else request.kind
     for attempt in range(MAX_ATTEMPTS):
         draft = _draft(request, attempt, rng, check_deadline)
-        if draft and _REPAIRS[method](draft, check_deadline):
+        if draft and _MAKERS[method](draft, check_deadline):
             puzzle = _finish(request, draft, request.family + serial)
             if puzzle.id not in made:
                 return puzzle
@@ -208,7 +208,7 @@ def _generate_one(request: _Request, serial: str, made: set[str], deadline: floa
 
 
 def _draft(
-    request: _Request, attempt: int, rng: Random, check_deadline: repair.DeadlineCheck
+    request: _Request, attempt: int, rng: Random, check_deadline: drafts.DeadlineCheck
 ) -> Draft | None:
     """Return a random draft, or None if its layout misses the requested mean length."""
     rows, columns = request.rows, request.columns
