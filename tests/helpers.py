@@ -256,3 +256,16 @@ def certify(puzzle, most, path=None):
     if path and proof.text:
         Path(path).write_text(proof.text)
     return proof
+
+
+def varied_puzzles(count, height, width):
+    """Yield planted puzzles: in turn as they are, with two clues missing, and with two swapped."""
+    rng = Random(5)
+    for number in range(count):
+        puzzle, _ = planted(height, width, rng, 5)
+        rows, columns = list(puzzle.row_sums), list(puzzle.col_sums)
+        if number % 3 == 1:
+            rows[2] = columns[4] = None
+        elif number % 3 == 2:
+            rows[3], rows[4] = rows[4], rows[3]
+        yield Puzzle(rows, columns, puzzle.thermometers)

@@ -3,7 +3,6 @@
 import signal
 import sys
 from pathlib import Path
-from random import Random
 
 import pytest
 from helpers import (
@@ -19,15 +18,15 @@ from helpers import (
     solutions,
     started,
     stored,
+    varied_puzzles,
     wait_until,
     without_clues,
 )
 from hypothesis import given, settings
 
 import thermosat
-from thermosat import InputError, Puzzle
+from thermosat import InputError
 from thermosat.solving.attempt import Attempt, Context
-from thermosat.workflows.conformance.cases import planted
 
 # Tiny budgets take a small puzzle through every part of the last stage.
 STARVED = "auto:cores=2,logic=false,opening=0,budget=1"
@@ -37,8 +36,9 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="threads are read 
 
 @pytest.fixture(autouse=True)
 def three_cores(monkeypatch):
-    monkeypatch.setattr("thermosat.solving.config.usable_cores", lambda: 3)
+    # This order matters: a module that is first imported after the second patch would keep it.
     monkeypatch.setattr("thermosat.workflows.experiment.usable_cores", lambda: 3)
+    monkeypatch.setattr("thermosat.solving.config.usable_cores", lambda: 3)
 
 
 def threads(pid="self"):
@@ -65,15 +65,7 @@ def test_two_cores_agree_with_brute_force(config, puzzle):
 def test_no_solution_is_lost_or_repeated_between_workers(config, monkeypatch):
     auto = sys.modules[configured("auto").method.module]
     monkeypatch.setattr(auto, "local_share", lambda puzzle: 0.5)
-    rng = Random(5)
-    for number in range(9):
-        puzzle, _ = planted(9, 10, rng, 5)
-        rows, columns = list(puzzle.row_sums), list(puzzle.col_sums)
-        if number % 3 == 1:
-            rows[2] = columns[4] = None
-        elif number % 3 == 2:
-            rows[3], rows[4] = rows[4], rows[3]
-        puzzle = Puzzle(rows, columns, puzzle.thermometers)
+    for puzzle in varied_puzzles(9, 9, 10):
         assert solutions(puzzle, config) == solutions(puzzle, "native")
 
 

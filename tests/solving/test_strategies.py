@@ -13,6 +13,7 @@ from helpers import (
     small_puzzles,
     solutions,
     stored,
+    varied_puzzles,
     without_clues,
 )
 from hypothesis import given
@@ -51,15 +52,8 @@ def test_later_stages_agree_with_brute_force(config, puzzle):
 
 
 def test_every_stage_is_reached_and_loses_no_solution():
-    rng, reached = Random(5), Counter()
-    for number in range(40):
-        puzzle, _ = planted(8, 9, rng, 5)
-        rows, columns = list(puzzle.row_sums), list(puzzle.col_sums)
-        if number % 3 == 1:
-            rows[2] = columns[4] = None
-        elif number % 3 == 2:
-            rows[3], rows[4] = rows[4], rows[3]
-        puzzle = Puzzle(rows, columns, puzzle.thermometers)
+    reached = Counter()
+    for puzzle in varied_puzzles(40, 8, 9):
         expected = solutions(puzzle, "order")
         for config in (
             "auto",

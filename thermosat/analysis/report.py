@@ -102,10 +102,10 @@ def analyse(study: Study, question: Question = Question(), named: bool = False) 
             alpha=ALPHA / len(parts),  # A Bonferroni correction.
         )
         summaries.append(summary)
-    report = Report(question, renamed(study, names), metric, summaries)
     grouped_runs = sum(len(group.runs) for summary in summaries for group in summary.groups)
     if question.by and (lacking := len(study.runs) - grouped_runs):
         study.notes.append(f"the groups leave out {plural(lacking, 'run')} with no {question.by}")
+    report = Report(question, renamed(study, names), metric, summaries)
     if why:
         report.decomposition = _decompose(report, [names.get(label, label) for label in why])
     return report
@@ -150,10 +150,11 @@ def labels_matching(study: Study, text: str) -> list[str]:
     spelled = {
         (c.spec, c.revision) for plan in study.plans for c in plan.configs if c.label == text
     }
+    spelled.add((text, ""))  # The text may be a full spelling itself, with no revision.
     names = {name: label for label, name in display_names(study).items()}
     if found := (
         [label for label in records if label in (text, names.get(text))]
-        or [label for label, c in records.items() if (c.spec, c.revision) in spelled | {(text, "")}]
+        or [label for label, c in records.items() if (c.spec, c.revision) in spelled]
         or [label for label, record in records.items() if _fits(record, text)]
     ):
         return found
@@ -221,8 +222,9 @@ def _check_costs(study: Study, metric: str) -> None:
         raise InputError(f"no answered run records its {METRICS[metric].noun}; run bench again")
 
 
-def _one_label(study: Study, text: str) -> str:
-    label, *others = labels_matching(study, text)
+def _only(matches: Sequence[str], text: str) -> str:
+    """Return the one label that a text matches, or refuse the text as ambiguous."""
+    label, *others = matches
     if others:
         raise InputError(f"{text} could be {label} or {others[0]}; name one")
     return label
@@ -231,18 +233,21 @@ def _one_label(study: Study, text: str) -> str:
 def _two_labels(study: Study, texts: Sequence[str]) -> list[str]:
     if texts and (isinstance(texts, str) or len(texts) != 2):
         raise InputError("why and pair each take two configurations")
-    return [_one_label(study, text) for text in texts]
+    return [_only(labels_matching(study, text), text) for text in texts]
 
 
 def _reference(study: Study, part: Study, text: str) -> str:
-    """Return the reference's label in one part, where it may be on another solver."""
-    named, own = labels_matching(study, text), {run.config.label: run.config for run in part.runs}
-    if len(own.keys() & named) > 1:
-        return _one_label(part, text)
+    """Return the reference's label in the part of a study that ran on one solver.
+
+    It is the named configuration if that ran here, and otherwise the same method on this solver.
+    """
+    named = labels_matching(study, text)
+    here = {run.config.label: run.config for run in part.runs}
+    if named_here := [label for label in named if label in here]:
+        return _only(named_here, text)
     methods = {run.config.method_version for run in study.runs if run.config.label in named}
-    alike = [label for label, config in own.items() if config.method_version in methods]
-    if candidates := [*(own.keys() & named), *alike]:
-        return candidates[0]
+    if alike := [label for label, config in here.items() if config.method_version in methods]:
+        return alike[0]
     raise InputError(
         f"{text} did not run on {part.runs[0].config.backend}, so nothing there is relative to it"
     )

@@ -105,21 +105,24 @@ class Revision:
         return self.job.launch
 
     def resolve(
-        self, configs: Sequence[str], added: Collection[str] | None = None
+        self, configs: Sequence[str], with_plugins: bool = False, with_solvers: Collection[str] = ()
     ) -> list[Description]:
         """Return what `describe` finds, or raise an `InputError` if anything is refused."""
-        described = self.describe(configs, added)
+        described = self.describe(configs, with_plugins, with_solvers)
         if described.configs is None:
             raise InputError(f"{self.name} has an older thermosat; run the command with that one")
         if refusals := list(described.refused.values()):
             raise InputError(refusals[0].message)
         return described.configs
 
-    def describe(self, configs: Sequence[str], added: Collection[str] | None = None) -> Described:
+    def describe(
+        self, configs: Sequence[str], with_plugins: bool = False, with_solvers: Collection[str] = ()
+    ) -> Described:
         """Resolve configurations or sweeps, as the entry point's `describe` does.
 
-        Unless `added` is None, the plug-ins' methods and the solvers that it names are included.
+        `with_plugins` adds a configuration for each plug-in's method and each of `with_solvers`.
         """
+        added = list(with_solvers) if with_plugins else None  # As the entry point takes the two.
         job = self.job.to_data() | {"configs": list(configs), "added": added}
         if self.launch is None:
             return validated(entry_point.describe(job), Described)

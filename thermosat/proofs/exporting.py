@@ -88,9 +88,8 @@ def export(
             raise InputError('give a Puzzle to export a formula, or to="drat" for a certificate')
         if config is None:
             raise InputError("exporting a formula needs a configuration")
-        return exported(
-            puzzle, configured(config, plugins, solvers, installed=False), to, shuffle
-        ).text
+        resolved = configured(config, plugins, solvers, installed=False)  # No solver will run.
+        return exported(puzzle, resolved, to, shuffle).text
     if config is not None or shuffle is not None:
         raise InputError("a certificate is exported as it is, with no configuration or shuffle")
     if isinstance(puzzle, Puzzle) and certificate is not None:

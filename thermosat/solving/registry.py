@@ -108,7 +108,11 @@ class Registry:
         return {entry.name: entry for entry in self._outside.values() if isinstance(entry, kind)}
 
     def _load_the_rest(self) -> None:
-        """Load the spare extensions, and the installed plug-ins."""
+        """Load the installed plug-ins, and the user's spare ones.
+
+        A worker gets as spare those that its configuration was not seen to use. They are loaded
+        only if a name is missing without them, so that they do not add to its cost.
+        """
         with _loading:
             if self._has_loaded_the_rest:
                 return

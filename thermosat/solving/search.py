@@ -148,7 +148,9 @@ class Search:
         while left is None or left > 0:
             budget = min(int(n) for n in (conflicts, left, MAX_CONFLICTS) if n is not None)
             found = self._solver.solve_within(max(1, budget), assumptions)
-            if found is None and budget == left:
+            if (
+                found is None and budget == left
+            ):  # The run's limit is spent, not the caller's budget.
                 break
             if found is not None or conflicts is not None:
                 return found

@@ -142,9 +142,9 @@ def figure(
 
 
 def _read(results: Sources, task: str | None, question: Question) -> Study:
-    return merge(
-        results, task, counted=(question.rank_by == "instructions") if question.rank_by else None
-    )
+    """Merge the runs that have the measure asked for, or leave the choice of runs to `merge`."""
+    counted = (question.rank_by == "instructions") if question.rank_by else None
+    return merge(results, task, counted=counted)
 
 
 def _explained(answer: Report) -> Report:

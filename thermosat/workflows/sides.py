@@ -34,8 +34,8 @@ class Side:
 
 def planned(revision: Revision, plan: Plan) -> list[Description]:
     """Return the configurations of a plan, or raise an `InputError` if one of them is refused."""
-    added = list(plan.given_solvers) if plan.adds_plugins else None
-    _check_usable(descriptions := revision.resolve(plan.configs, added), plan)
+    descriptions = revision.resolve(plan.configs, plan.adds_plugins, plan.given_solvers)
+    _check_usable(descriptions, plan)
     return descriptions
 
 
@@ -85,13 +85,13 @@ def matching_side(
 ) -> Side:
     """Return another revision's side, with those of the wanted configurations that it has.
 
-    `own` is what its own suite asks for, if the side is to list the `others` that this has.
+    With `own`, the selection of that revision's suite, the side also lists its `others`.
     """
     labels = [subject.label for subject in wanted]
 
     def describe() -> Described:
         described = (
-            checkout.describe([*labels, *own.configs], added=[])  # And its plug-ins' methods.
+            checkout.describe([*labels, *own.configs], with_plugins=True)
             if own
             else checkout.describe(labels)
         )

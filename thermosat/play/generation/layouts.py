@@ -105,7 +105,8 @@ class _Tiling:
         """Join a single cell to a neighbouring path, and split that path if necessary.
 
         The path is followed from either end up to the neighbour, and goes on into the single cell.
-        The rest is cut off. If that would bend a straight path, all before the neighbour is too.
+        The rest is cut off. If that would bend a straight path, the part before the neighbour is
+        cut off as well.
         """
         options = []
         for neighbour in filter(self.path_at.__contains__, _neighbours(single)):

@@ -44,7 +44,8 @@ def follow_trend(entries: Sequence[LogEntry], labels: Sequence[str], compare: Co
                 continue
             if any(f.config and f.measure == CPU_TIME.name for f in findings):
                 measure = CPU_TIME
-            found = [f for f in findings if not f.config and _is_step(f)]  # Those of start-up.
+            # A finding that names no configuration is about start-up.
+            found = [f for f in findings if not f.config and _is_step(f)]
             for label in group:
                 found += trends[label].follow(head, [f for f in findings if f.config == label])
             steps += [_move(base, head, finding) for finding in found]
@@ -97,9 +98,7 @@ class _Trend:
             self.fault = broken.message
             return [broken]
         self.fault = ""
-        # The finding on an unchanged configuration has a total, although it names no measure.
-        main = [f for f in findings if f.measure in _MAIN_MEASURES or f.measure is None]
-        if ratio := next((f.total for f in main if f.layer == "time" and f.total), None):
+        if ratio := _ratio_on_the_suite(findings):
             self.ratios[head] = self.ratios.setdefault(self.base, 1.0) * ratio
             if steps:
                 self.stretches.append([head])
@@ -107,12 +106,22 @@ class _Trend:
                 self.stretches[-1].append(head)
             else:  # This is the first comparison.
                 self.stretches = [[self.base, head]]
-        elif steps:  # The commits before it were wrong, so its cost is the first that counts.
+        elif steps and not self.ratios:  # It has never worked before, so the trend starts here.
             self.ratios, self.stretches = {head: 1.0}, [[head]]
         # A commit that gave no cost is passed over, unless no earlier one gave a cost either.
         if head in self.ratios or not self.ratios:
             self.base = head
         return steps
+
+
+def _ratio_on_the_suite(findings: Sequence[Finding]) -> float | None:
+    """Return the new cost over the old on the whole suite, if the two could be compared."""
+    for finding in findings:
+        # The finding on an unchanged configuration names no measure.
+        is_main = finding.measure in _MAIN_MEASURES or finding.measure is None
+        if finding.layer == "time" and is_main and finding.total:
+            return finding.total  # Its `ratio` may be that of one family or puzzle.
+    return None
 
 
 def _is_step(finding: Finding) -> bool:
