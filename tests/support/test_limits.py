@@ -1,6 +1,7 @@
 """A run that misbehaves costs that run alone, and is labelled truthfully."""
 
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from helpers import FOUR, SIX, THERMOSAT, is_alive, plugin, runs_in, started, st
 
 import thermosat
 from thermosat.solving.config import usable_cores
+from thermosat.support.limits import Call, Worker
 
 HANG = "ctypes.PyDLL(None).sleep(600)"  # In native code, holding the GIL.
 
@@ -84,3 +86,27 @@ def test_address_space_that_threads_reserve_is_not_memory(attempt):
         "solved",
         "unsolvable",
     )
+
+
+def test_a_kernel_that_finishes_loading_while_memory_is_sampled_causes_no_memout(monkeypatch):
+    Path("calls.py").write_text(
+        "import sys, time\n"
+        "def load():\n"
+        "    sys.audit('thermosat.loading', True)\n"
+        "    kernel = b'x' * 2**26\n"
+        "    time.sleep(0.1)\n"
+        "    sys.audit('thermosat.loading', False)\n"
+        "    time.sleep(0.4)\n"
+        "    return 'loaded'\n"
+    )
+    sample = Worker._added_mb
+
+    def slow_sample(worker):
+        if (added_mb := sample(worker)) > 20:
+            time.sleep(0.3)
+        return added_mb
+
+    monkeypatch.setattr(Worker, "_added_mb", slow_sample)
+    with Worker(Call(int, [])) as worker:
+        reply = worker.call(Call(f"{Path.cwd()}/calls.py:load", []), seconds=30, memory=20)
+    assert reply.value == "loaded"

@@ -197,7 +197,7 @@ class Worker(ExitStack):
             added_mb = max(0, ended.peak_mb - base_mb - watch.deadline.excused_mb)
             usage = Usage(round(ended.peak_mb, 1), round(added_mb, 1))
         stopped = ended.was_stopped or (isinstance(outcome, Finished) and outcome.was_stopped)
-        if memory and usage.memory_mb > memory and not watch.deadline.any_memory:
+        if watch.exceeds(memory, usage.memory_mb):
             outcome = "too large"  # It may have been so only between two polls.
         value = self._value_or_failure(outcome, ended, memory)
         return Reply(value, watch.notes, elapsed, usage, stopped or watch.was_suspended)
@@ -223,13 +223,12 @@ class Worker(ExitStack):
                 on_news(message.value)
             if time.monotonic() >= next_look or watch.remaining() < 0:
                 next_look = time.monotonic() + POLL_SECONDS
-                watch.read_messages()
+                added_mb = self._added_mb() if memory else 0
+                watch.read_messages()  # After the sample, so that all that excuses it is known.
                 if watch.remaining() < 0:
                     return "overdue"
-                if memory and self._added_mb() > memory + watch.deadline.excused_mb:
-                    watch.read_messages()  # It may have begun to load a kernel since the last look.
-                    if not watch.deadline.any_memory:
-                        return "too large"
+                if watch.exceeds(memory, added_mb - watch.deadline.excused_mb):
+                    return "too large"
 
     def _added_mb(self) -> float:
         """Return the memory that the call and its descendants use beyond what they inherited."""
@@ -318,6 +317,10 @@ class _Watch:
                     self.deadline = message
                 else:
                     self.notes.append(message.value)
+
+    def exceeds(self, limit_mb: int | None, used_mb: float) -> bool:
+        """Return whether this much memory is over the limit, unless that is lifted for now."""
+        return limit_mb is not None and used_mb > limit_mb and not self.deadline.any_memory
 
     def elapsed(self) -> float:
         self.read_messages()
