@@ -100,6 +100,7 @@ def test_ctrl_c_inside_ctypes_reaches_a_program_that_uses_the_library():
 
 
 @pytest.mark.parametrize("limit", [1, None])
+@pytest.mark.slow
 def test_ctrl_c_in_clingo_reaches_a_program_that_uses_the_library(limit):
     hard = out_of_reach()
     path = save([hard if limit else hard.replace(row_sums=[None] * 72, col_sums=[None] * 72)])

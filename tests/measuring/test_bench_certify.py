@@ -53,6 +53,7 @@ def test_one_certificate_is_kept_for_each_puzzle_and_is_made_again_if_it_is_lost
     assert [run["certificate"] for run in runs_in("r")] == ["certified"] * 2
 
 
+@pytest.mark.slow
 def test_a_certificate_that_takes_too_long_is_not_checked_and_says_why(cli):
     puzzles = save([stored("hard", "winding")[0].replace(notes={})])
     flags = "--plugin", plugin(after=CONTRADICTION), "--config", "mine", "--certify"

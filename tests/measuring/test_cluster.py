@@ -84,6 +84,7 @@ def test_a_cluster_loses_a_worker_and_no_run(cli, cluster):
     assert all(run["host"] for run in runs)
 
 
+@pytest.mark.slow
 def test_no_workers_is_said_and_a_plugin_needs_no_shared_disk(cluster):
     shutil.copytree(CASES / "plugins/sibling", "own")
     client = cluster.bench(FOUR, "--plugin", "own/mine.py", "--config", "mine")

@@ -53,6 +53,7 @@ def test_a_run_records_its_phases_and_the_file_its_origin(cli):
     assert max(map(len, out.splitlines())) <= 100
 
 
+@pytest.mark.slow
 def test_resuming_after_kill_9_repeats_and_loses_nothing(cli):
     command = ["bench", FOUR, SIX, "--plugin", plugin("time.sleep(0.01)"), "--config", "mine"]
     command += ["--repeats", "40", "--out", "r"]
@@ -93,6 +94,7 @@ def test_a_file_that_is_not_ours_is_left_alone(cli, content):
     assert Path("r").read_text() == content
 
 
+@pytest.mark.slow
 def test_shards_split_the_plan_and_report_notices_gaps_and_overlap(cli):
     for shard in (1, 2, 3):
         cli("bench", "ci", *TWO, "--shard", f"{shard}/3", "--out", shard)
@@ -105,6 +107,7 @@ def test_shards_split_the_plan_and_report_notices_gaps_and_overlap(cli):
     assert "overlap: 22 runs" in cli("report", 1, 2, 3, 3).out
 
 
+@pytest.mark.slow
 def test_the_replay_command_repeats_one_shuffled_run(cli):
     cli(
         "bench",

@@ -48,6 +48,7 @@ def test_an_edit_to_a_helper_reruns_that_encoding_alone(helper_lies):
     assert len(merge("r").runs) == 2
 
 
+@pytest.mark.slow
 def test_only_the_modules_of_ours_that_a_run_uses_are_part_of_it():
     for folder in ("thermosat", "encodings"):
         shutil.copytree(ROOT / folder, folder)
@@ -90,6 +91,7 @@ def test_rerun_forces_one_configuration_and_the_later_run_counts(cli):
     assert cli(*command, "--rerun", "asp").status == 2
 
 
+@pytest.mark.slow
 def test_an_edit_reruns_only_what_changed(cli):
     command = "bench", FOUR, "--plugin", plugin(), "--out", "r"
     cli(*command)

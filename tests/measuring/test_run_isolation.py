@@ -85,6 +85,7 @@ def test_a_cache_cannot_carry_a_formula_to_the_next_repeat():
 
 
 @pytest.mark.parametrize("whom", ["the command", "the run"])
+@pytest.mark.slow
 def test_a_run_that_was_suspended_is_done_again(whom):
     path = plugin(
         "if puzzle.height == 4:\n    print(os.getpid(), file=open('pids', 'a'), "

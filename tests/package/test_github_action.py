@@ -250,6 +250,7 @@ def test_a_wrong_encoding_fails_the_job_and_is_reported_everywhere(checkout, api
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_harmless_change_passes(checkout, api, monkeypatch, tmp_path):
     checkout(before="# A comment.")
     monkeypatch.setenv("INPUT_COMMENT", "false")

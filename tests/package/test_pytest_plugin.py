@@ -68,6 +68,7 @@ def test_a_wrong_filling_fails_only_its_own_configuration():
     assert "1 failed, 1 passed" in outcome.out
 
 
+@pytest.mark.slow
 def test_a_timeout_fails():
     outcome = run_pytest(suite(settings="timeout = 0.2", before="time.sleep(60)"), "-k", "mine")
     assert outcome.status == 1
@@ -91,6 +92,7 @@ def test_a_true_claim_of_no_solution_passes():
     assert "2 passed in" in run_pytest(suite(UNSOLVABLE)).out
 
 
+@pytest.mark.slow
 def test_the_items_run_under_xdist():
     pytest.importorskip("xdist")
     outcome = run_pytest("-p", "xdist.plugin", "-n", "2", suite(before="lines = []"))

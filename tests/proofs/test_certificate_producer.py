@@ -134,6 +134,7 @@ def test_a_timeout_writes_no_certificate(cli):
     assert not Path("proof").exists()
 
 
+@pytest.mark.slow
 def test_the_time_limit_also_covers_the_certificate():
     hard = out_of_reach()
     plugins = [plugin("lines = []", "cnf.add([1]); cnf.add([-1])")]

@@ -66,6 +66,7 @@ def test_a_plugin_that_exits_during_an_export_gives_no_answer(cli):
     assert cli("export", FOUR, "--plugin", MISBEHAVE, "--config", "exits", "-o", "f").status == 3
 
 
+@pytest.mark.slow
 def test_a_plugin_that_floods_its_output_only_times_out():
     def small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20,) * 2)

@@ -79,6 +79,7 @@ def test_a_planted_fault_is_caught_and_shrunk(cli, fault):
         ("[][0]", "crash"),
     ],
 )
+@pytest.mark.slow
 def test_crashes_and_hangs_are_findings(fault, kind):
     [report] = thermosat.check(plugins=[plugin(f"if puzzle.height == 2:\n    {fault}")], timeout=1)
     assert report.finding.kind == kind

@@ -105,6 +105,7 @@ def test_a_name_stays_text_in_the_summary_and_in_junit(name):
     assert "|" not in row.replace("\\|", "")
 
 
+@pytest.mark.slow
 def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):
     plugin(after="cnf.clauses += [[1, -1]] * (len(cnf.clauses) // 4)")
     status, out, _ = cli(*MINE)
@@ -113,6 +114,7 @@ def test_a_larger_formula_fails_unless_the_threshold_allows_it(cli, project):
     assert cli(*MINE, "--threshold", 60).status == 0
 
 
+@pytest.mark.slow
 def test_a_reordered_formula_does_not_fail(cli, project):
     plugin("lines.reverse()")
     status, out, _ = cli(*MINE)
@@ -120,6 +122,7 @@ def test_a_reordered_formula_does_not_fail(cli, project):
     assert "fail" not in out
 
 
+@pytest.mark.slow
 def test_counters_fail_only_under_the_same_solver(cli, project):
     edit_baseline(fewer_propagations)
     status, out, _ = cli(*MINE)
@@ -137,6 +140,7 @@ def test_counters_that_vary_are_not_recorded(cli, project):
     assert "propagations" not in Path("baseline.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_new_timeout_is_a_regression(cli, project):
     plugin(f"time.sleep(60 if puzzle.name == {stored('ci')[-2].name!r} else 0)")
     status, out, _ = cli(*MINE, "--timeout", 0.5)

@@ -77,6 +77,7 @@ def test_growth_inside_the_solver_is_shown_with_the_change_in_the_formula(lab):
 
 @needs("valgrind")
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_the_manuals_command_places_a_small_slowdown(lab):
     lab.edit("suite.toml", "size<=8", "size<=10")
     lab.commit()

@@ -36,6 +36,7 @@ def tune(cli):
     return tuned
 
 
+@pytest.mark.slow
 def test_tune_finds_the_best_caps_the_rest_and_resumes(cli, tune):
     flags = "--config", "nap:ms=150|0|4000|300|200|250", "--out", "r"
     status, found = tune(*flags)
@@ -54,6 +55,7 @@ def test_tune_finds_the_best_caps_the_rest_and_resumes(cli, tune):
     assert "that tune cut short" in cli("report", "r").out
 
 
+@pytest.mark.slow
 def test_tune_says_so_when_it_cannot_confirm(tune):
     assert "nothing beat" in tune("--config", "nap:ms=0|100")[1]["message"]
     found = tune("--config", "nap:ms=100|0", "--holdout", 0.1)[1]
