@@ -11,6 +11,7 @@ import pytest
 from helpers import FOUR, SIX, UNSOLVABLE, edit, invented, noisy, one, run
 
 import thermosat
+from thermosat.measuring.merging import merge
 from thermosat.plugin import encode, encoding
 
 
@@ -235,3 +236,16 @@ def test_tune_searches_a_range_by_conflicts():
     tuning = thermosat.tune("ci", ["padded:focus=0.1..0.9"], budget=30, **flags)
     assert tuning.first == "padded"
     assert float(tuning.best.partition("=")[2]) == pytest.approx(0.3, abs=0.02)
+
+
+def test_an_earlier_task_keeps_its_rows():
+    for task in "solve", "unique":
+        thermosat.bench(FOUR, ["native"], task=task, repeats=1, out="r")
+    assert [row["task"] for row in thermosat.load_results("r", task="solve").rows()] == ["solve"]
+
+
+def test_counted_runs_of_one_task_do_not_hide_the_timed_runs_of_another():
+    counted, timed = (thermosat.bench(FOUR, ["native"], task=task) for task in ("solve", "unique"))
+    for line in counted.runs:
+        line["meter"] = "instructions"
+    assert len(merge([counted, timed], task="unique").runs) == len(timed.runs)

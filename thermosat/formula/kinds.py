@@ -101,7 +101,10 @@ def options_along(way: Route) -> dict[str, Option]:
 def lower(
     formula: Formula[Any], terms: Sequence[Any], way: Route, options: Mapping[str, Value]
 ) -> tuple[Formula[Any], Sequence[Any]]:
-    """Return the formula at the end of the route, with its hints, and the translated terms."""
+    """Return the formula at the end of the route, and the `terms` as that formula names them.
+
+    Terms are literals or expressions. The hints on branching and phases are carried over too.
+    """
     for step in _functions_along(way):
         formula.recount()
         its_own = step.__annotations__.keys() & options.keys()  # Those that are its parameters.

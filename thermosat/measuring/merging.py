@@ -1,4 +1,9 @@
-"""Merges results files into their current runs, and gives those as objects or as flat rows."""
+"""Merges results files into their current runs, and gives those as objects or as flat rows.
+
+A configuration has a `label`, as the user spelled it, and a `Version`, which is what the label
+stood for. Its `code` is a digest of what it loaded, and its `setup` one of that and the settings of
+its runs. A run's `slot` is its puzzle and its repeat.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +22,7 @@ from thermosat.support.lists import group_by, listed
 
 K = TypeVar("K", str, float)
 Version = tuple[str, str]  # A resolved configuration, and its revision.
+Place = tuple[Version, tuple[str, int]]  # A version and a slot. A study has one run in each.
 
 _COLUMNS = [
     *("puzzle", "family", "rows", "columns", "config", "repeat", "status", "seconds"),
@@ -52,7 +58,7 @@ class Results:
 
     def rows(self) -> list[dict[str, Any]]:
         """Return a flat dictionary for each run, with the columns of a report's CSV file."""
-        study = merge(self)
+        study = merge(self, task=self.runs[0]["task"] if self.runs else None)
         return flat_rows(study.runs, study.evidence)
 
     def __repr__(self) -> str:
@@ -146,36 +152,47 @@ def merge(
     judge = Judge(at_hand)
     expected = {run.puzzle.id: run.puzzle.expect for run in at_hand if run.puzzle.expect}
     task = task or (study.plans[-1].settings.task if study.plans else "solve")
-    ranked = [run for file in files for run in file.runs if run.trial.role == "run"]
-    if counted is None:
-        has_counts = {_version(run.config) for run in ranked if run.trial.meter == "instructions"}
-        counted = has_counts == {_version(run.config) for run in ranked}
-
-    # By the version, the puzzle and the repeat. A later file's run replaces an earlier file's.
-    slots: dict[tuple[Any, ...], Run] = {}
-    code: dict[Version, str] = {}  # The digest of the code that each configuration last ran.
-    left_out = Counter(task=sum(run.trial.task != task for run in ranked))
-    for file in files:
-        runs = [run for run in file.runs if run.trial.role == "run" and run.trial.task == task]
-        runs = [run for run in runs if (run.trial.meter == "instructions") == counted]
-        current = _current([run for run in runs if not run.trial.capped], file.plans, task)
-        capped = sum(run.trial.capped for run in runs)
-        left_out.update(capped=capped, superseded=len(runs) - len(current) - capped)
-        left_out.update(overlap=len(current.keys() & slots.keys()))
-        slots |= current
-        code |= {_version(run.config): run.config.code for run in current.values()}
-    kept = [run for run in slots.values() if run.config.code == code[_version(run.config)]]
-    for run in _with_the_latest_inputs(kept):
+    selected, left_out = _select(files, task, counted)
+    for run in selected:
         puzzle = replace(run.puzzle, expect=expected.get(run.puzzle.id))
         study.runs.append(
             judge.judged(run if puzzle == run.puzzle else replace(run, puzzle=puzzle))
         )
-    left_out["code"] = len(slots) - len(study.runs)
     study.runs = _relabelled(study.runs)
     study.evidence = evidence_for(study.runs, at_hand)
     study.notes += _omissions(left_out, task) + _gaps(study, task) + mixtures(study.runs)
     study.notes += corpus_errors(study.runs)
     return study
+
+
+def _select(
+    files: Sequence[Contents], task: str, counted: bool | None
+) -> tuple[list[Run], Counter[str]]:
+    """Return the current runs of one task and meter, and the number left out for each reason."""
+    ranked = [run for file in files for run in file.runs if run.trial.role == "run"]
+    of_task = [run for run in ranked if run.trial.task == task]
+    if counted is None:
+        has_counts = {_version(run.config) for run in of_task if run.trial.meter == "instructions"}
+        counted = has_counts == {_version(run.config) for run in of_task}
+    left_out = Counter(task=len(ranked) - len(of_task))
+    merged: dict[Place, Run] = {}
+    code: dict[Version, str] = {}  # That which each version last ran.
+    for file in files:
+        runs = [run for run in file.runs if run.trial.role == "run" and run.trial.task == task]
+        runs = [run for run in runs if (run.trial.meter == "instructions") == counted]
+        uncapped = [run for run in runs if not run.trial.capped]
+        plans = [plan for plan in file.plans if plan.settings.task == task]
+        current = _best_in_each_place(_of_the_latest_versions(uncapped, plans), plans)
+        left_out["capped"] += len(runs) - len(uncapped)
+        left_out["superseded"] += len(uncapped) - len(current)
+        left_out["overlap"] += len(current.keys() & merged.keys())
+        merged |= current  # A later file's run replaces an earlier file's.
+        code |= {_version(run.config): run.config.code for run in current.values()}
+    same_code = [run for run in merged.values() if run.config.code == code[_version(run.config)]]
+    selected = _with_the_latest_inputs(same_code)
+    left_out["code"] = len(merged) - len(same_code)
+    left_out["inputs"] = len(same_code) - len(selected)
+    return selected, left_out
 
 
 def evidence_for(runs: Sequence[Run], at_hand: Iterable[Run]) -> list[Run]:
@@ -200,6 +217,7 @@ def _omissions(left_out: Counter[str], task: str | None) -> list[str]:
         "capped": f"left out {runs.get('capped')} that tune cut short",
         "overlap": f"overlap: {runs.get('overlap')} in several files; the last counts",
         "task": f"left out {runs.get('task')} of a task other than {task}",
+        "inputs": f"left out {runs.get('inputs')} that read a file which has changed since",
         "code": (
             f"left out {runs.get('code')} of other code than the later file was made with; use "
             "`thermosat compare` to see both"
@@ -212,33 +230,35 @@ def _version(config: ConfigRecord) -> Version:
     return config.spec, config.revision
 
 
-def _current(runs: Sequence[Run], plans: Sequence[Header], task: str) -> dict[tuple[Any, ...], Run]:
-    """Return the runs of a file that are not superseded.
+def _of_the_latest_versions(runs: Sequence[Run], plans: Sequence[Header]) -> list[Run]:
+    """Return the runs of the version that each label last stood for, with its latest code."""
+    # In both dictionaries a later mention overwrites an earlier one, and the plans come last.
+    named = [run.config for run in runs] + [config for plan in plans for config in plan.configs]
+    version_of_label = {config.label: _version(config) for config in named}
+    code_of_version = {_version(config): config.code for config in named}
+    latest = {(version, code_of_version[version]) for version in version_of_label.values()}
+    return [run for run in runs if (_version(run.config), run.config.code) in latest]
 
-    The latest plan that names a configuration says what its code, options and limits now are.
-    A run under other limits or seeds stays until one under the latest replaces it.
+
+def _best_in_each_place(runs: Sequence[Run], plans: Sequence[Header]) -> dict[Place, Run]:
+    """Return one run for each version and slot, in the order of the file.
+
+    The run of the latest plan wins, then one that holds under that plan's limits, then the last.
+    So a run under other limits or seeds stays until one under the latest replaces it.
     """
-    plans = [plan for plan in plans if plan.settings.task == task]
     last_plan = {config.setup: n for n, plan in enumerate(plans) for config in plan.configs}
     limits = {(config.setup, plan.settings.limits) for plan in plans for config in plan.configs}
     number_of_limits = Counter(setup for setup, _ in limits)
-    # In these two dictionaries a later mention overwrites an earlier one, and the plans come last.
-    named = [run.config for run in runs] + [config for plan in plans for config in plan.configs]
-    code = {_version(config): config.code for config in named}
-    wanted = set({config.label: _version(config) for config in named}.values())
     candidates = []
-    for place, run in enumerate(runs):
-        version = _version(run.config)
-        if version in wanted and code[version] == run.config.code:
-            plan_number, restated = last_plan.get(run.config.setup, -1), None
-            if number_of_limits[run.config.setup] > 1:
-                restated = run.under(plans[plan_number].settings)
-            candidates.append((plan_number, restated is not None, place, restated or run))
-    # In each slot the run of the latest plan wins, then one that fits its limits, then the last.
-    best = {
-        (_version(run.config), run.slot): (place, run) for _, _, place, run in sorted(candidates)
-    }
-    return {(*_version(run.config), *run.slot): run for _, run in sorted(best.values())}
+    for line, run in enumerate(runs):
+        plan_number = last_plan.get(run.config.setup, -1)
+        restated = None  # The run under the latest limits, if it would have ended alike there.
+        if number_of_limits[run.config.setup] > 1:
+            restated = run.under(plans[plan_number].settings)
+        merit = plan_number, restated is not None, line
+        candidates.append((merit, line, restated or run))
+    best = {(_version(run.config), run.slot): (line, run) for _, line, run in sorted(candidates)}
+    return {(_version(run.config), run.slot): run for _, run in sorted(best.values())}
 
 
 def _with_the_latest_inputs(runs: Sequence[Run]) -> list[Run]:

@@ -60,7 +60,8 @@ def no_difference_found(ranking: Ranking, better: int, worse: int) -> str:
 
 def _against_the_reference(ranking: Ranking) -> Iterator[str]:
     """Yield a statement on each row against the reference, as far as a sentence is of use."""
-    rows, (better, worse, _) = ranking.with_known_cost, _comparatives(ranking.metric)
+    rows = ranking.with_known_cost  # These come first in `ranked`, so the places are the same.
+    is_better, is_worse, _ = _comparatives(ranking.metric)
     if not ranking.is_tested or ranking.reference not in rows:
         yield from _ranking_conclusion(ranking)
         return
@@ -70,7 +71,7 @@ def _against_the_reference(ranking: Ranking) -> Iterator[str]:
         if pair not in ranking.significant_wins:
             yield no_difference_found(ranking, *pair)
             continue
-        verb, ratio = better if place < at else worse, with_interval(ranking.par2_ratio(row))
+        verb, ratio = is_better if place < at else is_worse, with_interval(ranking.par2_ratio(row))
         yield (
             f"on these {plural(ranking.puzzles, 'puzzle')}, {row.label} {verb} than "
             f"{rows[at].label}: its PAR-2 is {ratio} times as high"

@@ -216,13 +216,13 @@ class _Figures:
             _mark_censored(axes, np.array(sizes)[censored], np.array(medians)[censored])
 
     def _by(self) -> Figure:
-        """Draw the cost, the ratios for each answer, and the share of solvable puzzles."""
+        """Draw, for each group of `--by`, the cost, the ratios and the share that is solvable."""
         summary = self._summary
         answers = sorted({each.answer for each in summary.group_ratios})
         figure = self._figure("by", 2.4 + 1.1 * len(answers))
         heights = [3, *[2.2] * len(answers), 1.4]
         top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-        x = {
+        x = {  # The position of each group on the axis, by its value.
             g.value: n if isinstance(g.value, str) else g.value
             for n, g in enumerate(summary.groups)
         }

@@ -31,6 +31,7 @@ MAX_CONFIGS = 10_000
 _TYPICAL = {
     "cnf": "order",
     "cnf+cardinality": "native",
+    "cnf+propagator": "lazy",
     "smt": "smt-levels",
     "smt+pb": "smt-pb",
     "linear": "mip",
@@ -124,7 +125,7 @@ def _grids(text: str, registry: Registry) -> Iterator[tuple[_Grid, list[_Grid]]]
             yield method_grid, [_Grid("", {})]  # The method's default backend.
             continue
         kinds, backend_grids = formula_kinds(method, registry), []
-        # If the kinds are only guessed from the default backend, trust just the likeliest.
+        # A method that declares no kinds gets all of its default backend's. Trust only the first.
         trusted_kinds = method.formulas or [kinds[0]]
         for backend_name in registry.backends() if backends == "*" else backends.split("|"):
             backend = registry.backend(backend_name.strip())

@@ -88,7 +88,9 @@ class Experiment:
                     f"warning: {subject.record.label} runs today's {file}, which no revision holds"
                 )
         self.subjects += side.subjects.values()
-        # Keep two revisions apart from each other, and from runs that were not taken with both.
+        # The `occasion` is part of a run's identity. So a run is reused only for its own revision,
+        # and only if it was measured beside the same code. A subject's `label` is the same in all
+        # revisions, whereas that of its `record` has the revision's tag.
         for subject in self.subjects:
             versions = sorted({s.record.code for s in self.subjects if s.label == subject.label})
             occasion = digest(f"{subject.record.revision} {versions}")
@@ -144,7 +146,7 @@ def plan_header(
     against: str | None = None,
     out: PathLike | None = None,
 ) -> Header:
-    """Return the line that describes a plan. A cache's or a history's names no configuration."""
+    """Return the line that describes a plan. For a cache or a history, `records` is empty."""
     paths = [os.fspath(plugin) for plugin in plan.plugins if not isinstance(plugin, PluginFiles)]
     functions = [plugin for plugin in plan.plugins if isinstance(plugin, PluginFiles)]
     specs = [record.spec for record in records if not record.revision]

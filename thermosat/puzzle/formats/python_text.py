@@ -14,6 +14,7 @@ from thermosat.support.errors import InputError, located
 MAX_CHARACTERS = 8 * 2**20  # A syntax tree takes over a hundred times the memory of its text.
 
 _CONSTRUCTORS = ("ThermometerPuzzle", "Puzzle")
+_LIST_CHANGERS = ("append", "clear", "extend", "insert", "pop", "remove", "reverse", "sort")
 _JSON_WORDS = {"null": None, "true": True, "false": False}
 _TYPOGRAPHY = str.maketrans({"\xa0": " ", "\u200b": "", "“": '"', "”": '"', "‘": "'", "’": "'"})
 # A line that starts like code. Any text above the first may be a title.
@@ -78,6 +79,7 @@ def _bare_code(text: str) -> str:
     """Return the code without prompts, fences, titles or curly quotes, keeping its line numbers."""
     text = re.sub(r"(?m)^[^\S\n]*(?:(?:```|%|//).*|>>> |\.\.\. )", "", text.translate(_TYPOGRAPHY))
     code = _FIRST_CODE.search(text)
+    # The text above the first code is dropped as a title, unless it holds a part of a puzzle.
     if code and not any(key in re.sub("#.*", "", text[: code.start()]) for key in KEYS):
         text = "\n" * text.count("\n", 0, code.start()) + text[code.start() :]
     return textwrap.dedent(text)
@@ -87,15 +89,15 @@ def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
     """Yield the puzzles in source order, and track plain assignments in `names` on the way.
 
     A puzzle without a name is named after the `function` that it is in. The walk keeps a stack of
-    its own, as a tree can be too deep for recursion. A statement is popped twice: first to search
-    its parts, and then, as `visited`, to note what it assigns.
+    its own, as a tree can be too deep for recursion. A node is popped twice: first to search its
+    parts, and then, as `visited`, to note what it assigns.
     """
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]  # Each node, and whether it is visited.
     unconditional = {id(statement) for statement in _unconditional_statements(tree)}
     while pending:
         node, visited = pending.pop()
         if visited:
-            _note_effects(node, names, top_level=id(node) in unconditional)
+            _note_binding(node, names, top_level=id(node) in unconditional)
         elif isinstance(node, ast.FunctionDef) and node is not tree:
             # A function's parameters hide the outer variables of the same names.
             parameters = {a.arg: None for a in ast.walk(node.args) if isinstance(a, ast.arg)}
@@ -105,8 +107,9 @@ def _search(tree: ast.AST, names: _Names, function: str) -> Iterator[Puzzle]:
                 record = unique_keys((key, _value(value, names)) for key, value in arguments)
                 yield from_record({"name": function, **record})
         else:
-            if isinstance(node, ast.stmt):
-                pending.append((node, True))
+            for name in _changed_in_place(node):
+                _forget(names, name)
+            pending.append((node, True))
             pending += [(child, False) for child in reversed(list(ast.iter_child_nodes(node)))]
 
 
@@ -114,23 +117,48 @@ def _unconditional_statements(tree: ast.AST) -> Iterator[ast.stmt]:
     """Yield the statements that always run, including those under `if __name__ == ...`."""
     for statement in getattr(tree, "body", ()):
         match statement:
-            case ast.If(ast.Compare(ast.Name("__name__"))):
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])):
                 yield from statement.body
             case _:
                 yield statement
 
 
-def _note_effects(statement: ast.AST, names: _Names, top_level: bool) -> None:
-    """Update `names`: an unconditional assignment gives a value, and other changes remove it."""
-    match statement:
+def _note_binding(node: ast.AST, names: _Names, top_level: bool) -> None:
+    """Update `names`: an unconditional assignment gives a value, and other bindings remove it."""
+    match node:
         case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
             known = names.get(value.id) if isinstance(value, ast.Name) else value
             names[name] = known if top_level else None
-        case ast.Assign() | ast.AugAssign() | ast.Delete() | ast.Expr(ast.Call(ast.Attribute())):
-            # Such as `rows[0] = 1` or `rows.append(1)`, which may change any variable they name.
-            for node in ast.walk(statement):
-                if isinstance(node, ast.Name) and node.id in names:
-                    names[node.id] = None
+        case ast.Name(name, ast.Store() | ast.Del()):
+            names[name] = None
+
+
+def _changed_in_place(node: ast.AST) -> set[str]:
+    """Return the variables whose value a node may change, as `rows[0] = 1` or `rows.pop()` do."""
+    match node:
+        case ast.Subscript(value, _, ast.Store() | ast.Del()) | ast.AugAssign(value):
+            return _variables(value)
+        case ast.Call(ast.Attribute(value, method)) if method in _LIST_CHANGERS:
+            return _variables(value)
+        case ast.Expr(ast.Call(ast.Attribute(), arguments) as call) if not _puzzle_arguments(call):
+            # Such as `random.shuffle(rows)`.
+            return {argument.id for argument in arguments if isinstance(argument, ast.Name)}
+        case ast.For(item, items, body):  # Changing an item changes the list that holds it.
+            inside = (inner for statement in body for inner in ast.walk(statement))
+            steps = (inner for inner in inside if not isinstance(inner, ast.For))
+            if any(_changed_in_place(step) & _variables(item) for step in steps):
+                return _variables(items)
+    return set()
+
+
+def _forget(names: _Names, name: str) -> None:
+    """Make a variable's value unknown, and that of every other which holds the same list."""
+    changed = names.get(name)
+    names.update({alias: None for alias, held in names.items() if held is changed})
+
+
+def _variables(node: ast.AST) -> set[str]:
+    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
 def _puzzle_arguments(node: ast.AST) -> list[tuple[object, ast.expr]] | None:

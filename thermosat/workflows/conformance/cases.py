@@ -67,6 +67,11 @@ class Case(NamedTuple):
     solutions: frozenset[Filling]
     board: Board
 
+    @property
+    def is_large(self) -> bool:
+        """Whether it is beyond brute force, so that most of its cells are fixed."""
+        return bool(self.board)
+
     @classmethod
     def of(cls, puzzle: Puzzle) -> "Case":
         """Return the case of a puzzle that is small enough for brute force."""
@@ -247,7 +252,7 @@ def simpler_cases(case: Case, rng: Random) -> list[Case]:
     A small case is cropped or loses a clue. A planted one is too large for brute force, and
     cropping it would nearly always strand a cell, so smaller puzzles are planted instead.
     """
-    if case.board:
+    if case.is_large:
         return list(_smaller_planted_cases(case.puzzle, rng))
     solution = min(case.solutions, key=sorted, default=frozenset())
     cases = map(Case.of, _simpler_puzzles(case.puzzle, solution))

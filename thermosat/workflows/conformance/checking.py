@@ -173,7 +173,8 @@ class _Checker:
 
     def _first_fault(self, cases: Sequence[Case]) -> tuple[int, Fault | None]:
         """Test cases in one process. Return the index of the last one tested, and its fault."""
-        is_large_formula = cases[0].board and self.config.method.encoder
+        is_large_formula = cases[0].is_large and self.config.method.encoder
+        # This limit is for each case, since the probe renews it.
         seconds = max(self.timeout, LARGE_GRID_SECONDS if is_large_formula else 0)
         call = Call(probes.first_fault, [self.config, cases, seconds], takes_link=True)
         fault, started = self._call(call, seconds)
@@ -184,7 +185,7 @@ class _Checker:
         seconds = HANG_SHRINKING_SECONDS if fault.kind == "hang" else SHRINKING_SECONDS
         deadline, rng = time.monotonic() + seconds, Random(self.seed)
         # A hang on a large puzzle is not shrunk: each step could take LARGE_GRID_SECONDS.
-        candidates = [] if fault.kind == "hang" and case.board else simpler_cases(case, rng)
+        candidates = [] if fault.kind == "hang" and case.is_large else simpler_cases(case, rng)
         while candidates and time.monotonic() < deadline:
             index, found = self._first_fault(candidates)
             if found and found.kind == fault.kind:

@@ -105,6 +105,7 @@ def inspect_run(config: Config, puzzle: Puzzle, conflicts: int | None = None) ->
         return Inspection(groups, unavailable=f"{backend.name} does not get clauses")
 
     with closing(backend.load(lowered.formula, proof=True, **config.target.options)) as solver:
+        # An answer of None means that the solver has stopped early. Unsatisfiable is False.
         if conflicts is not None and "budgets" in backend.abilities:
             finished = solver.solve_within(conflicts) is not None
         else:
@@ -120,7 +121,7 @@ def inspect_run(config: Config, puzzle: Puzzle, conflicts: int | None = None) ->
 def _variable_groups(problem: Problem, lowered: Problem) -> dict[int, str]:
     """Return the group of each variable that the encoding itself has made."""
     if list(problem.terms) != list(lowered.terms):  # The lowering has numbered variables anew.
-        return dict.fromkeys(map(abs, lowered.terms), "cells")
+        return dict.fromkeys(map(abs, lowered.terms), "cells")  # Only their literals are traced.
     formula = problem.formula
     names = dict.fromkeys(range(1, formula.size().get("variables", 0) + 1), UNGROUPED)
     for name, variables in reversed(formula.group_variables):  # The innermost group wins.

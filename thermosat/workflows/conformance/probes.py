@@ -61,7 +61,12 @@ def find_fault(config: Config, case: Case) -> Fault | None:
     fault = solution_fault(config, case)
     if not fault and len(case.puzzle.cells) <= MAX_CELLS_LISTED_TWICE:
         fault = solution_fault(config, case, every_cell=False)
-    if not fault and is_encoding and not case.board and "assumptions" in config.backend.abilities:
+    if (
+        not fault
+        and is_encoding
+        and not case.is_large
+        and "assumptions" in config.backend.abilities
+    ):
         fault = _assumption_fault(config, case)
     return fault
 
@@ -126,13 +131,13 @@ def unsound_reason(config: Config, case: Case, problem: Problem) -> Fault | None
     puzzle, formula, rng = case.puzzle, problem.formula.copy(), Random(case.puzzle.id)
     recorded: dict[frozenset[int], str] = {}
     formula.propagators = [_Recorder(each, recorded) for each in formula.propagators]
-    if not case.board and "budgets" in config.backend.abilities:
+    if not case.is_large and "budgets" in config.backend.abilities:
         with closing(config.backend.load(formula, **config.target.options)) as solver:
             solver.solve_within(MAX_CONFLICTS)
-    for _ in range(1 if case.board else DIVES):
+    for _ in range(1 if case.is_large else DIVES):
         _dive(formula, rng)
     clauses = list(recorded)
-    if case.board:
+    if case.is_large:
         clauses = rng.sample(clauses, min(len(clauses), MAX_CLAUSES))
 
     rules = _rules(puzzle, formula, problem.terms)

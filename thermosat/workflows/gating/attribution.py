@@ -16,7 +16,7 @@ from thermosat.rendering.findings import Finding, from_to, with_function, with_r
 from thermosat.workflows.gating.sampling import Pair, Sampler, run_back_to_back
 
 PROFILER_SLOWDOWN = 10  # The most by which the profiler is expected to slow a run.
-# A profile is repeated 31 times, or at least 3 times if 4 seconds have passed. Chosen by trial.
+# A profile is repeated up to 31 times within 4 seconds, and at least 3 times. Chosen by trial.
 REPEATS, MIN_REPEATS, REPEAT_SECONDS = 31, 3, 4
 PATIENCE = 6  # If no function is seen to have grown, a second try takes this many times as long.
 
@@ -34,7 +34,9 @@ def profiles(
     requests = [Request(subject, entry, conditions) for subject in subjects]
     rounds: list[list[list[FunctionCost]]] = []  # In each round, the profile of each subject.
     deadline = monotonic() + patience * REPEAT_SECONDS
-    while len(rounds) < (patience * REPEATS if monotonic() < deadline else MIN_REPEATS):
+    while len(rounds) < patience * REPEATS:
+        if len(rounds) >= MIN_REPEATS and monotonic() >= deadline:
+            break
         # The one that goes second finds the caches warmer, so they take turns at that.
         runs = run_back_to_back(scheduler, requests, reverse=len(rounds) % 2 == 1)
         rounds.append([run.measurement.functions for run in runs])
@@ -45,29 +47,32 @@ def profiles(
     ]
 
 
-def processor_reading(runs: Iterable[Run]) -> str:
-    """Return what the profiler should read to see these runs' work, even a child process's."""
+def profiler_clock(runs: Iterable[Run]) -> str:
+    """Return the clock on which the profiler sees these runs' work, even a child process's."""
     return "wall" if any(map(starts_programs, runs)) else "process"
 
 
 def with_cause(finding: Finding, sampler: Sampler, index: int, reading: str) -> Finding:
-    """Return the finding with what a profile of both sides shows on one puzzle."""
-    first, entry = sampler.first[index], sampler.entries[index]
+    """Return the finding with what a profile of both sides shows on one puzzle.
+
+    `reading` is what the profiler measures: one of its clocks, or memory.
+    """
+    first_runs, entry = sampler.first[index], sampler.entries[index]
     conditions = replace(sampler.conditions, profile=reading)
     subjects = sampler.base, sampler.head
     for patience in 1, PATIENCE:
         both = profiles(sampler.scheduler, subjects, entry, conditions, finding.phase, patience)
         functions = compare_functions(*both)
-        if any(function.share for function in functions):
+        if any(function.share for function in functions):  # A share is one of the added cost.
             break
     if functions:
         top = functions[0]
         # If thermosat itself is profiled, the solver's time lands in its backend's wrapper.
-        if first.search_differs and (top.file or "").startswith("thermosat/backends/"):
+        if first_runs.search_differs and (top.file or "").startswith("thermosat/backends/"):
             top = ProfiledFunction(SOLVER, file=None, line=None, share=top.share)
         if top.share:
             finding = with_function(finding, top)
-    if changes := search_changes(first):
+    if changes := search_changes(first_runs):
         finding = with_remark(finding, f"on {entry.info.name}: {from_to(changes)}")
     # This is only the filter. `gate` knows the other arguments, and completes the command.
     return replace(finding, profile_command=f"id={entry.info.id}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thermosat.analysis.rule import MEMORY, WAITING, Assessment, Measure
 from thermosat.rendering.findings import Finding, Layer, cost_finding, figures, with_remark
-from thermosat.workflows.gating.attribution import processor_reading, with_cause
+from thermosat.workflows.gating.attribution import profiler_clock, with_cause
 from thermosat.workflows.gating.sampling import Pair, Sampler, Taken, metered
 from thermosat.workflows.gating.waivers import WAIVERS, Waiver
 
@@ -51,7 +51,7 @@ def cost_findings(
     sampler: Sampler, measure: Measure, taken: Taken, thresholds: Thresholds
 ) -> Iterator[Finding]:
     """Yield the findings on the pairs `taken`: in the measure, in memory and in waiting."""
-    label, reading = sampler.head.label, processor_reading(r for p in sampler.first for r in p)
+    label, reading = sampler.head.label, profiler_clock(r for p in sampler.first for r in p)
     total = sampler.assess(measure, taken)
     phases = {name: sampler.assess(measure, taken, name) for name in _phases(taken)}
     finding = judged("time", label, total, thresholds)

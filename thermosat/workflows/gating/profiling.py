@@ -22,7 +22,7 @@ from thermosat.workflows.conformance.inspection import (
 )
 from thermosat.workflows.gating.attribution import (
     PROFILER_SLOWDOWN,
-    processor_reading,
+    profiler_clock,
     profiles,
     search_changes,
 )
@@ -110,7 +110,7 @@ def profile(
         runs = scheduler.run([[Request(subject, entry, conditions) for subject in subjects]])
         for run in runs:
             _require_answer(run)
-        conditions = replace(conditions, profile=processor_reading(runs))
+        conditions = replace(conditions, profile=profiler_clock(runs))
         functions = profiles(scheduler, subjects, entry, conditions)
         head, run = subjects[-1], runs[-1]  # The working tree's come last.
         call = head.probe(inspect_run, entry.puzzle, MAX_LOGGED_CONFLICTS)
