@@ -132,3 +132,19 @@ def test_no_more_cores_are_scheduled_than_the_process_may_use(cli, parallel):
 @pytest.mark.parametrize("flags", [("--conflicts", 9), ("--rank-by", "conflicts")])
 def test_the_counters_of_a_parallel_run_are_not_treated_as_repeatable(cli, parallel, flags):
     assert "do not repeat on several cores" in cli(*parallel, "mine", *flags).err
+
+
+@needs("cadical")
+@pytest.mark.parametrize(
+    ("child", "expected"), [("pass", 100), ("own = b'y' * 100 * 2**20; sum(range(10**6))", 300)]
+)
+def test_a_forked_child_counts_only_once_it_works(child, expected):
+    Path("hog.py").write_text(
+        "import os, sys, time\nhoard = b'x' * 92 * 2**20\n"
+        f"if not os.fork():\n    {child}; time.sleep(0.3); os._exit(0)\nos.wait()\n"
+        "sys.exit(os.system(f'cadical -q {sys.argv[1]}') >> 8)"
+    )
+    solvers = {"hog": f"{sys.executable} -S hog.py"}
+    [run] = thermosat.bench(FOUR, ["order@hog"], solvers=solvers, memory=expected + 50).runs
+    assert run["status"] == "solved"
+    assert expected - 10 < run["memory_mb"] < expected + 10

@@ -31,6 +31,7 @@ from thermosat.support.errors import (
     require_posix,
 )
 from thermosat.support.files import digest, protect
+from thermosat.support.memory import PEAK, tree_mb
 from thermosat.support.options import Option, Value, spell, valid_name
 
 FORMATS = {"{cnf}": "dimacs", "{opb}": "opb", "{smt2}": "smt2"}
@@ -251,7 +252,7 @@ def run_program(command: Sequence[str], max_output: int) -> tuple[int, str, str]
             pipes.register(cast(IO[bytes], process.stderr), selectors.EVENT_READ, errors)
             while process.poll() is None:
                 _read(pipes, pause, max_output)
-                _peak_mb = max(_peak_mb, _resident_mb(process.pid))
+                _peak_mb = max(_peak_mb, tree_mb(process.pid, PEAK))
                 # A program that has closed both pipes is about to end.
                 longest = MAX_POLL_SECONDS if pipes.get_map() else MIN_POLL_SECONDS
                 pause = min(pause * POLL_GROWTH, longest)
@@ -284,17 +285,6 @@ def _read(pipes: selectors.BaseSelector, seconds: float, max_output: int) -> boo
         else:
             pipes.unregister(pipe.fd)
     return bool(ready)
-
-
-def _resident_mb(pid: int) -> float:
-    """Return the sum of the peaks of a process and its descendants, or 0 without /proc."""
-    try:
-        # The high-water mark. A process that has just ended has none.
-        peak_kb = re.findall(rb"VmHWM:\s*([0-9]+) kB", Path(f"/proc/{pid}/status").read_bytes())
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()
-    except OSError:
-        return 0
-    return sum(map(int, peak_kb)) / 1024 + sum(_resident_mb(int(child)) for child in children)
 
 
 def take_peak_mb() -> float:

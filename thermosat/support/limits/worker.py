@@ -20,6 +20,7 @@ from thermosat.support.errors import SolverError, require_posix
 from thermosat.support.files import PACKAGE
 from thermosat.support.limits import messages
 from thermosat.support.limits.messages import Call, Deadline, Ended, Finished, Launch, News, Usage
+from thermosat.support.memory import ANONYMOUS, children, own_mb, tree_mb
 
 # A worker does not inherit the variables that tune the interpreter or an allocator, such as
 # PYTHONMALLOC, so that it costs the same from any shell. Those that say where things are stay.
@@ -232,8 +233,8 @@ class Worker(ExitStack):
 
     def _added_mb(self) -> float:
         """Return the memory that the call and its descendants use beyond what they inherited."""
-        supervisor, *descendants = _anonymous_mb(self._pid) or [0]
-        return sum(descendants) - supervisor
+        used = sum(tree_mb(call, ANONYMOUS) for call in children(self._pid))
+        return used - own_mb(self._pid, ANONYMOUS)
 
     def _value_or_failure(self, outcome: object, ended: Ended, memory: int | None) -> Any:
         over = f"the memory limit of {memory} MB was reached" if memory else "memory ran out"
@@ -334,17 +335,6 @@ class _Watch:
 def worker_environment() -> dict[str, str]:
     """Return the environment variables with which a worker starts."""
     return {k: v for k, v in os.environ.items() if not _WITHHELD.match(k)} | _ENVIRONMENT
-
-
-def _anonymous_mb(process: int) -> list[float]:
-    """Return the resident memory, without mapped files, of a process and of each descendant."""
-    try:
-        status = Path(f"/proc/{process}/status").read_text()
-        listings = [path.read_text() for path in Path(f"/proc/{process}/task").glob("*/children")]
-    except OSError:  # It has ended, or this is not Linux.
-        return []
-    own = sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) / 1024
-    return [own, *[mb for child in " ".join(listings).split() for mb in _anonymous_mb(int(child))]]
 
 
 def signal_name(number: int) -> str:
