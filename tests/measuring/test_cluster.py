@@ -58,6 +58,7 @@ def recorded():
 
 @pytest.mark.no_cover
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_cluster_loses_a_worker_and_no_run(cli, cluster):
     slow = plugin("time.sleep(600 if puzzle.name.endswith('8x8-1-1') else 0.03)")
     workers = [cluster.worker() for _ in range(2)]

@@ -39,6 +39,7 @@ def test_a_failure_names_the_function_with_its_file_share_and_calls(shared_slowd
 
 
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_the_printed_command_reproduces_the_failure(shared_slowdown):
     project, verdict = shared_slowdown
     done = project.thermosat(*shlex.split(verdict.failures[0]["command"])[1:])

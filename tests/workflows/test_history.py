@@ -83,6 +83,7 @@ def test_a_file_that_is_no_history_is_left_alone(lab):
 
 
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_a_commit_that_hangs_on_one_puzzle_is_a_step(lab):
     hang = "    while puzzle.name.endswith('1-2'):\n        pass\n"
     lab.edit(PARTS, "    cnf = Cnf()", hang + "    cnf = Cnf()")

@@ -13,6 +13,7 @@ import thermosat
 
 @pytest.mark.slow
 @pytest.mark.no_cover
+@pytest.mark.thorough
 def test_the_commands_of_the_manuals_study_run(cli):
     pytest.importorskip("matplotlib")
     page = (ROOT / "docs/studies.md").read_text()

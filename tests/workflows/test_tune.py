@@ -56,6 +56,7 @@ def test_tune_finds_the_best_caps_the_rest_and_resumes(cli, tune):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_tune_says_so_when_it_cannot_confirm(tune):
     assert "nothing beat" in tune("--config", "nap:ms=0|100")[1]["message"]
     found = tune("--config", "nap:ms=100|0", "--holdout", 0.1)[1]

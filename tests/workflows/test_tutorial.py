@@ -27,6 +27,7 @@ def shell(command):
 
 
 @pytest.mark.needs("git")
+@pytest.mark.thorough
 def test_the_walk_through():
     (walk, _), commands = parts("tutorial.md")
     Path("walk.py").write_text(walk)

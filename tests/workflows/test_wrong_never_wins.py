@@ -102,7 +102,9 @@ def gate(cli, fault):
     assert all(finding.change != "faster" for finding in ruling.findings)
     commit(RIGHT)
     repair = thermosat.gate("suite.toml", against="HEAD~1", measure="time")
-    assert repair.outcome == "passed"
+    assert repair.exit_status == 0
+    # On a busy machine a comparison of costs may stay inconclusive, but the answers may not.
+    assert all(f.layer != "answers" for f in repair.with_result("warning"))
     assert any(finding.change == "fixed" for finding in repair.findings)
 
 
@@ -131,8 +133,9 @@ def pytest_plugin(cli, fault):
     assert "1 failed" in done.out
 
 
-COMMANDS = [bench_and_report, tune, compare, bench_against, gate, history]
+COMMANDS = [bench_and_report, tune, compare, bench_against, gate]
 COMMANDS += [solve_and_profile, pytest_plugin]
+COMMANDS += [pytest.param(history, marks=pytest.mark.thorough)]  # It judges as the gate does.
 
 
 @pytest.mark.slow
